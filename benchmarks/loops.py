@@ -15,8 +15,9 @@ from scipy.stats import ks_2samp
 from tabulate import tabulate
 
 from gensmooth.experiments.runs import verify
+from gensmooth.methods.gd import gd
 from gensmooth.methods.noise import seed_keys
-from gensmooth.methods.sgd import sgd
+from gensmooth.methods.seeds import over_seeds
 from gensmooth.problems import catalogue
 from gensmooth.theorems import convex_gd, nag, nonconvex_gd
 
@@ -34,7 +35,7 @@ def ours(theorem, problem, steps):
 
 def deterministic(theorem, name):
     """Each implementation as a function of the number of steps."""
-    problem, method = getattr(catalogue, name)(), theorem.method.__name__
+    problem, method = getattr(catalogue, name)(), "nag" if theorem is nag else "gd"
     c = theorem.constants(problem)
     top = theorem.bound(problem, c, 1.0) * (1 if method == "gd" else c.eta + 4)
     others = {"NumPy": peers.numpy_run, "JAX": peers.jax_run, "C": peers.c_run}
@@ -48,7 +49,9 @@ def stochastic():
     problem, keys = catalogue.double_well(), seed_keys(0, "benchmark", range(SEEDS))
     others = {"NumPy": peers.numpy_sgd, "JAX": peers.jax_sgd, "C": peers.c_sgd}
     return {
-        "gensmooth": lambda steps: sgd(problem, SGD_ETA, SIGMA, keys, [steps]).grad_sq_sum[0]
+        "gensmooth": lambda steps: over_seeds(
+            gd(SGD_ETA), problem, SIGMA, keys, [steps]
+        ).grad_sq_sum[0]
     } | {
         label: lambda steps, run=run: run(steps, SEEDS, SGD_ETA, SIGMA)
         for label, run in others.items()

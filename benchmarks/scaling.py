@@ -9,8 +9,9 @@ import sympy as sp
 from tabulate import tabulate
 
 from gensmooth.experiments.runs import verify
+from gensmooth.methods.gd import gd
 from gensmooth.methods.noise import seed_keys
-from gensmooth.methods.sgd import sgd
+from gensmooth.methods.seeds import over_seeds
 from gensmooth.problems.catalogue import cubic_ladder, double_well
 from gensmooth.problems.formula import Formula
 from gensmooth.problems.problem import Problem
@@ -25,7 +26,9 @@ def descent(problem, steps):
 
 
 def noisy(seeds, steps):
-    return partial(sgd, double_well(), 2e-7, 0.6, seed_keys(0, "benchmark", range(seeds)), [steps])
+    return partial(
+        over_seeds, gd(2e-7), double_well(), 0.6, seed_keys(0, "benchmark", range(seeds)), [steps]
+    )
 
 
 def ladder(dimension):

@@ -17,10 +17,11 @@ from gensmooth.errors import InputError
 from gensmooth.experiments import own_problem
 from gensmooth.files import write_text
 from gensmooth.language import statement
+from gensmooth.methods.driver import drive
 from gensmooth.methods.gd import gd
 from gensmooth.methods.nag import nag
 from gensmooth.methods.noise import seed_keys
-from gensmooth.methods.sgd import sgd
+from gensmooth.methods.seeds import checkpoints
 from gensmooth.problem_settings import Claims, MethodRun, OwnProblem
 from gensmooth.problems.callables import Callables
 from gensmooth.problems.formula import Formula
@@ -171,14 +172,14 @@ def minimise(
     with np.errstate(all="ignore"):
         if run.method == "sgd":
             keys, times = seed_keys(run.seed, "own", range(1)), range(run.steps + 1)
-            paths = sgd(problem, run.eta, run.sigma, keys, times, x=x.reshape(-1, 1))
-            return Iterates(x, paths.grad_norm[:, 0], None)
-        stream = gd if run.method == "gd" else nag
-        rows = [
-            (b.grad_norm[b.new], b.gap[b.new])
-            for b in stream(problem, run.eta, steps=run.steps, x=x)
-        ]
-    return Iterates(x, *np.hstack(rows))
+            norms = []
+            for at in checkpoints(gd(run.eta), problem, run.sigma, keys, times):
+                norms.append(np.linalg.norm(at.gradient))
+            return Iterates(at.x[:, 0], np.array(norms), None)
+        rows = []
+        for b in drive((gd if run.method == "gd" else nag)(run.eta), problem, run.steps):
+            rows.append((b.grad_norm[b.new], b.gap[b.new]))
+    return Iterates(b.x, *np.hstack(rows))
 
 
 def _refuse_gradient(gradient: NumpyFunction | None) -> None:

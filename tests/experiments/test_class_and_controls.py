@@ -13,7 +13,7 @@ from gensmooth.experiments import (
     lemmas,
     wrong_methods,
 )
-from gensmooth.methods.nag import algorithm_1
+from gensmooth.methods.nag import nag
 from gensmooth.problems import catalogue
 from gensmooth.problems.examples import EXAMPLES, x
 from gensmooth.problems.networks import network
@@ -67,7 +67,7 @@ def test_every_control_is_caught():
 
 
 def test_a_control_that_is_not_caught_is_a_violation(monkeypatch):
-    monkeypatch.setattr(wrong_methods, "doubled_z_step", algorithm_1)
+    monkeypatch.setattr(wrong_methods, "doubled_z_step", lambda problem, c: nag(c.eta))
     result = controls.run(Controls()).result
     assert (result["verdict"], result["caught"]) == ("violated", result["trials"] - 1)
     assert "z-step doubled is not caught" in result["reason"]

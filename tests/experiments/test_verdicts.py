@@ -104,7 +104,7 @@ def test_the_summary_gives_the_scope_of_theorem_5_4(run_with_shards):
 
 
 def test_a_method_at_a_tenth_of_its_step_is_violated(monkeypatch):
-    monkeypatch.setattr(convex_gd.theorem, "method", lambda problem, eta: gd(problem, eta / 10))
+    monkeypatch.setattr(convex_gd.theorem, "method", lambda problem, c: gd(c.eta / 10))
     assert convex_gd.run(ConvexGd(eps_min=1e-2)).result["verdict"] == "violated"
 
 

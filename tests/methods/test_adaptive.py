@@ -1,14 +1,18 @@
 from dataclasses import replace
 from itertools import islice
 
+import mpmath
 import numpy as np
 import pytest
 import sympy as sp
 
-from gensmooth.experiments.tuning import Grid, Setting, blocks, contained, fate, tune
-from gensmooth.methods.adaptive import adaptive, with_noise
+from gensmooth.experiments.tuning import Grid, Setting, contained, fate, method_at, tune
+from gensmooth.methods.driver import drive
+from gensmooth.methods.gd import gd
+from gensmooth.methods.heavy_ball import heavy_ball
 from gensmooth.methods.noise import seed_keys
-from gensmooth.methods.sgd import sgd
+from gensmooth.methods.seeds import over_seeds
+from gensmooth.methods.tyurin import tyurin
 from gensmooth.problems import catalogue
 from gensmooth.problems.formula import Formula
 from gensmooth.problems.problem import Problem
@@ -27,13 +31,12 @@ PYTORCH = {
 
 @pytest.mark.parametrize(("setting", "expected"), PYTORCH.items())
 def test_against_pytorch(setting, expected):
-    rule, eta, second = setting
-    problem = replace(COUPLED, x_star=np.array(expected))
-    [block] = (b for b in islice(adaptive(rule, problem, eta, second), 8) if b.t[0] < 50 <= b.t[-1])
-    assert block.distance[block.t == 50] < 1e-13
-    noiseless = with_noise(rule, problem, eta, second, 0.0, seed_keys(0, "", range(1)), [20, 50])
-    assert noiseless[-1, 0] == pytest.approx(
-        np.linalg.norm(problem.gradients(np.array([expected])))
+    method = method_at(setting[0], Setting(*setting[1:]))
+    *_, block = drive(method, COUPLED, 50)
+    assert block.x == pytest.approx(expected, abs=1e-13)
+    noiseless = over_seeds(method, COUPLED, 0.0, seed_keys(0, "", range(1)), [20, 50])
+    assert noiseless.grad_norm[-1, 0] == pytest.approx(
+        np.linalg.norm(COUPLED.gradients(np.array([expected])))
     )
 
 
@@ -48,13 +51,35 @@ def test_against_pytorch(setting, expected):
 )
 def test_the_first_step_against_its_closed_form(rule, eta, second, move):
     problem = replace(catalogue.quadratic(), x0=np.array([3.0]), ell=Ell(1, 1, 1))
-    assert 3 - next(adaptive(rule, problem, eta, second)).distance[1] == pytest.approx(move, 2e-5)
+    block = next(drive(method_at(rule, Setting(eta, second)), problem))
+    assert (3 - block.distance[1], 3 * block.step_size[0]) == pytest.approx((move, move), 1e-14)
+
+
+ELLS = {
+    "affine": (Ell(1, 1, 1), lambda u: 1 + u),
+    "root": (Ell(0.1, 2, 0.5), lambda u: mpmath.mpf(0.1) + 2 * mpmath.sqrt(u)),
+    "steep power": (Ell(1, 1, 20), lambda u: 1 + u**20),
+    "kink": (Ell(1, 1, 1, lambda u: np.maximum(1.0, u)), lambda u: max(1, u)),
+    "exponential": (Ell(1, 1, np.inf, lambda u: np.exp(u)), mpmath.exp),
+}
+
+
+@pytest.mark.parametrize(("ell", "exact"), ELLS.values(), ids=ELLS)
+@mpmath.workdps(30)
+def test_tyurins_step_is_exact_to_rounding(ell, exact):
+    for u in (0.0, 1e-30, 0.3, 0.5001, 0.7, 0.9999, 3.0, 20.0):
+        problem = replace(catalogue.quadratic(), x0=np.array([u]), ell=ell)
+        kinks = [1 / mpmath.mpf(u) - 1] if 0.5 < u < 1 else []
+        pieces = sorted([*np.linspace(0, 1, 9), *kinks])
+        # mpmath's tolerance is absolute, so the integrand is scaled to start at 1.
+        integral = mpmath.quad(lambda v, u=u: exact(u) / exact(u + u * v), pieces) / exact(u)
+        step = next(drive(tyurin(), problem)).step_size[0]
+        assert step == pytest.approx(float(integral), rel=4e-15, abs=0)
 
 
 def test_without_momentum_the_noisy_path_is_sgds():
-    keys, problem = seed_keys(0, "", range(4)), catalogue.log_tail_valley()
-    plain = sgd(problem, 0.01, 2.0, keys, [100]).grad_norm
-    assert with_noise("heavy_ball", problem, 0.01, 0.0, 2.0, keys, [100]) == pytest.approx(plain)
+    runs = catalogue.log_tail_valley(), 2.0, seed_keys(0, "", range(4)), [100]
+    assert np.array_equal(over_seeds(heavy_ball(0.01, 0.0), *runs), over_seeds(gd(0.01), *runs))
 
 
 @pytest.mark.parametrize("method", ["gd", "clipped", "heavy_ball"])
@@ -69,7 +94,7 @@ def test_a_method_makes_the_steps_of_one_that_it_contains(method, other):
     problem, setting = catalogue.double_well(), Setting(1e-4)
     [limit] = contained(method, {other: setting, "adam": setting})
     ours, theirs = (
-        [block.gap.tolist() for block in islice(blocks(name, problem, chosen), 6)]
+        [block.gap.tolist() for block in islice(drive(method_at(name, chosen), problem), 6)]
         for name, chosen in ((method, limit), (other, setting))
     )
     assert ours == theirs
@@ -77,10 +102,11 @@ def test_a_method_makes_the_steps_of_one_that_it_contains(method, other):
 
 def test_a_method_never_scores_worse_than_one_that_it_contains():
     task = catalogue.double_well(), "grad_norm", [1e-3], 1000
-    gd = tune("gd", *task)
-    assert tune("heavy_ball", *task).steps > gd.steps
+    plain = tune("gd", *task)
+    assert tune("heavy_ball", *task).steps > plain.steps
     assert (
-        tune("heavy_ball", *task, also=contained("heavy_ball", {"gd": gd.best})).steps == gd.steps
+        tune("heavy_ball", *task, also=contained("heavy_ball", {"gd": plain.best})).steps
+        == plain.steps
     )
 
 

@@ -4,9 +4,9 @@ import mpmath as mp
 import numpy as np
 import pytest
 
+from gensmooth.methods.driver import LONGEST_BLOCK, drive
 from gensmooth.methods.gd import gd
 from gensmooth.methods.nag import nag
-from gensmooth.methods.stream import LONGEST_BLOCK
 from gensmooth.problems.catalogue import quartic
 from gensmooth.problems.hard import Adversary
 
@@ -17,12 +17,14 @@ def column(blocks, name, count=8):
 
 def test_gd_on_a_quadratic_is_geometric_across_blocks():
     problem = Adversary(16, 1, 2, 10).quadratic().problem
-    t = column(gd(problem, 0.001), "t")
+    t = column(drive(gd(0.001), problem), "t")
     g = 1.5 * (1 - 0.016) ** t
     assert list(t) == list(range(len(t)))
-    assert column(gd(problem, 0.001), "grad_norm") == pytest.approx(g, rel=1e-12)
-    assert column(gd(problem, 0.001), "gap") == pytest.approx(g**2 / 32, rel=1e-12)
-    assert column(gd(problem, 0.001), "grad_sq_sum")[1:] == pytest.approx(np.cumsum(g**2)[:-1])
+    assert column(drive(gd(0.001), problem), "grad_norm") == pytest.approx(g, rel=1e-12)
+    assert column(drive(gd(0.001), problem), "gap") == pytest.approx(g**2 / 32, rel=1e-12)
+    assert column(drive(gd(0.001), problem), "grad_sq_sum")[1:] == pytest.approx(
+        np.cumsum(g**2)[:-1]
+    )
 
 
 @mp.workdps(50)
@@ -43,10 +45,12 @@ def algorithm_1(eta, steps, offset):
 @pytest.mark.parametrize("eta", [1e-3, 1e-10])
 def test_nag_is_algorithm_1(eta):
     names = ["gap", "grad_norm", "distance", "A"]
-    found = np.array([column(nag(quartic(1), eta), name, 7) for name in names])
+    found = np.array([column(drive(nag(eta), quartic(1)), name, 7) for name in names])
     assert found == pytest.approx(algorithm_1(eta, found.shape[1], 1 / mp.mpf(eta)), rel=1e-12)
     assert found[0] != pytest.approx(algorithm_1(eta, found.shape[1], 0)[0], rel=1e-9)
 
 
 def test_blocks_stop_growing():
-    assert max(len(block.t) for block in islice(gd(quartic(1), 1e-6), 20)) == LONGEST_BLOCK + 1
+    assert (
+        max(len(block.t) for block in islice(drive(gd(1e-6), quartic(1)), 20)) == LONGEST_BLOCK + 1
+    )

@@ -3,8 +3,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from gensmooth.methods.gd import gd
 from gensmooth.methods.noise import draws, heavy_tailed, seed_keys
-from gensmooth.methods.sgd import sgd
+from gensmooth.methods.seeds import over_seeds
 from gensmooth.problems.catalogue import double_well, log_tail_valley, quartic
 
 
@@ -65,7 +66,7 @@ def test_sgd_follows_its_recursion():
         slope = -np.exp(-x) / 2 + x / (1e8 + x**2) - x / (1 + x**2)
         norms.append(np.hypot(slope, y))
         x, y = x - 0.01 * (slope + on_x), y - 0.01 * (y + on_y)
-    paths = sgd(log_tail_valley(), 0.01, 2.0, keys, [7, 19])
+    paths = over_seeds(gd(0.01), log_tail_valley(), 2.0, keys, [7, 19])
     assert paths.grad_norm == pytest.approx(np.array(norms)[[7, 19]], rel=1e-12)
     assert paths.grad_sq_sum[1] == pytest.approx(np.sum(np.square(norms[:19]), axis=0), rel=1e-12)
     assert paths.grad_max[1] == pytest.approx(np.max(norms[:19], axis=0), rel=1e-12)
@@ -74,7 +75,9 @@ def test_sgd_follows_its_recursion():
 @pytest.mark.parametrize("problem", [double_well(), log_tail_valley()], ids=lambda p: p.name)
 def test_a_seeds_path_does_not_depend_on_its_shard(problem):
     def run(seeds, checkpoints):
-        return sgd(problem, 1e-3, 0.6, seed_keys(3, "test", seeds), checkpoints).grad_sq_sum[-1]
+        return over_seeds(
+            gd(1e-3), problem, 0.6, seed_keys(3, "test", seeds), checkpoints
+        ).grad_sq_sum[-1]
 
     parts = [run(range(3), [9, 500]), run(range(3, 200), [500]), run(range(200, 300), [500])]
     assert np.array_equal(run(range(300), [500]), np.concatenate(parts))
@@ -82,8 +85,8 @@ def test_a_seeds_path_does_not_depend_on_its_shard(problem):
 
 def test_a_diverging_seed_leaves_the_others_alone():
     keys = seed_keys(0, "test", range(64))
-    together = sgd(quartic(1), 0.1, 6.0, keys, [300]).grad_sq_sum[0]
+    together = over_seeds(gd(0.1), quartic(1), 6.0, keys, [300]).grad_sq_sum[0]
     finite = np.isfinite(together)
     assert 0 < finite.sum() < 64
-    alone = sgd(quartic(1), 0.1, 6.0, keys[finite], [300]).grad_sq_sum[0]
+    alone = over_seeds(gd(0.1), quartic(1), 6.0, keys[finite], [300]).grad_sq_sum[0]
     assert np.array_equal(together[finite], alone)

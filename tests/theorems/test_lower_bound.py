@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gensmooth.experiments.lower_bound_shards import follow
+from gensmooth.methods.driver import Stop
 from gensmooth.problems.hard import Adversary
 from gensmooth.theorems import lower_bound as theorem
 
@@ -25,7 +26,7 @@ def test_reference_runs(K, threshold, steps):
     adversary = Adversary(16, 1, 2, K)
     eta = 0.99 * adversary.threshold
     assert adversary.threshold == pytest.approx(threshold, rel=1e-5, abs=0)
-    assert follow(adversary.against(eta), eta, 10**7) == ("arrives", steps)
+    assert follow(adversary.against(eta), eta, 10**7) == (Stop.REACHED, steps)
 
 
 @given(
@@ -39,16 +40,16 @@ def test_every_step_above_the_threshold_is_trapped(lam, L2, G0, K, position):
     )
     instance = adversary.against(eta)
     assert unmet(instance, G0, K / L2) == set()
-    assert follow(instance, eta, 10**6).outcome == "stuck"
+    assert follow(instance, eta, 10**6).stop is Stop.TRAPPED
 
 
 def test_running_out_of_steps_is_not_being_stuck():
     eta = ADVERSARY.threshold
-    assert follow(ADVERSARY.against(eta), eta, 10) == ("undecided", 10)
+    assert follow(ADVERSARY.against(eta), eta, 10) == (Stop.BUDGET, 10)
 
 
 def test_a_long_step_diverges():
-    assert follow(ADVERSARY.against(0.14), 0.14, 10**5).outcome == "diverges"
+    assert follow(ADVERSARY.against(0.14), 0.14, 10**5).stop is Stop.NOT_FINITE
 
 
 def test_the_trap_holds_only_for_its_own_step():
@@ -58,7 +59,7 @@ def test_the_trap_holds_only_for_its_own_step():
 
 def test_a_quadratic_in_place_of_the_hard_function_breaks_the_bound():
     fate = follow(ADVERSARY.quadratic(), 0.05, 100)
-    assert fate == ("arrives", 1)
+    assert fate == (Stop.REACHED, 1)
     assert theorem.claim(20, fate.steps).verdict == "violated"
 
 

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from gensmooth.experiments.runs import verify
-from gensmooth.methods.gd import gd
 from gensmooth.problems.catalogue import (
     cosh_ladder,
     cubic_ladder,
@@ -67,20 +66,23 @@ def test_bounds_and_their_inverses_by_hand(theorem, expected):
 
 @every_theorem
 def test_a_stalled_method_breaks_the_bound_and_the_potential(theorem):
-    def stalled(problem, eta):
-        for block in theorem.method(problem, eta):
-            yield replace(block, **{n: np.full(len(block.t), v) for n, v in start.items()})
+    def stalled(blocks):
+        for block in blocks:
+            for name, value in {"gap": 6.0, "grad_norm": 10.0, "distance": 2.0}.items():
+                block.columns[name][:] = value
+            block.grad_sq_sum[:] = 100 * block.t
+            yield block
 
-    start = {"gap": 6.0, "grad_norm": 10.0, "distance": 2.0}
-    method = (lambda problem, eta: gd(problem, 0.0)) if theorem is not nag else stalled
-    run = verify(theorem, quartic(1), [], 5000, method=method)
+    run = verify(theorem, quartic(1), [], 5000, watch=stalled)
     assert failing(run.checks) == {"bound", "potential"}
     assert run.outcome.verdict == "violated"
 
 
 @every_theorem
 def test_a_run_that_blows_up_breaks_the_gradient_bound(theorem):
-    run = verify(theorem, quartic(1), [], 100, method=lambda f, eta: theorem.method(f, 1.0))
+    run = verify(
+        theorem, quartic(1), [], 100, method=lambda f, c: theorem.method(f, c._replace(eta=1.0))
+    )
     assert "gradient" in failing(run.checks)
     assert (run.trajectory.stop, run.outcome.verdict) == ("not finite", "violated")
 
@@ -90,12 +92,12 @@ def test_a_run_that_blows_up_breaks_the_gradient_bound(theorem):
     ("field", "factor"), [("gap", 3.0), ("gap", np.nan), ("grad_norm", np.nan)]
 )
 def test_one_wrong_iterate_is_noticed(theorem, field, factor):
-    def spoiled(problem, eta):
-        for block in theorem.method(problem, eta):
+    def spoiled(blocks):
+        for block in blocks:
             getattr(block, field)[block.t == 23] *= factor
             yield block
 
-    assert verify(theorem, quartic(1), [], 100, method=spoiled).outcome.verdict == "violated"
+    assert verify(theorem, quartic(1), [], 100, watch=spoiled).outcome.verdict == "violated"
 
 
 @pytest.mark.parametrize(

@@ -101,8 +101,8 @@ def test_another_spelling_reruns_nothing(finished, spelling):
     ("file", "rerun", "kept"),
     [
         ("methods/nag.py", {"nag"}, {"convex_gd", "lower_bound", "sgd", "sgd_seeds"}),
-        ("methods/gd.py", {"convex_gd", "nag", "nonconvex_gd", "lower_bound"}, {"sgd_seeds"}),
-        ("methods/sgd.py", {"sgd", "sgd_seeds"}, {"convex_gd", "nag", "lower_bound"}),
+        ("methods/gd.py", {"convex_gd", "nag", "nonconvex_gd", "sgd_seeds"}, {"lemmas"}),
+        ("methods/seeds.py", {"sgd", "sgd_seeds"}, {"convex_gd", "nag", "lower_bound"}),
         ("render/style.py", set(EXPERIMENTS), {"sgd_seeds"}),
     ],
 )

@@ -11,10 +11,9 @@ from gensmooth.arrays import Array
 from gensmooth.experiments.bands import band
 from gensmooth.experiments.shards import columns
 from gensmooth.experiments.trajectory import Trajectory
-from gensmooth.experiments.tuning import Grid, Setting, blocks, contained, fate, tune
-from gensmooth.methods.adaptive import with_noise
+from gensmooth.experiments.tuning import Grid, Setting, contained, fate, method_at, tune
 from gensmooth.methods.noise import seed_keys
-from gensmooth.methods.sgd import log_spaced, sgd
+from gensmooth.methods.seeds import checkpoints, log_spaced, over_seeds
 from gensmooth.problems import catalogue
 from gensmooth.problems.contests import Contest, contest, hard_step
 from gensmooth.problems.problem import Problem
@@ -28,6 +27,8 @@ TUNED = ["gd", "nag", "normalised", "clipped", "heavy_ball", "adam"]
 NOISY = ["sgd", "clipped", "heavy_ball", "adam"]
 TUNING_SEEDS = 32
 DRAWS = 5
+# The gain is measured against ε on this problem, at quarter decades above its own accuracy.
+COARSER_LEVELS = {"log_tail_valley": 6}
 RHOS = [0, 0.25, 0.5, 0.75, 1, 1.25, 1.5]
 
 
@@ -36,8 +37,8 @@ def race(index: range, max_steps: int, trial_steps: int) -> dict[str, Array]:
     """One row for each run and accuracy. `role` is "theory", "trial" or "best"."""
     name = CONTESTS[index[0]]
     problem, eps, cost = found = contest(name)
-    coarser = 6 if name == "log_tail_valley" else 0
-    accuracies = [eps * 10 ** (k / 4) for k in range(coarser, -1, -1)]
+    coarser_levels = COARSER_LEVELS.get(name, 0)
+    accuracies = [eps * 10 ** (k / 4) for k in range(coarser_levels, -1, -1)]
     rows: list[dict[str, Any]] = []
 
     def record(
@@ -71,7 +72,7 @@ def race(index: range, max_steps: int, trial_steps: int) -> dict[str, Array]:
 
     for method, eta in _steps_from_theory(found).items():
         run = Trajectory(problem, found.accuracy, accuracies, max(1, max_steps // cost))
-        record(method, "theory", Setting(eta), run.finish(blocks(method, problem, Setting(eta))))
+        record(method, "theory", Setting(eta), run.finish(method_at(method, Setting(eta))))
     progress = Progress(f"adaptivity on {name}")
     bests: dict[str, Setting] = {}
     at_edge: dict[str, bool] = {}
@@ -110,7 +111,7 @@ def gain(_: range, max_steps: int) -> dict[str, Array]:
         c = nonconvex_gd.constants(problem)
         runs = {
             method: Trajectory(problem, "grad_norm", [eps], max_steps).finish(
-                blocks(method, problem, Setting(c.eta))
+                method_at(method, Setting(c.eta))
             )
             for method in ("gd", "tyurin")
         }
@@ -168,10 +169,14 @@ def noisy(index: range, seed: int, seeds: int, sigma: float, noisy_steps: int) -
 
     def norms(method: str, setting: Setting, stream: str, count: int) -> Array:
         keys = seed_keys(seed, f"{stream} {problem.name}", range(count))
+        runs = method_at(method, setting), problem, sigma, keys, times
         if method == "sgd":
-            found = sgd(problem, setting.eta, sigma, keys, times).grad_norm
+            found = over_seeds(*runs).grad_norm
         else:
-            found = with_noise(method, problem, *setting, sigma, keys, times)
+            # This norm differs from that of `over_seeds` in the last digit, which results keep.
+            found = np.array(
+                [np.hypot.reduce(at.gradient, initial=0.0) for at in checkpoints(*runs)]
+            )
         return np.where(np.isnan(found), np.inf, found)
 
     bests: dict[str, Setting] = {}

@@ -20,12 +20,12 @@ from gensmooth.checks import judge
 from gensmooth.experiments.rates import slope
 from gensmooth.experiments.runs import Run, verify
 from gensmooth.experiments.tuning import Grid, Setting, tune
+from gensmooth.methods.driver import Block
+from gensmooth.methods.gd import gd
 from gensmooth.methods.noise import seed_keys
-from gensmooth.methods.sgd import Paths, log_spaced, sgd
-from gensmooth.methods.stream import Block
+from gensmooth.methods.seeds import Paths, log_spaced, over_seeds
 from gensmooth.problems.catalogue import double_well
 from gensmooth.problems.contests import contest
-from gensmooth.problems.problem import Problem
 from gensmooth.problems.walls import bowl
 from gensmooth.records import Record
 from gensmooth.settings import Constants, Sgd
@@ -81,20 +81,18 @@ def run(settings: Constants) -> Record:
 def price(theorem: Any, name: str, settings: Constants) -> tuple[dict[str, Any], Run]:
     problem, eps, cost = contest(name)
     eps = 1e-3 if problem.convex and theorem is nonconvex_gd else eps
-    visited = []
+    visited = [problem.x0]
 
-    def watched(problem: Problem, eta: float) -> Iterator[Block]:
+    def watched(blocks: Iterator[Block]) -> Iterator[Block]:
         """Keeps the first iterate of each block: t = 0, 1, 3, 7, and so on."""
-        x = problem.x0.copy()
-        visited.append(x.copy())
-        for block in theorem.method(problem, eta, x=x):
+        for block in blocks:
             yield block
-            visited.append(x.copy())
+            visited.append(block.x)
 
-    run = verify(theorem, problem, [eps], max(1, settings.max_steps // cost), method=watched)
+    run = verify(theorem, problem, [eps], max(1, settings.max_steps // cost), watch=watched)
     c, gradient = run.constants, run.trajectory.largest_gradient
     curvature = problem.spectrum(np.array(visited))[1].max()
-    method = theorem.method.__name__
+    method = "nag" if theorem is nag else "gd"
     tuned = tune(method, problem, theorem.ACCURACY, [eps], max(1, settings.trial_steps // cost))
     best = math.nan if math.isnan(tuned.steps) else tuned.best.eta
     steps = [c.eta, theorem.step(problem.ell(2 * gradient)), theorem.step(curvature), best]
@@ -129,7 +127,7 @@ def _sgd_price(settings: Constants) -> dict[str, Any]:
 
     def first_hit(eta: float, last: float) -> tuple[float, Paths]:
         times = np.array(log_spaced(last, 400))
-        paths = sgd(problem, eta, SIGMA, keys, times.tolist())
+        paths = over_seeds(gd(eta), problem, SIGMA, keys, times.tolist())
         met = np.mean(paths.grad_sq_sum / times[:, None] <= SGD_EPS**2, axis=1) >= 1 - DELTA
         return times[met.argmax()] if met.any() else math.inf, paths
 

@@ -6,8 +6,7 @@ conclusion is evaluated all the same, so that the conclusion's check is seen to 
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,10 +15,10 @@ from gensmooth.checks import Check, judge
 from gensmooth.experiments import lower_bound_shards, wrong_methods
 from gensmooth.experiments.attack import attack
 from gensmooth.experiments.function_class import survey
-from gensmooth.experiments.runs import Method, verify
-from gensmooth.methods.nag import nag as run_nag
+from gensmooth.experiments.runs import verify
+from gensmooth.methods.gd import gd
 from gensmooth.methods.noise import Noise, draws, heavy_tailed, seed_keys
-from gensmooth.methods.sgd import sgd as run_sgd
+from gensmooth.methods.seeds import over_seeds
 from gensmooth.problems import catalogue
 from gensmooth.problems.examples import EXAMPLES
 from gensmooth.problems.hard import Adversary
@@ -80,11 +79,11 @@ def controls() -> Iterator[Control]:
     yield Control("step 2.5% past the limit", "step size", [
         _lemma(key, quadratic, stretch=1.025) for key in ("gradient_step", "long_step")
     ])  # fmt: skip
-    for variant, weights in {
+    for variant, wrong in {
         "GD passed off as NAG": wrong_methods.no_momentum,
         "NAG with its z-step doubled": wrong_methods.doubled_z_step,
     }.items():
-        yield Control(variant, None, [_theorem(nag, quartic, partial(run_nag, weights=weights))])
+        yield Control(variant, None, [_theorem(nag, quartic, wrong)])
     yield Control("biased noise", "unbiased noise", [_sgd(noise=wrong_methods.biased)])
     yield Control("stalled method", None, [
         *(_theorem(theorem, quartic, wrong_methods.stalled) for theorem in FOR_GD),
@@ -133,7 +132,7 @@ def _lemma(key: str, problem: Problem, stretch: float = 1.0) -> Trial:
     return Trial(LEMMAS[key].name, problem.name, found.hypotheses, [claim])
 
 
-def _theorem(theorem: UpperBound, problem: Problem, method: Method | None = None) -> Trial:
+def _theorem(theorem: UpperBound, problem: Problem, method: Any = None) -> Trial:
     run = verify(theorem, problem, [], STEPS, method=method)
     statement = f"Theorem {theorem.NUMBER}"
     return Trial(statement, problem.name, run.hypotheses.values(), run.checks.values())
@@ -145,7 +144,7 @@ def _sgd(noise: Noise = heavy_tailed, share_of_step: float = 1.0) -> Trial:
     guarantee = sgd.Guarantee(problem, sigma=0.6, delta=0.5)
     T = int(guarantee.steps_promised(eps))
     eta = share_of_step * guarantee.constants(T).eta
-    paths = run_sgd(problem, eta, guarantee.sigma, keys, [T], noise=noise)
+    paths = over_seeds(gd(eta), problem, guarantee.sigma, keys, [T], noise=noise)
     trial = sgd.Trial(guarantee, eps, paths.grad_max[0], paths.grad_sq_sum[0] / T)
     hypotheses = [*sgd.hypotheses(problem), sgd.unbiased(draws(noise, keys, 4096))]
     return Trial(f"Theorem {sgd.NUMBER}", problem.name, hypotheses, [trial.claim])

@@ -8,6 +8,7 @@ from gensmooth.checks import tallies
 from gensmooth.experiments.rates import Rate, complexity_table, exponent
 from gensmooth.experiments.runs import Run, promises, traces, verify, worst_ratio
 from gensmooth.experiments.trajectory import Trajectory
+from gensmooth.methods.driver import Stop
 from gensmooth.methods.gd import gd
 from gensmooth.problems.catalogue import cosh_ladder, cubic_ladder, ramp
 from gensmooth.records import Record
@@ -39,12 +40,12 @@ def run(settings: ConvexGd) -> Record:
             expect(
                 tightness >= 1 / TIGHT_WITHIN, f"ramp reaches only {tightness:.2g} of the bound"
             ),
-            expect(classical.stop == "not finite", "the classical step does not diverge"),
+            expect(classical.stop is Stop.NOT_FINITE, "the classical step does not diverge"),
         ],
         {
             "complexity": complexity_table(hits),
             "promised": promises([*ladders, ramps[0]]),
-            "trajectories": traces(ladders),
+            "trajectories": traces(ladders, "grad_sq_sum"),
             "ramps": pd.concat(family)[["slope", "t", "gap", "bound"]],
             "classical_step": classical.trace[["t", "gap"]],
         },
@@ -90,4 +91,4 @@ def _family(family: list[Run]) -> dict[str, Any]:
 def _classical_step() -> Trajectory:
     """Outside the theorem: 1/ℓ(0), the step that the curvature at the minimiser suggests."""
     problem = cosh_ladder()
-    return Trajectory(problem, "gap", [], 100).finish(gd(problem, 1 / problem.ell(0.0)))
+    return Trajectory(problem, "gap", [], 100).finish(gd(1 / problem.ell(0.0)))

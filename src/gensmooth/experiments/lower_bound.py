@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from gensmooth.checks import Check, judge, tallies
-from gensmooth.experiments.lower_bound_shards import NEVER
+from gensmooth.experiments.lower_bound_shards import OUTCOMES
 from gensmooth.experiments.rates import Rate, slope
 from gensmooth.experiments.shards import join_shards
 from gensmooth.problems.hard import Adversary
@@ -34,8 +34,8 @@ def run(settings: LowerBound, *shards: Path) -> Record:
     growth = _growth(settings, sweep)
     fewest = growth.dropna(subset="steps").astype({"steps": int})
     rate = Rate(GROWTH, 0.05, {"hard": slope(fewest["K"], np.log(fewest["steps"].clip(lower=1)))})
-    counts = {name: int((sweep["outcome"] == name).sum()) for name in ("arrives", *NEVER)}
-    undecided = len(sweep) - sum(counts.values())
+    counts = {name: int((sweep["outcome"] == name).sum()) for name in OUTCOMES.values()}
+    undecided = counts.pop("undecided")
     checks, ends = tallies(claims), growth.astype({"steps": "Int64"}).to_dict("records")
     return Record.of(
         settings,

@@ -3,23 +3,31 @@
 import json
 import math
 from dataclasses import astuple
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from gensmooth.arrays import Array
 from gensmooth.checks import Check
 from gensmooth.experiments.shards import columns
+from gensmooth.methods.driver import Stop, drive
 from gensmooth.methods.gd import gd
 from gensmooth.problems.hard import Adversary, HardInstance
 from gensmooth.progress import Progress
 from gensmooth.theorems import lower_bound as theorem
 
-NEVER = ("stuck", "diverges")
+OUTCOMES = {
+    Stop.REACHED: "arrives",
+    Stop.TRAPPED: "stuck",
+    Stop.NOT_FINITE: "diverges",
+    Stop.BUDGET: "undecided",
+}
+"""As the table of the sweep has them."""
+NEVER_ARRIVES = (Stop.TRAPPED, Stop.NOT_FINITE)
 
 
 class Fate(NamedTuple):
-    outcome: Literal["arrives", "stuck", "diverges", "undecided"]
+    stop: Stop
     steps: int
 
 
@@ -38,10 +46,10 @@ def sweep(
                 "claims": check(k, fate),
             }
             easy = follow(adversary.quadratic(), eta, max_steps) if eta < 2 / L0 else None
-            control = float(easy.steps) if easy and easy.outcome == "arrives" else math.nan
+            control = float(easy.steps) if easy and easy.stop is Stop.REACHED else math.nan
             rows.append(
-                {"K": k, "eta": eta, "regime": adversary.regime(eta), **fate._asdict()}
-                | {"quadratic": control}
+                {"K": k, "eta": eta, "regime": adversary.regime(eta)}
+                | {"outcome": OUTCOMES[fate.stop], "steps": fate.steps, "quadratic": control}
                 | {name: json.dumps([*map(astuple, found)]) for name, found in checks.items()}
             )
             progress.update("K = %g of %g", k, K[-1])
@@ -59,20 +67,19 @@ def step_sizes(adversary: Adversary) -> list[float]:
 def follow(instance: HardInstance, eta: float, max_steps: int) -> Fate:
     """Run GD until |f′| ≤ 1, overflow, or a trap that it cannot leave."""
     low, high = instance.trap if instance.trap and theorem.trap_holds(instance, eta) else (1, 0)
-    for block in gd(instance.problem, eta):
-        arrived = block.grad_norm <= 1
-        trapped = (low <= block.distance) & (block.distance <= high)
-        ended = arrived | trapped | np.isinf(block.grad_norm) | (block.t >= max_steps)
-        if ended.any():
-            i = ended.argmax()
-            t = int(block.t[i])
-            if arrived[i] or trapped[i]:
-                return Fate("arrives" if arrived[i] else "stuck", t)
-            return Fate("diverges" if np.isinf(block.grad_norm[i]) else "undecided", t)
-    raise AssertionError("GD streams without end")
+    for block in drive(gd(eta), instance.problem, max_steps):
+        ends = {
+            Stop.REACHED: block.grad_norm <= 1,
+            Stop.TRAPPED: (low <= block.distance) & (block.distance <= high),
+            Stop.NOT_FINITE: np.isinf(block.grad_norm),
+        }
+        if firsts := {stop: met.argmax() for stop, met in ends.items() if met.any()}:
+            stop = min(firsts, key=firsts.__getitem__)
+            return Fate(stop, int(block.t[firsts[stop]]))
+    return Fate(Stop.BUDGET, max_steps)
 
 
 def check(K: float, fate: Fate) -> list[Check]:
-    if fate.outcome == "undecided":
+    if fate.stop is Stop.BUDGET:
         return []
-    return [theorem.claim(K, math.inf if fate.outcome in NEVER else fate.steps)]
+    return [theorem.claim(K, math.inf if fate.stop in NEVER_ARRIVES else fate.steps)]

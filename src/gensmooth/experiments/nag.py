@@ -11,9 +11,11 @@ import pandas as pd
 
 from gensmooth.checks import judge
 from gensmooth.experiments.rates import Hits, Rate, complexity_table, exponent
-from gensmooth.experiments.runs import Method, Run, promises, traces, verify, worst_ratio
+from gensmooth.experiments.runs import Run, promises, traces, verify, worst_ratio
 from gensmooth.experiments.trajectory import Trajectory
 from gensmooth.methods.gd import gd
+from gensmooth.methods.nag import nag
+from gensmooth.methods.rule import Method
 from gensmooth.problems.catalogue import cosh_ladder, cubic_ladder, rescaled_cubic_ladder
 from gensmooth.records import Record
 from gensmooth.settings import Nag
@@ -34,10 +36,10 @@ def run(settings: Nag) -> Record:
         verify(theorem, cosh_ladder(), shorter.accuracies(PER_DECADE), settings.max_steps),
     ]
     hits = {run.problem.name: run.trajectory.hits for run in runs}
-    gd_hits = {r.problem.name: _beside(r, gd, convex_gd.constants(r.problem).eta) for r in runs}
+    gd_hits = {r.problem.name: _beside(r, gd(convex_gd.constants(r.problem).eta)) for r in runs}
     overtakes = {name: overtaking_point(hits[name], gd_hits[name]) for name in hits}
     relaxed_eta = theorem.relaxed_step(runs[0].constants.L)
-    relaxed = _beside(runs[0], theorem.method, relaxed_eta)
+    relaxed = _beside(runs[0], nag(relaxed_eta))
     rescaled = [
         verify(theorem, rescaled_cubic_ladder(c), [c * settings.eps_min], settings.max_steps)
         for c in UNITS
@@ -58,7 +60,7 @@ def run(settings: Nag) -> Record:
             "gd_complexity": complexity_table(gd_hits),
             "relaxed_complexity": complexity_table({"cubic_ladder": relaxed}),
             "units": units,
-            "trajectories": traces(runs),
+            "trajectories": traces(runs, "A"),
         },
         theorem=theorem.NUMBER,
         rate=rate.as_json(),
@@ -76,11 +78,10 @@ def run(settings: Nag) -> Record:
     )
 
 
-def _beside(run: Run, method: Method, eta: float) -> Hits:
+def _beside(run: Run, method: Method) -> Hits:
     """The first hits of another method or step, with the same accuracies and budget."""
-    problem, nag = run.problem, run.trajectory
-    other = Trajectory(problem, "gap", nag.accuracies, nag.max_steps)
-    return other.finish(method(problem, eta)).hits
+    own = run.trajectory
+    return Trajectory(run.problem, "gap", own.accuracies, own.max_steps).finish(method).hits
 
 
 def _cost(factor: float, run: Run) -> dict[str, float]:

@@ -14,6 +14,7 @@ import pandas as pd
 from gensmooth.checks import judge, require
 from gensmooth.experiments.trajectory import Trajectory
 from gensmooth.experiments.tuning import fate
+from gensmooth.methods.driver import Stop, drive
 from gensmooth.problems import catalogue
 from gensmooth.problems.problem import Problem
 from gensmooth.progress import Progress
@@ -90,9 +91,10 @@ def steps(problem: Problem) -> dict[str, float]:
 def follow(problem: Problem, eta: float, horizon: int) -> str:
     run, broken = Trajectory(problem, "gap", [], horizon), set()
     # No G is claimed at these steps, so its check is left out.
-    for block in run.follow(nag.method(problem, eta)):
-        broken |= {c.name for c in nag.claims(problem, Constants(0, 0, eta), block) if c.failures}
-    if run.stop == "not finite":
+    c = Constants(G=0, L=0, eta=eta)
+    for block in run.follow(drive(nag.method(problem, c), problem, horizon)):
+        broken |= {claim.name for claim in nag.claims(problem, c, block) if claim.failures}
+    if run.stop is Stop.NOT_FINITE:
         return fate(run)
     return next((f"{name} breaks" for name in ("bound", "potential") if name in broken), "passes")
 

@@ -17,7 +17,7 @@ def run(settings: NonconvexGd) -> Record:
     runs = [tail, hill]
     rate = Rate(2, 0.05, {"log_tail": exponent(tail.trajectory.hits)})
     rise = hill.trajectory.largest_gradient / hill.problem.g0
-    trajectories = traces(runs)
+    trajectories = traces(runs, "grad_sq_sum")
     return Record.of(
         settings,
         [

@@ -13,9 +13,10 @@ from gensmooth.arrays import Array
 from gensmooth.checks import Check, at_most
 from gensmooth.experiments.runs import verify
 from gensmooth.experiments.trajectory import Trajectory
+from gensmooth.methods.driver import Block, drive
+from gensmooth.methods.gd import gd
 from gensmooth.methods.noise import seed_keys
-from gensmooth.methods.sgd import log_spaced, sgd
-from gensmooth.methods.stream import Block
+from gensmooth.methods.seeds import checkpoints, log_spaced, over_seeds
 from gensmooth.problem_settings import Claims
 from gensmooth.problems.problem import Problem
 from gensmooth.theorems.sgd import Guarantee, Trial
@@ -43,7 +44,7 @@ def deterministic(theorem: Any, problem: Problem, eps: float, budget: int) -> Ap
     if not c.eta > SHORTEST_STEP:
         return Application(_TOO_SHORT, c)
     promised = theorem.steps_promised(problem, c, eps)
-    run = verify(theorem, problem, [eps], budget, method=partial(theorem.method, steps=budget))
+    run = verify(theorem, problem, [eps], budget)
     verdict, path = run.outcome.verdict, run.trajectory
     reason, boxed = run.outcome.reason.replace(f"{problem.name}: ", ""), len(problem.parameters) > 0
     failed = verdict in (Verdict.VIOLATED, Verdict.NOT_APPLICABLE)
@@ -62,7 +63,7 @@ def deterministic(theorem: Any, problem: Problem, eps: float, budget: int) -> Ap
         margin = np.tile([1, -1], len(problem.x0)) * c.G / c.L
         inner = replace(problem, parameters=problem.parameters + margin)
         again = Trajectory(inner, theorem.ACCURACY, [], max(1, path.steps))
-        if again.finish(theorem.method(inner, c.eta)).stop == "not finite":
+        if again.finish(theorem.method(inner, c)).stop == "not finite":
             verdict, reason = Verdict.INCONCLUSIVE, f"{reason}, but it needs ℓ just past the box"
     elif verdict is Verdict.INCONCLUSIVE and path.stop == "budget":
         reason += f", the budget; the theorem promises it within {promised:.3g}"
@@ -82,14 +83,13 @@ def _up_to_failure(theorem: Any, problem: Problem, c: Constants, steps: int) -> 
         above = at_most("", 0.0, block.gap, problem.f_scale)
         return any(check.failures for check in [above, *theorem.claims(problem, c, block)])
 
-    last = steps
-    if block := next(filter(fails, theorem.method(problem, c.eta, steps=steps)), None):
-        count = bisect_left(range(len(block.t)), True, key=lambda k: fails(block.head(k + 1)))
-        last = int(block.t[count])
+    last, method = steps, theorem.method(problem, c)
+    if b := next(filter(fails, drive(method, problem, steps)), None):
+        last = int(b.t[bisect_left(range(len(b.t)), True, key=lambda k: fails(b.head(k + 1)))])
     for t in _crowding_towards(last):
-        x = problem.x0.copy()
-        for _ in theorem.method(problem, c.eta, steps=t, x=x):
-            pass
+        x = problem.x0
+        for block in drive(method, problem, t):
+            x = block.x
         yield x
 
 
@@ -110,7 +110,7 @@ def stochastic(problem: Problem, s: Claims, budget: int) -> Application:
         np.array([0, *log_spaced(min(T, budget), 400)]),
         seed_keys(s.seed, "own", range(s.seeds)),
     )
-    paths = sgd(problem, c.eta, sigma, keys, times.tolist())
+    paths = over_seeds(gd(c.eta), problem, sigma, keys, times.tolist())
     met = np.mean(paths.grad_norm <= s.eps, axis=1) >= 0.5
     mean_square = np.nan_to_num(paths.grad_sq_sum[1:] / times[1:, None], nan=np.inf)
     trial = Trial(guarantee, s.eps, paths.grad_max[-1], mean_square[-1])
@@ -126,10 +126,9 @@ def stochastic(problem: Problem, s: Claims, budget: int) -> Application:
     def worst_run() -> Iterator[Array]:
         k = int(mean_square[-1].argmax())
         lost = ~np.isfinite(paths.grad_norm[:, k])
-        for t in _crowding_towards(int(times[lost.argmax() if lost.any() else -1])):
-            x = problem.x0[:, None].copy()
-            sgd(problem, c.eta, sigma, keys[k : k + 1], [t], x=x)
-            yield x[:, 0]
+        last = int(times[lost.argmax() if lost.any() else -1])
+        for at in checkpoints(gd(c.eta), problem, sigma, keys[k : k + 1], _crowding_towards(last)):
+            yield at.x[:, 0].copy()
 
     measured = pd.DataFrame({"t": times[1:], "measured": np.median(mean_square, axis=1)})
     trace = pd.concat([measured, pd.DataFrame({"t": [T], "bound": [s.eps**2]})])

@@ -12,10 +12,11 @@ import pandas as pd
 from scipy.optimize import minimize
 
 from gensmooth.checks import Check, at_most, judge
-from gensmooth.experiments.runs import Method, verify
+from gensmooth.experiments.runs import verify
 from gensmooth.experiments.trajectory import Trajectory
 from gensmooth.methods.gd import gd
 from gensmooth.methods.nag import nag as algorithm_1
+from gensmooth.methods.rule import Method
 from gensmooth.problems import real
 from gensmooth.problems.contests import COSTS
 from gensmooth.problems.problem import Problem
@@ -61,13 +62,13 @@ def run(settings: RealData) -> Record:
             }
         theorems["sgd"] = _sgd_promise(problem, settings)
         unguaranteed: dict[str, Any] = {"nag_at_relaxed_step": None}
-        for key, (method, eta) in _steps_without_guarantee(problem).items():
-            free = Trajectory(problem, "gap", [settings.eps], budget).finish(method(problem, eta))
+        for key, method in _steps_without_guarantee(problem).items():
+            free = Trajectory(problem, "gap", [settings.eps], budget).finish(method)
             traces[name, key] = free.trace[["t", "gap", "grad_norm"]]
             steps, at_theorem = free.hits.get(settings.eps), theorems["convex_gd"]["steps_observed"]
             unguaranteed[key] = {
                 "within_theorem": False,
-                "eta": eta,
+                "eta": method.numbers["eta"],
                 "steps": steps,
                 "stop": free.stop,
                 "gain_over_convex_gd": at_theorem / steps if at_theorem and steps else None,
@@ -93,13 +94,13 @@ def run(settings: RealData) -> Record:
     return Record.of(settings, outcomes, tables, instances=instances)
 
 
-def _steps_without_guarantee(problem: Problem) -> dict[str, tuple[Method, float]]:
-    steps: dict[str, tuple[Method, float]] = {
-        "classical_step": (gd, 1 / problem.ell(0.0)),
-        "nag_at_gd_step": (algorithm_1, convex_gd.constants(problem).eta),
+def _steps_without_guarantee(problem: Problem) -> dict[str, Method]:
+    steps = {
+        "classical_step": gd(1 / problem.ell(0.0)),
+        "nag_at_gd_step": algorithm_1(convex_gd.constants(problem).eta),
     }
     if problem.ell.rho < 1:
-        steps["nag_at_relaxed_step"] = (algorithm_1, nag.relaxed_step(nag.constants(problem).L))
+        steps["nag_at_relaxed_step"] = algorithm_1(nag.relaxed_step(nag.constants(problem).L))
     return steps
 
 

@@ -9,12 +9,11 @@ import pandas as pd
 
 from gensmooth.checks import Check, at_most, judge, merge, tallies
 from gensmooth.experiments.trajectory import Trajectory
-from gensmooth.methods.stream import Block
+from gensmooth.methods.driver import Block, Stop, drive
+from gensmooth.methods.rule import Method
 from gensmooth.problems.problem import Problem
 from gensmooth.theorems.statement import Constants, UpperBound
 from gensmooth.verdicts import Outcome, combine, expect
-
-Method = Callable[[Problem, float], Iterator[Block]]
 
 
 @dataclass(frozen=True)
@@ -31,10 +30,10 @@ class Run:
 
     @property
     def outcome(self) -> Outcome:
-        name, run = self.problem.name, self.trajectory
-        missed = run.accuracies[len(run.hits) :]
-        why = "is at rounding level" if run.stop == "rounding level" else "is not reached"
-        shortfall = f"{name}: ε = {max(missed, default=0):.3g} {why} after {run.steps:,} steps"
+        name, path = self.problem.name, self.trajectory
+        missed = path.accuracies[len(path.hits) :]
+        why = "is at rounding level" if path.stop is Stop.ROUNDING else "is not reached"
+        shortfall = f"{name}: ε = {max(missed, default=0):.3g} {why} after {path.steps:,} steps"
         claims = judge(name, self.hypotheses.values(), self.checks.values())
         return combine([claims, expect(not missed, shortfall)])
 
@@ -64,9 +63,13 @@ def verify(
     accuracies: Sequence[float],
     max_steps: int,
     eta: float | None = None,
-    method: Method | None = None,
+    method: Callable[[Problem, Constants], Method] | None = None,
+    watch: Callable[[Iterator[Block]], Iterator[Block]] = iter,
 ) -> Run:
-    """By default at the theorem's own step, with its own method."""
+    """By default at the theorem's own step, with its own method.
+
+    The blocks pass through `watch` on their way to the checks.
+    """
     hypotheses = theorem.hypotheses(problem)
     own = theorem.constants(problem)
     c = own if eta is None else own._replace(eta=eta)
@@ -75,7 +78,8 @@ def verify(
     checks: dict[str, Check] = {}
     lowest = problem.Delta
     with np.errstate(all="ignore"):
-        for block in trajectory.follow((method or theorem.method)(problem, c.eta)):
+        blocks = drive((method or theorem.method)(problem, c), problem, max_steps)
+        for block in trajectory.follow(watch(blocks)):
             checks = merge([*checks.values(), *theorem.claims(problem, c, block)])
             lowest = np.fmin.reduce(block.gap, initial=lowest)
     attained = at_most("f ≥ f*", 0.0, lowest, problem.f_scale)
@@ -87,8 +91,9 @@ def worst_ratio(runs: Iterable[Run]) -> float | None:
     return merge(run.checks["bound"] for run in runs)["bound"].worst_ratio
 
 
-def traces(runs: Iterable[Run]) -> pd.DataFrame:
-    named = {run.problem.name: run.trace for run in runs}
+def traces(runs: Iterable[Run], *more: str) -> pd.DataFrame:
+    columns = ["t", "gap", "grad_norm", "distance", *more, "bound"]
+    named = {run.problem.name: run.trace[columns] for run in runs}
     return pd.concat(named, names=["instance"]).reset_index(level=0)
 
 

@@ -9,8 +9,9 @@ import math
 import numpy as np
 
 from gensmooth.arrays import Array
+from gensmooth.methods.gd import gd
 from gensmooth.methods.noise import seed_keys
-from gensmooth.methods.sgd import log_spaced, sgd
+from gensmooth.methods.seeds import log_spaced, over_seeds
 from gensmooth.problems.catalogue import double_well, log_tail_valley
 from gensmooth.progress import Progress
 from gensmooth.theorems.sgd import Guarantee
@@ -30,7 +31,7 @@ def statement(
     guarantee = Guarantee(double_well(), sigma, delta)
     T, keys = guarantee.steps_promised(eps), seed_keys(seed, "statement", seeds)
     times, progress = statement_times(T, max_steps), _progress("statement", seeds)
-    paths = sgd(double_well(), guarantee.constants(T).eta, sigma, keys, times, progress)
+    paths = over_seeds(gd(guarantee.constants(T).eta), double_well(), sigma, keys, times, progress)
     return {"grad_sq_sum": paths.grad_sq_sum, "grad_max": paths.grad_max[-1]}
 
 
@@ -46,7 +47,9 @@ def floor(
     guarantee, rows = Guarantee(double_well(), sigma, delta), []
     for T in floor_horizons(floor_steps):
         keys, eta = seed_keys(seed, f"floor {T}", seeds), guarantee.constants(T).eta
-        paths = sgd(double_well(), eta, sigma, keys, [T // 2, T], _progress("floor", seeds))
+        paths = over_seeds(
+            gd(eta), double_well(), sigma, keys, [T // 2, T], _progress("floor", seeds)
+        )
         rows.append(np.sqrt((paths.grad_sq_sum[1] - paths.grad_sq_sum[0]) / (T - T // 2)))
     return {"rms": np.array(rows)}
 
@@ -75,7 +78,8 @@ def rate(
     for eta, times in grid.items():
         # Named by the step, so that a finer or wider grid keeps the runs of a coarser one.
         keys = seed_keys(seed, f"rate {2 * math.log2(MIDDLE_STEP / eta):.4g}", seeds)
-        rows.append(sgd(log_tail_valley(), eta, rate_sigma, keys, times, progress).grad_norm)
+        paths = over_seeds(gd(eta), log_tail_valley(), rate_sigma, keys, times, progress)
+        rows.append(paths.grad_norm)
     return {"grad_norm": np.concatenate(rows)}
 
 
@@ -96,7 +100,8 @@ def stress(
     runs = stress_steps(guarantee, eps, max_steps)
     mean_square, grad_max = np.empty((2, len(runs), len(seeds)))
     for k, (T, eta) in enumerate(runs):
-        paths = sgd(double_well(), eta, sigma, seed_keys(seed, f"stress {T}", seeds), [T], progress)
+        keys = seed_keys(seed, f"stress {T}", seeds)
+        paths = over_seeds(gd(eta), double_well(), sigma, keys, [T], progress)
         mean_square[k], grad_max[k] = paths.grad_sq_sum[0] / T, paths.grad_max[0]
     return {"mean_square": mean_square, "grad_max": grad_max}
 

@@ -34,7 +34,7 @@ def run(settings: StronglyConvexGd) -> Record:
         {
             "complexity": complexity_table({r.problem.name: r.trajectory.hits for r in runs}),
             "promised": promises(runs),
-            "trajectories": traces(runs),
+            "trajectories": traces(runs, "grad_sq_sum"),
             "slopes": lines,
         },
         theorem=theorem.NUMBER,

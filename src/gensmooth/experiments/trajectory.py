@@ -1,20 +1,17 @@
 """Follow a deterministic method until it meets its accuracies or has to stop."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, fields
-from typing import Literal, TypeVar
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
 from gensmooth.arrays import Array
 from gensmooth.checks import ROUNDING
-from gensmooth.methods.stream import Block
+from gensmooth.methods.driver import Block, Stop, drive
+from gensmooth.methods.rule import Method
 from gensmooth.problems.problem import Problem
 from gensmooth.progress import Progress
-
-AnyBlock = TypeVar("AnyBlock", bound=Block)
-Stop = Literal["reached", "budget", "not finite", "rounding level"]
 
 # Only storage is thinned: 40 iterates per decade of t.
 _STORED = np.unique(np.round([0, *10 ** np.arange(0, 15, 1 / 40)]))
@@ -30,7 +27,7 @@ class Trajectory:
     """Decreasing. With none, the run lasts `max_steps`."""
     max_steps: int
     hits: dict[float, int] = field(default_factory=dict)
-    stop: Stop = "budget"
+    stop: Stop = Stop.BUDGET
     steps: int = 0
     largest_gradient: float = 0.0
     nearest: float = np.inf
@@ -38,7 +35,7 @@ class Trajectory:
     _rows: list[Array] = field(default_factory=list)
     _columns: list[str] = field(default_factory=list)
 
-    def follow(self, blocks: Iterable[AnyBlock]) -> Iterator[AnyBlock]:
+    def follow(self, blocks: Iterable[Block]) -> Iterator[Block]:
         """Pass the blocks on, the last one cut where the run ends."""
         progress = Progress(self.problem.name)
         for whole in blocks:
@@ -51,8 +48,8 @@ class Trajectory:
             reached = getattr(block, self.accuracy)[-1]
             progress.update(f"step %.3g, {self.accuracy} %.2e", self.steps, reached)
 
-    def finish(self, blocks: Iterable[Block]) -> "Trajectory":
-        for _ in self.follow(blocks):
+    def finish(self, method: Method) -> "Trajectory":
+        for _ in self.follow(drive(method, self.problem, self.max_steps)):
             pass
         return self
 
@@ -63,15 +60,12 @@ class Trajectory:
 
     def _end(self, block: Block) -> int | None:
         """The index at which the run ends, if it is in this block."""
-        start, end = int(block.t[0]), None
-        if block.t[-1] >= self.max_steps:
-            end = self.max_steps - start
-        finite = np.isfinite(block.gap) & np.isfinite(block.grad_norm)
-        if not finite[: None if end is None else end + 1].all():
-            self.stop, end = "not finite", int(finite.argmin())
-            usable = end
-        else:
-            usable = len(block.t) if end is None else end + 1
+        start, end, usable = int(block.t[0]), None, len(block.t)
+        if fault := block.fault():
+            self.stop, end = fault
+            usable = end if self.stop is Stop.NOT_FINITE else end + 1
+        elif block.t[-1] >= self.max_steps:
+            end = usable - 1
         measured = getattr(block, self.accuracy)[:usable]
         best = measured.min(initial=np.inf)
         self.nearest = min(self.nearest, best)
@@ -80,11 +74,11 @@ class Trajectory:
                 break
             first = int(np.argmax(measured <= max(eps, self._floor)))
             if eps < self._floor:
-                self.stop = "rounding level"
+                self.stop = Stop.ROUNDING
                 return first
             self.hits[eps] = start + first
             if len(self.hits) == len(self.accuracies):
-                self.stop = "reached"
+                self.stop = Stop.REACHED
                 return first
         return end
 
@@ -103,5 +97,5 @@ class Trajectory:
         low, high = np.searchsorted(_STORED, (block.t[0], block.t[-1]))
         if high > low or last:
             kept = [*(_STORED[low:high] - block.t[0]).astype(int), *[-1] * last]
-            self._columns = [column.name for column in fields(block)]
-            self._rows.append(np.transpose([getattr(block, c)[kept] for c in self._columns]))
+            self._columns = list(block.columns)
+            self._rows.append(np.transpose([row[kept] for row in block.columns.values()]))

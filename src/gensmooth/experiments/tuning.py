@@ -5,7 +5,7 @@ A method that contains another as a limit also tries that one's best, and so nev
 """
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
@@ -14,10 +14,15 @@ from typing import NamedTuple
 import numpy as np
 
 from gensmooth.experiments.trajectory import Trajectory
-from gensmooth.methods.adaptive import adaptive
+from gensmooth.methods.adam import adam
+from gensmooth.methods.clipped import clipped
+from gensmooth.methods.driver import Stop, drive
 from gensmooth.methods.gd import gd
+from gensmooth.methods.heavy_ball import heavy_ball
 from gensmooth.methods.nag import nag
-from gensmooth.methods.stream import Block
+from gensmooth.methods.normalised import normalised
+from gensmooth.methods.rule import Method
+from gensmooth.methods.tyurin import tyurin
 from gensmooth.problems.problem import Problem
 
 COARSE, FINE = 36, 8
@@ -27,9 +32,10 @@ MOMENTA = [0.5, 0.9, 0.99, 0.999]
 
 
 class Setting(NamedTuple):
+    """A point of the grid of two parameters. A method with one parameter ignores the second."""
+
     eta: float
     second: float = 0.0
-    """γ for clipping, and β for momentum."""
 
 
 def as_setting_of(method: str, other: str, setting: Setting) -> Setting | None:
@@ -110,13 +116,19 @@ class Tuned(NamedTuple):
     @property
     def steps(self) -> float:
         run = self.trials[self.best]
-        return run.steps if run.stop == "reached" else math.nan
+        return run.steps if run.stop is Stop.REACHED else math.nan
 
 
-def blocks(method: str, problem: Problem, setting: Setting) -> Iterator[Block]:
-    if method in ("gd", "nag"):
-        return gd(problem, setting.eta) if method == "gd" else nag(problem, setting.eta)
-    return adaptive(method, problem, *setting)
+def method_at(name: str, setting: Setting) -> Method:
+    match name:
+        case "tyurin":
+            return tyurin()
+        case "clipped":
+            return clipped(setting.eta, gamma=setting.second)
+        case "heavy_ball":
+            return heavy_ball(setting.eta, beta=setting.second)
+    with_one_parameter = {"gd": gd, "sgd": gd, "nag": nag, "normalised": normalised, "adam": adam}
+    return with_one_parameter[name](setting.eta)
 
 
 @np.errstate(all="ignore")
@@ -134,20 +146,23 @@ def tune(
 
     def steps_needed(settings: list[Setting]) -> list[float]:
         cap = min(
-            (run.steps for run in trials.values() if run.stop == "reached"), default=max_steps
+            (run.steps for run in trials.values() if run.stop is Stop.REACHED), default=max_steps
         )
         runs = {setting: start(max(cap, 1)) for setting in settings}
-        going = [run.follow(blocks(method, problem, setting)) for setting, run in runs.items()]
-        while going and not any(run.stop == "reached" for run in runs.values()):
+        going = [
+            run.follow(drive(method_at(method, setting), problem, run.max_steps))
+            for setting, run in runs.items()
+        ]
+        while going and not any(run.stop is Stop.REACHED for run in runs.values()):
             going = [run for run in going if next(run, None)]
         trials.update(runs)
         return [score(run) for run in runs.values()]
 
     def score(run: Trajectory) -> float:
         """If no trial arrives, the search goes on around the one that came nearest."""
-        if run.stop == "reached":
+        if run.stop is Stop.REACHED:
             return run.steps
-        return math.inf if run.stop == "not finite" else max_steps * (1000 + np.log(run.nearest))
+        return math.inf if run.stop is Stop.NOT_FINITE else max_steps * (1000 + np.log(run.nearest))
 
     grid = Grid.of(method, problem)
     best = grid.search(steps_needed, also, enough=max_steps)
@@ -155,6 +170,7 @@ def tune(
 
 
 def fate(run: Trajectory) -> str:
-    if run.stop == "not finite":
+    """How a run ended, in the words of the tables."""
+    if run.stop in (Stop.NOT_FINITE, Stop.INVALID_STEP):
         return "leaves the domain" if run.problem.objective.has_boundary else "diverges"
-    return "arrives" if run.stop == "reached" else "unfinished"
+    return "arrives" if run.stop is Stop.REACHED else "unfinished"

@@ -1,27 +1,38 @@
 """Methods with a deliberate mistake, for the controls."""
 
-from collections.abc import Iterator
-
-import numpy as np
+import math
+from dataclasses import replace
 
 from gensmooth.arrays import Array
 from gensmooth.jit import inlined
-from gensmooth.methods.gd import GdBlock, gd
-from gensmooth.methods.nag import algorithm_1
+from gensmooth.methods.gd import gd
+from gensmooth.methods.nag import nag
 from gensmooth.methods.noise import heavy_tailed
+from gensmooth.methods.rule import Method, Oracle, State
 from gensmooth.problems.problem import Problem
+from gensmooth.theorems.statement import Constants
 
 
-@inlined
-def no_momentum(A: float, increment: float) -> tuple[float, float]:
-    """Keeps x = y = z, which is GD."""
-    return 0.0, 1.0
+def no_momentum(problem: Problem, c: Constants) -> Method:
+    return replace(nag(c.eta), update=_keep_z_at_x)
 
 
-@inlined
-def doubled_z_step(A: float, increment: float) -> tuple[float, float]:
-    pull, z_step = algorithm_1(A, increment)
-    return pull, 2 * z_step
+def _keep_z_at_x(s: State, f: Oracle) -> float:
+    s.B += s.growth
+    s.x = s.y - s.eta * s.g
+    s.z = s.x
+    return s.eta
+
+
+def doubled_z_step(problem: Problem, c: Constants) -> Method:
+    return replace(nag(c.eta), update=_double_the_z_step)
+
+
+def _double_the_z_step(s: State, f: Oracle) -> float:
+    s.B += s.growth
+    s.x = s.y - s.eta * s.g
+    s.z -= 2 * s.eta * s.growth * s.g
+    return s.eta
 
 
 @inlined
@@ -31,11 +42,15 @@ def biased(keys: Array, counter: int, roots: Array, out: Array) -> None:
     out += 20
 
 
-def stalled(problem: Problem, eta: float) -> Iterator[GdBlock]:
-    return gd(problem, 0.0)
+def stalled(problem: Problem, c: Constants) -> Method:
+    return gd(0.0)
 
 
-def one_nan(problem: Problem, eta: float) -> Iterator[GdBlock]:
-    for block in gd(problem, eta):
-        block.gap[block.t == 100] = np.nan
-        yield block
+def one_nan(problem: Problem, c: Constants) -> Method:
+    return replace(gd(c.eta), query=_lose_one_value)
+
+
+def _lose_one_value(s: State, f: Oracle) -> None:
+    s.y = s.x
+    if s.t == 100:
+        s.gap = math.nan

@@ -1,1 +1,1 @@
-"""The optimisers. Each takes a step size and knows no theorem."""
+"""One update rule per file, and the two drivers that run them. No method knows a theorem."""

@@ -10,7 +10,7 @@ from collections.abc import Callable
 import numpy as np
 
 from gensmooth.arrays import Array
-from gensmooth.jit import compiled, inlined
+from gensmooth.jit import inlined
 
 Noise = Callable[[Array, int, Array, Array], None]
 """Given the keys, a counter and working space, it writes one draw per key."""
@@ -52,17 +52,14 @@ def heavy_tailed(keys: Array, counter: int, roots: Array, out: Array) -> None:
 
 
 @inlined
-def buffers(keys: Array) -> tuple[Array, Array]:
-    """The last two arguments of a `Noise`."""
-    return np.empty(len(keys), np.float32), np.empty(len(keys))
+def draw_vectors(noise: Noise, keys: Array, t: int, roots: Array, out: Array) -> None:
+    """The noise of step t: one row of `out` for each coordinate, and one column for each key."""
+    for i in range(len(out)):
+        noise(keys, t * len(out) + i, roots, out[i])
 
 
-@compiled
 def draws(noise: Noise, keys: Array, count: int) -> Array:
     """The first `count` draws of each key, one row per key."""
-    values, (roots, drawn) = np.empty((len(keys), count)), buffers(keys)
-    for counter in range(count):
-        noise(keys, counter, roots, drawn)
-        for row in range(len(keys)):
-            values[row, counter] = drawn[row]
-    return values
+    values = np.empty((count, len(keys)))
+    draw_vectors(noise, keys, 0, np.empty(len(keys), np.float32), values)
+    return np.ascontiguousarray(values.T)

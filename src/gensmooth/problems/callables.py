@@ -6,10 +6,8 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import objmode
 
 from gensmooth.arrays import Array
-from gensmooth.jit import compiled
 from gensmooth.problems.differences import EPS, bending_length, length, noise
 
 KRYLOV_VECTORS = 10
@@ -31,7 +29,7 @@ class Secant(NamedTuple):
 
 
 class Callables:
-    has_boundary = inlines = False
+    has_boundary = compiles = False
 
     def __init__(
         self, f: Callable[[Array], Any], gradient: Callable[[Array], Any], start: Array
@@ -52,33 +50,15 @@ class Callables:
         except (ArithmeticError, ValueError):
             return np.full(x.shape, np.nan)
 
-    @cached_property
-    def value(self) -> Callable[[Array, Array], float]:
-        def call(x: Array) -> float:
-            return self.f(x)
+    def value(self, x: Array, _: Array) -> float:
+        return self.f(x)
 
-        def kernel(x: Array, _: Array) -> float:
-            with objmode(result="float64"):
-                result = call(x)
-            return result  # noqa: RET504 (numba cannot return from objmode)
+    def gradient(self, x: Array, _: Array, g: Array) -> None:
+        g[:] = self.slope(x)
 
-        return compiled(kernel)
-
-    @cached_property
-    def gradient(self) -> Callable[[Array, Array, Array], None]:
-        def fill(x: Array, g: Array) -> None:
-            for point, slope in zip(np.atleast_2d(x.T), np.atleast_2d(g.T), strict=True):
-                slope[:] = self.slope(point)
-
-        def kernel(x: Array, _: Array, g: Array) -> None:
-            with objmode():
-                fill(x, g)
-
-        return compiled(kernel)
-
-    @property
-    def lane_gradient(self) -> Callable[[Array, Array, Array], None]:
-        return self.gradient
+    def lane_gradient(self, x: Array, _: Array, g: Array) -> None:
+        for lane in range(x.shape[1]):
+            g[:, lane] = self.slope(x[:, lane])
 
     @np.errstate(all="ignore")
     def derivatives(self, order: int, points: Array, p: Array) -> Array:

@@ -22,6 +22,8 @@ LONGEST_KERNEL = 600
 
 
 class Formula:
+    compiles = True
+
     def __init__(
         self,
         expression: sp.Expr,

@@ -9,7 +9,6 @@ import numpy as np
 
 from gensmooth.arrays import Array
 from gensmooth.checks import ROUNDING
-from gensmooth.jit import Size
 from gensmooth.smoothness import Ell
 
 
@@ -33,8 +32,8 @@ class Objective(Protocol):
         """Whether the domain is less than the whole space. Outside it, f is NaN."""
 
     @property
-    def inlines(self) -> bool:
-        """Whether the kernels become part of the loop that calls them."""
+    def compiles(self) -> bool:
+        """Whether the kernels are compiled. If not, the methods run as plain Python too."""
 
     def derivatives(self, order: int, points: Array, p: Array) -> Array:
         """f or ∇f at each row of `points`; for a formula also ∇²f."""
@@ -83,13 +82,6 @@ class Problem:
     def _examinable(self) -> Examinable:
         assert not self.diagnosed, "a diagnosed problem is not examined again"
         return cast(Examinable, self.objective)
-
-    @property
-    def size(self) -> Size:
-        """The dimension, as the compiled loops take it."""
-        return (
-            (0,) * len(self.x0) if self.objective.inlines and len(self.x0) <= 32 else len(self.x0)
-        )
 
     @property
     def centre(self) -> Array:

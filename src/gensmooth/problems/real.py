@@ -33,7 +33,7 @@ class OnData:
     terms: float
     """The size of the terms that are summed in f."""
     has_boundary: bool = False
-    inlines = False
+    compiles = True
 
     @property
     def lane_gradient(self) -> Callable[[Array, Array, Array], None]:

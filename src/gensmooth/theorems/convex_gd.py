@@ -8,14 +8,15 @@ Potential   t (f(x_t) − f*) + ‖x_t − x*‖² / (2η) never increases.
 
 from gensmooth.arrays import Array
 from gensmooth.checks import Check, at_most
-from gensmooth.methods.gd import GdBlock, gd
+from gensmooth.methods.driver import Block
+from gensmooth.methods.gd import gd
+from gensmooth.methods.rule import Method
 from gensmooth.problems.problem import Problem
 from gensmooth.theorems.hypotheses import Hypotheses
 from gensmooth.theorems.statement import Constants, distance_sq_scale, gap_scale
 
 NUMBER = "4.2"
 ACCURACY = "gap"
-method = gd
 
 
 def hypotheses(problem: Problem) -> list[Check]:
@@ -33,6 +34,10 @@ def step(L: float) -> float:
     return 1 / (2 * L)
 
 
+def method(problem: Problem, c: Constants) -> Method:
+    return gd(c.eta)
+
+
 def bound(problem: Problem, c: Constants, T: Array) -> Array:
     return problem.R**2 / (2 * c.eta) / T
 
@@ -41,7 +46,7 @@ def steps_promised(problem: Problem, c: Constants, eps: float) -> float:
     return problem.R**2 / (2 * c.eta) / eps
 
 
-def claims(problem: Problem, c: Constants, b: GdBlock) -> list[Check]:
+def claims(problem: Problem, c: Constants, b: Block) -> list[Check]:
     potential = b.t * b.gap + b.distance**2 / (2 * c.eta)
     scale = gap_scale(problem, b)
     potential_scale = b.t * scale + distance_sq_scale(problem, b) / (2 * c.eta)

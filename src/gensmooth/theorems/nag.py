@@ -14,14 +14,15 @@ import math
 
 from gensmooth.arrays import Array
 from gensmooth.checks import Check, at_most
-from gensmooth.methods.nag import NagBlock, nag
+from gensmooth.methods.driver import Block
+from gensmooth.methods.nag import nag
+from gensmooth.methods.rule import Method
 from gensmooth.problems.problem import Problem
 from gensmooth.theorems.hypotheses import Hypotheses
 from gensmooth.theorems.statement import Constants, distance_sq_scale, gap_scale
 
 NUMBER = "4.4"
 ACCURACY = "gap"
-method = nag
 
 
 def hypotheses(problem: Problem) -> list[Check]:
@@ -47,6 +48,10 @@ def relaxed_step(L: float) -> float:
     return 1 / (2 * L)
 
 
+def method(problem: Problem, c: Constants) -> Method:
+    return nag(c.eta)
+
+
 def bound(problem: Problem, c: Constants, T: Array) -> Array:
     return 4 * (problem.Delta + problem.R**2) / (c.eta * T**2 + 4)
 
@@ -55,7 +60,7 @@ def steps_promised(problem: Problem, c: Constants, eps: float) -> float:
     return 2 * math.sqrt(max(0.0, (problem.Delta + problem.R**2) / eps - 1) / c.eta)
 
 
-def claims(problem: Problem, c: Constants, b: NagBlock) -> list[Check]:
+def claims(problem: Problem, c: Constants, b: Block) -> list[Check]:
     potential = b.A * b.gap + b.distance**2 / (2 * c.eta)
     scale = gap_scale(problem, b)
     potential_scale = b.A * scale + distance_sq_scale(problem, b) / (2 * c.eta)

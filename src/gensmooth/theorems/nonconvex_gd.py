@@ -10,7 +10,9 @@ import numpy as np
 
 from gensmooth.arrays import Array
 from gensmooth.checks import Check, at_most
-from gensmooth.methods.gd import GdBlock, gd
+from gensmooth.methods.driver import Block
+from gensmooth.methods.gd import gd
+from gensmooth.methods.rule import Method
 from gensmooth.problems.problem import Problem
 from gensmooth.smoothness import Norm
 from gensmooth.theorems.hypotheses import Hypotheses
@@ -18,7 +20,6 @@ from gensmooth.theorems.statement import Constants, gap_scale
 
 NUMBER = "5.2"
 ACCURACY = "grad_norm"
-method = gd
 
 
 def hypotheses(problem: Problem) -> list[Check]:
@@ -36,6 +37,10 @@ def step(L: Norm) -> Norm:
     return 1 / L
 
 
+def method(problem: Problem, c: Constants) -> Method:
+    return gd(c.eta)
+
+
 def bound(problem: Problem, c: Constants, T: Array) -> Array:
     return 2 * problem.Delta / c.eta / T
 
@@ -44,7 +49,7 @@ def steps_promised(problem: Problem, c: Constants, eps: float) -> float:
     return 2 * problem.Delta / c.eta / eps / eps
 
 
-def claims(problem: Problem, c: Constants, b: GdBlock) -> list[Check]:
+def claims(problem: Problem, c: Constants, b: Block) -> list[Check]:
     scale = gap_scale(problem, b)
     # The sum up to t − 1 is on both sides of the potential's inequality, and is left out.
     descent = c.eta * (1 - c.eta * c.L / 2) * b.grad_norm[:-1] ** 2

@@ -1,11 +1,11 @@
 """What every deterministic upper bound provides, and the rounding error of what it reads."""
 
-from collections.abc import Iterator
 from typing import Any, NamedTuple, Protocol
 
 from gensmooth.arrays import Array
 from gensmooth.checks import Check
-from gensmooth.methods.stream import Block
+from gensmooth.methods.driver import Block
+from gensmooth.methods.rule import Method
 from gensmooth.problems.problem import Problem
 
 
@@ -22,7 +22,7 @@ class UpperBound(Protocol):
     ACCURACY: str
     """The field of a block that ε refers to."""
 
-    def method(self, problem: Problem, eta: float) -> Iterator[Block]: ...
+    def method(self, problem: Problem, c: Constants) -> Method: ...
 
     def hypotheses(self, problem: Problem) -> list[Check]: ...
 

@@ -13,7 +13,9 @@ import numpy as np
 
 from gensmooth.arrays import Array
 from gensmooth.checks import Check, at_most
-from gensmooth.methods.gd import GdBlock, gd
+from gensmooth.methods.driver import Block
+from gensmooth.methods.gd import gd
+from gensmooth.methods.rule import Method
 from gensmooth.problems.problem import Problem
 from gensmooth.theorems import convex_gd
 from gensmooth.theorems.hypotheses import Hypotheses
@@ -21,13 +23,16 @@ from gensmooth.theorems.statement import Constants, distance_sq_scale, gap_scale
 
 NUMBER = "4.3"
 ACCURACY = "gap"
-method = gd
 constants, step = convex_gd.constants, convex_gd.step
 
 
 def hypotheses(problem: Problem) -> list[Check]:
     f = Hypotheses(problem)
     return [*f.standing(), *f.convex(), f.strongly_convex()]
+
+
+def method(problem: Problem, c: Constants) -> Method:
+    return gd(c.eta)
 
 
 def bound(problem: Problem, c: Constants, T: Array) -> Array:
@@ -39,7 +44,7 @@ def steps_promised(problem: Problem, c: Constants, eps: float) -> float:
     return math.log1p(problem.mu * problem.R**2 / (2 * eps)) / -math.log1p(-c.eta * problem.mu)
 
 
-def claims(problem: Problem, c: Constants, b: GdBlock) -> list[Check]:
+def claims(problem: Problem, c: Constants, b: Block) -> list[Check]:
     # A_t overflows, so the potential is held divided by 1 + ημA_t = (1 − ημ)^(−t).
     rate = c.eta * problem.mu
     weight = -np.expm1(b.t * np.log1p(-rate)) / rate

@@ -1,0 +1,153 @@
+"""The deterministic driver. It hands out blocks of per-iterate numbers, so memory stays flat."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from typing import Any
+
+import numpy as np
+from numba.extending import overload
+
+from gensmooth.arrays import Array
+from gensmooth.jit import INLINED, compiled
+from gensmooth.methods.rule import Method, coordinates, squared_norm
+from gensmooth.methods.state import Layout, Oracle, named, prepare
+from gensmooth.problems.problem import Problem
+
+# Each array of a block stays under 128 KiB, above which the allocator asks the kernel every time.
+LONGEST_BLOCK = 16_000
+
+
+class Stop(StrEnum):
+    """Why a run ended."""
+
+    REACHED = "reached"
+    BUDGET = "budget"
+    ROUNDING = "rounding level"
+    NOT_FINITE = "not finite"
+    """f or its gradient overflows, or the iterate is outside the domain."""
+    INVALID_STEP = "invalid step"
+    """The rule gives a step size that is negative or not finite, or an iterate that is NaN."""
+    TRAPPED = "trapped"
+    """The iterate is in a set that the method is known never to leave."""
+
+
+@dataclass(frozen=True)
+class Block:
+    """Consecutive iterates. The first repeats the last of the block before.
+
+    Each column is an attribute, with one entry for each iterate:
+
+    t            the number of steps taken
+    gap          f(x_t) − f*
+    grad_norm    ‖∇f‖, at x_t or at the method's query point
+    distance     ‖x_t − x*‖, or that of the vector which the method names
+    grad_sq_sum  Σ_{s<t} ‖∇f‖²
+    step_size    of the step from x_t. The last entry is not yet known, and is NaN
+
+    The numbers that the method records are columns too.
+    """
+
+    columns: dict[str, Array]
+    x: Array
+    """The last iterate that the driver worked out."""
+    path: Array | None = None
+    """Every iterate, one per row, if they were asked for."""
+
+    def __getattr__(self, name: str) -> Array:
+        if name not in self.columns:
+            raise AttributeError(f"a block has no {name}; it has {', '.join(self.columns)}")
+        return self.columns[name]
+
+    @property
+    def new(self) -> slice:
+        """The iterates that no earlier block held."""
+        return slice(0 if self.t[0] == 0 else 1, None)
+
+    def head(self, count: int) -> "Block":
+        return replace(self, columns={name: row[:count] for name, row in self.columns.items()})
+
+    def fault(self) -> tuple[Stop, int] | None:
+        """What first goes wrong in this block, if anything does, and the index of that iterate."""
+        taken = self.step_size[:-1]
+        if np.isfinite(self.gap.sum() + self.grad_norm.sum() + taken.sum()) and taken.min() >= 0:
+            return None
+        lost = ~(np.isfinite(self.gap) & np.isfinite(self.grad_norm))
+        invalid = np.append(~((taken >= 0) & (taken < np.inf)) | np.isnan(self.distance[1:]), False)
+        if not np.any(lost | invalid):
+            return None
+        first = int(np.argmax(lost | invalid))
+        return Stop.NOT_FINITE if lost[first] else Stop.INVALID_STEP, first
+
+
+def drive(
+    method: Method, problem: Problem, steps: float = math.inf, keep_path: bool = False
+) -> Iterator[Block]:
+    """Blocks start short, so that a short run costs little."""
+    update, query, numbers, layout, f = prepare(method, problem)
+    advance = _advance if problem.objective.compiles else _advance.py_func  # type: ignore[attr-defined]
+    names = [*method.recorded, "gap", "grad_norm", "distance", "grad_sq_sum", "step_size"]
+    start, length = 0, 1
+    while start < steps:
+        length = int(min(length, steps - start))
+        # A coordinate that decays to 0 sticks below 1e-308, where arithmetic is many times slower.
+        numbers[np.abs(numbers) < np.finfo(float).tiny] = 0.0
+        rows = np.empty((len(names), length + 1))
+        path = np.empty((length + 1, len(problem.x0))) if keep_path else None
+        advance(
+            update, query, numbers, layout, f, problem.f_star, problem.centre, start, rows, path
+        )
+        x = named(numbers, layout).x.copy()
+        t = np.arange(start, start + length + 1, dtype=float)
+        yield Block({"t": t, **dict(zip(names, rows, strict=True))}, x, path)
+        start, length = start + length, min(2 * length, LONGEST_BLOCK)
+
+
+@compiled
+def _advance(
+    update: Any,
+    query: Any,
+    numbers: Array,
+    layout: Layout,
+    f: Oracle,
+    f_star: float,
+    x_star: Array,
+    start: int,
+    rows: Array,
+    path: Array | None,
+) -> None:
+    s, last = named(numbers, layout), rows.shape[1] - 1
+    for k in range(last + 1):
+        s.t = start + k
+        s.gap = f.value_kernel(s.x, f.parameters) - f_star
+        if query is not None:
+            query(s, f)
+        f.gradient_kernel(s.y, f.parameters, s.g)
+        grad_sq = squared_norm(s.g)
+        s.u, s.distance = math.sqrt(grad_sq), _distance(s._followed, x_star)
+        for j in range(len(s._row)):
+            rows[j, k] = s._row[j]
+        if path is not None:
+            path[k] = s.x
+        if k < last:
+            rows[len(s._row), k] = update(s, f)
+            s.grad_sq_sum += grad_sq
+    rows[-1, last] = math.nan
+    for i in coordinates(s._all):
+        numbers[i] = s._all[i]
+
+
+def _distance(a: Array, b: Array) -> float:
+    return math.sqrt(squared_norm(a - b))
+
+
+@overload(_distance, jit_options=INLINED)
+def _compiled_distance(a: Any, b: Any) -> Any:
+    def in_order(a: Any, b: Any) -> Any:
+        total = 0.0
+        for i in coordinates(a):
+            total += (a[i] - b[i]) ** 2
+        return math.sqrt(total)
+
+    return in_order

@@ -1,0 +1,165 @@
+"""What a rule works on, in the two forms that let it run compiled and as plain Python.
+
+All of a method's state is one vector of floats, with named parts. Compiled code sees it as a NumPy
+record, which it keeps in registers. Plain Python sees it as an object with the same attributes.
+"""
+
+from collections.abc import Callable
+from dataclasses import make_dataclass
+from functools import cache, partial
+from types import FunctionType
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import njit, types
+from numba.core import cgutils
+from numba.extending import lower_builtin, overload_method, register_jitable, type_callable
+
+from gensmooth.arrays import Array
+from gensmooth.jit import INLINED, inlined
+from gensmooth.methods.rule import Method, State
+from gensmooth.problems.problem import Problem
+
+MEASURED = ["gap", "u", "distance", "grad_sq_sum"]
+"""The numbers that the deterministic driver works out at each iterate."""
+Layout = np.dtype[np.void]
+
+
+class Oracle(NamedTuple):
+    """What a rule may ask of the function, beyond the gradient that it is handed."""
+
+    value_kernel: Any
+    gradient_kernel: Any
+    parameters: Array
+    ell: Any
+
+    def value(self, x: Array) -> float:
+        return self.value_kernel(x, self.parameters)
+
+    def gradient(self, x: Array) -> Array:
+        g = np.empty_like(x)
+        self.gradient_kernel(x, self.parameters, g)
+        return g
+
+
+_INLINED_METHOD: Any = {"strict": False, "jit_options": INLINED}
+# Compiled code does not see the methods of a named tuple by itself.
+_compiled_method: Any = partial(overload_method, types.NamedTuple, **_INLINED_METHOD)
+_compiled_method("value")(lambda self, x: Oracle.value)
+_compiled_method("gradient")(lambda self, x: Oracle.gradient)
+
+
+class Prepared(NamedTuple):
+    """A method at x₀, compiled if the problem is."""
+
+    update: Any
+    query: Any
+    numbers: Array
+    layout: Layout
+    oracle: Oracle
+
+
+def prepare(method: Method, problem: Problem) -> Prepared:
+    f, layout = problem.objective, _layout(method, len(problem.x0))
+    numbers = np.zeros(layout.itemsize // 8)
+    state = named(numbers, layout)
+    state.x, state.gap = problem.x0, np.nan
+    for name, value in method.numbers.items():
+        setattr(state, name, value)
+    update, query = method.update, method.query
+    oracle = Oracle(f.value, f.gradient, problem.parameters, problem.ell)
+    if method.start:
+        method.start(state, oracle)
+    if f.compiles:
+        # Each ℓ is a type of its own to the compiler, so only a rule that reads it is given it.
+        functions = [*with_helpers(update), *(with_helpers(query) if query else [])]
+        reads_ell = any("ell" in function.__code__.co_names for function in functions)
+        oracle = oracle._replace(ell=_compiled_ell(problem.ell) if reads_ell else None)
+        update, query = _compiled_rule(update), query and _compiled_rule(query)
+    return Prepared(update, query, numbers, layout, oracle)
+
+
+def _layout(method: Method, dimension: int) -> Layout:
+    """Each name's shape and place in the one vector. The drivers' own names overlap the others."""
+    vectors = ["g", *(["y"] if method.query else []), "x", *method.vectors]
+    unrecorded = [name for name in method.numbers if name not in method.recorded]
+    numbers = [*unrecorded, *method.recorded, *MEASURED, "t"]
+    first_number = len(vectors) * dimension
+    parts: dict[str, tuple[tuple[int, ...], int]] = {
+        **{name: ((dimension,), k * dimension) for k, name in enumerate(vectors)},
+        **{name: ((), first_number + k) for k, name in enumerate(numbers)},
+    }
+    carried = (1 + len(method.vectors)) * dimension + len(method.numbers)
+    parts |= {
+        "y": parts.get("y", parts["x"]),
+        "_followed": parts[method.distance_of],
+        "_carried": ((carried,), parts["x"][1]),
+        "_row": ((len(method.recorded) + len(MEASURED),), first_number + len(unrecorded)),
+        "_all": ((first_number + len(numbers),), 0),
+    }
+    fields = {name: ((float, shape), 8 * place) for name, (shape, place) in parts.items()}
+    return np.dtype(fields, align=True)  # type: ignore[call-overload]
+
+
+def named(numbers: Array, layout: Layout) -> State:
+    """The state, with its parts as attributes. Compiled code gets a copy, on the stack."""
+    return _plain_class(layout)(numbers)
+
+
+@cache
+def _plain_class(layout: Any) -> type:
+    def attribute(kind: Any, offset: int) -> property:
+        start = offset // 8
+        place = slice(start, start + kind.shape[0]) if kind.shape else start
+        return property(
+            lambda self: self._numbers[place],
+            lambda self, new: self._numbers.__setitem__(place, new),
+        )
+
+    attributes = {name: attribute(*field) for name, field in layout.fields.items()}
+    return make_dataclass("State", ["_numbers"], namespace=attributes, slots=True)
+
+
+@type_callable(named)
+def _type_of_named(_: Any) -> Any:
+    return lambda numbers, layout: layout.dtype
+
+
+@lower_builtin(named, types.Array, types.DType)  # type: ignore[untyped-decorator]
+def _copy_onto_stack(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    record, double = signature.return_type, context.get_value_type(types.float64)
+    count = context.get_constant(types.intp, record.size // 8)
+    numbers = context.make_array(signature.args[0])(context, builder, arguments[0])
+    copy = cgutils.alloca_once(builder, double, size=count)
+    cgutils.raw_memcpy(builder, copy, numbers.data, count, 8)
+    return builder.bitcast(copy, context.get_value_type(record))
+
+
+def with_helpers(function: Any) -> list[Any]:
+    """The function, and the plain functions that it calls from its own file or its closure."""
+    found = [function]
+    for caller in found:
+        mentioned = (caller.__globals__.get(name) for name in caller.__code__.co_names)
+        own = [f for f in mentioned if getattr(f, "__globals__", None) is caller.__globals__]
+        enclosed = [cell.cell_contents for cell in caller.__closure__ or ()]
+        found += {f for f in own + enclosed if isinstance(f, FunctionType) and f not in found}
+    return found
+
+
+_make_callable_when_compiled = cache(register_jitable(**INLINED))
+
+
+@cache
+def _compiled_rule(rule: Callable[..., Any]) -> Any:
+    for helper in with_helpers(rule)[1:]:
+        _make_callable_when_compiled(helper)
+    # A wrong index in a user's rule must be an error. In ours the compiler drops the test.
+    return njit(boundscheck=True, **INLINED)(rule)
+
+
+@cache
+def _compiled_ell(ell: Any) -> Any:
+    if ell.function:
+        return _compiled_rule(ell.function)
+    L0, Lrho, rho = float(ell.L0), float(ell.Lrho), float(ell.rho)
+    return inlined(lambda u: L0 + Lrho * u**rho)
