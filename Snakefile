@@ -14,7 +14,7 @@ rule all:
     default_target: True
     input:
         RECORDS,
-        PROBLEM_RECORDS,
+        OTHER_RECORDS,
         EVIDENCE,
         rules.verdict.output,
 

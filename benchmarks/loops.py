@@ -14,12 +14,13 @@ import peers
 from scipy.stats import ks_2samp
 from tabulate import tabulate
 
-from gensmooth.experiments.runs import verify
 from gensmooth.methods.gd import gd
 from gensmooth.methods.noise import seed_keys
 from gensmooth.methods.seeds import over_seeds
 from gensmooth.problems import catalogue
-from gensmooth.theorems import convex_gd, nag, nonconvex_gd
+from gensmooth.theorems.li import convex_gd, nag, nonconvex_gd
+from gensmooth.verify.runs import verify
+from gensmooth.verify.statement import Statement
 
 ROUNDS, STEPS, NUMPY_STEPS = 9, 2_000_000, 20_000
 SEEDS, SGD_STEPS, SGD_ETA, SIGMA = 1024, 20_000, 2e-5, 0.6
@@ -33,11 +34,12 @@ def ours(theorem, problem, steps):
     )
 
 
-def deterministic(theorem, name):
+def deterministic(module, name):
     """Each implementation as a function of the number of steps."""
-    problem, method = getattr(catalogue, name)(), "nag" if theorem is nag else "gd"
+    theorem, method = Statement.of(module), "nag" if module is nag else "gd"
+    problem = catalogue.instance(name)
     c = theorem.constants(problem)
-    top = theorem.bound(problem, c, 1.0) * (1 if method == "gd" else c.eta + 4)
+    top = module.bound(problem, c, 1.0) * (1 if method == "gd" else c.eta + 4)
     others = {"NumPy": peers.numpy_run, "JAX": peers.jax_run, "C": peers.c_run}
     return {"gensmooth": partial(ours, theorem, problem)} | {
         label: lambda steps, run=run: run(method, name, steps, c.eta, c.G, top)

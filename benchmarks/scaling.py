@@ -8,7 +8,6 @@ import numpy as np
 import sympy as sp
 from tabulate import tabulate
 
-from gensmooth.experiments.runs import verify
 from gensmooth.methods.gd import gd
 from gensmooth.methods.noise import seed_keys
 from gensmooth.methods.seeds import over_seeds
@@ -16,13 +15,15 @@ from gensmooth.problems.catalogue import cubic_ladder, double_well
 from gensmooth.problems.formula import Formula
 from gensmooth.problems.problem import Problem
 from gensmooth.smoothness import Ell
-from gensmooth.theorems import convex_gd
+from gensmooth.theorems.li import convex_gd
+from gensmooth.verify.runs import verify
+from gensmooth.verify.statement import Statement
 
 ROUNDS = 5
 
 
 def descent(problem, steps):
-    return partial(verify, convex_gd, problem, [], steps)
+    return partial(verify, Statement.of(convex_gd), problem, [], steps)
 
 
 def noisy(seeds, steps):

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from gensmooth.contest_names import CONTESTS
 from gensmooth.experiments.shards import write_shard
-from gensmooth.settings import CONTESTS
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from gensmooth.arrays import Array
 from gensmooth.diagnosis import callables
 from gensmooth.diagnosis.claim import as_ell
+from gensmooth.diagnosis.formula import diagnose
 from gensmooth.diagnosis.gradient import check_gradient
 from gensmooth.errors import InputError
 from gensmooth.experiments import own_problem
@@ -128,11 +129,11 @@ def check(
     elif ell.function:
         claim = "the given function"
     found = callables.diagnose(objective, start, ell, claim, claims, minimiser)
-    return Answer(own_problem.apply_theorems(found, claims))
+    return Answer(own_problem.apply_theorems(found, claims).record())
 
 
 def answer_to(problem: OwnProblem) -> Answer:
-    return Answer(own_problem.run(problem))
+    return Answer(own_problem.apply_theorems(diagnose(problem), problem).record())
 
 
 class Iterates(NamedTuple):

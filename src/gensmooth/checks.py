@@ -10,7 +10,7 @@ from numba import njit, types
 from numba.extending import overload
 
 from gensmooth.arrays import Array
-from gensmooth.verdicts import Outcome, Verdict, combine
+from gensmooth.verdicts import Outcome, Verdict, combine, labelled
 
 ROUNDING = 256 * float(np.finfo(float).eps)
 """lhs ≤ rhs passes if lhs − rhs ≤ ROUNDING · (|lhs| + |rhs| + the size of what cancels in them)."""
@@ -123,13 +123,17 @@ def merge(checks: Iterable[Check]) -> dict[str, Check]:
 def judge(label: str, hypotheses: Iterable[Check], claims: Iterable[Check]) -> Outcome:
     """A claim that fails is a violation only if every hypothesis passed."""
     if unmet := dict.fromkeys(check.name for check in hypotheses if check.failures):
-        return Outcome(Verdict.NOT_APPLICABLE, f"{label}: hypothesis fails: {', '.join(unmet)}")
-    reasons = {
-        Verdict.VIOLATED: "{label}: {c.name} fails at {c.failures} of {c.points} points",
-        Verdict.INCONCLUSIVE: "{label}: {c.name} has no point above rounding level",
-        Verdict.HOLDS: "",
-    }
-    return combine(Outcome(c.verdict, reasons[c.verdict].format(label=label, c=c)) for c in claims)
+        reason = f"hypothesis fails: {', '.join(unmet)}"
+        return Outcome(Verdict.NOT_APPLICABLE, labelled(label, reason))
+    return combine(_outcome(label, claim) for claim in claims)
+
+
+def _outcome(label: str, claim: Check) -> Outcome:
+    if claim.verdict is Verdict.HOLDS:
+        return Outcome(Verdict.HOLDS)
+    fails = f"fails at {claim.failures} of {claim.points} points"
+    why = fails if claim.failures else "has no point above rounding level"
+    return Outcome(claim.verdict, labelled(label, f"{claim.name} {why}"))
 
 
 def tallies(checks: Iterable[Check]) -> dict[str, Any]:

@@ -1,9 +1,9 @@
-"""What an experiment leaves behind: result.json, and one CSV file per table."""
+"""What an experiment leaves behind: result.json, one CSV file per table, and maybe labels.json."""
 
 import json
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,6 @@ import pandas as pd
 
 from gensmooth.errors import InputError
 from gensmooth.files import write_text
-from gensmooth.settings import EXPERIMENTS
 from gensmooth.validation import Settings
 from gensmooth.verdicts import Outcome, Verdict, combine
 
@@ -23,6 +22,8 @@ FORMAT = 1
 class Record:
     result: dict[str, Any]
     tables: Mapping[str, pd.DataFrame]
+    labels: Mapping[str, Any] = field(default_factory=dict)
+    """Of each theorem that the record names: its title, its statement and so on."""
 
     @classmethod
     def of(
@@ -30,6 +31,7 @@ class Record:
         settings: Settings,
         outcomes: Iterable[Outcome],
         tables: Mapping[str, pd.DataFrame],
+        labels: Mapping[str, Any] | None = None,
         **findings: Any,
     ) -> "Record":
         outcome = combine(outcomes)
@@ -39,7 +41,7 @@ class Record:
             "columns": {stem: list(table.columns) for stem, table in tables.items()},
             "settings": settings.model_dump(mode="json"),
         }
-        return cls(strict_json(head | findings | tail), tables)
+        return cls(strict_json(head | findings | tail), tables, labels or {})
 
     @property
     def outcome(self) -> Outcome:
@@ -51,6 +53,8 @@ class Record:
     def write_to(self, folder: Path) -> None:
         for stem, table in self.tables.items():
             write_text(folder / f"{stem}.csv", table.to_csv(index=False, lineterminator="\n"))
+        if self.labels:
+            write_text(folder / "labels.json", json.dumps(self.labels, indent=1) + "\n")
         write_text(folder / "result.json", json.dumps(self.result, indent=1) + "\n")
 
     @classmethod
@@ -76,11 +80,26 @@ class Record:
             for stem, rows in dict(result["tables"]).items():
                 path = path.with_name(f"{stem}.csv")
                 tables[stem] = _read_table(path, rows, result.get("columns", {}).get(stem))
+            path = path.with_name("labels.json")
+            labels = dict(json.loads(path.read_bytes())) if path.exists() else {}
         except InputError:
             raise
         except (OSError, ValueError, TypeError) as error:
             raise damaged(path, error) from None
-        return cls(result, tables)
+        return cls(result, tables, labels or _labels_if_none_are_stored(result))
+
+
+def _labels_if_none_are_stored(result: dict[str, Any]) -> dict[str, Any]:
+    """Older records of a user's function have none, and hold these five theorems."""
+    known = {
+        "convex_gd": {"title": "GD, convex", "measure": "gap"},
+        "strongly_convex_gd": {"title": "GD, strongly convex", "measure": "gap"},
+        "nag": {"title": "NAG", "measure": "gap"},
+        "nonconvex_gd": {"title": "GD, non-convex", "measure": "mean_gradient_sq"},
+        "sgd": {"title": "SGD", "measure": "mean_gradient_sq"},
+    }
+    stored = result["theorems"] if "smoothness" in result else {}
+    return {name: known.get(name, {"title": name, "measure": "gap"}) for name in stored}
 
 
 def _read_table(path: Path, rows: int, columns: list[str] | None) -> pd.DataFrame:
@@ -110,8 +129,3 @@ def strict_json(value: Any) -> Any:
 
 def read_records(outdir: Path, names: Iterable[str]) -> dict[str, Record]:
     return {name: Record.read(outdir, name) for name in names}
-
-
-def read_run(outdir: Path, problems: Iterable[str]) -> dict[str, Record]:
-    """Every experiment, then the user's problems with these file stems."""
-    return read_records(outdir, [*EXPERIMENTS, *(f"problems/{stem}" for stem in problems)])

@@ -1,10 +1,13 @@
-"""The configuration: every key, its default and its valid range."""
+"""The configuration: every key, its default and its valid range.
 
-import math
+A job gets its block's values as a parameter, so this file is no input of the experiments, and an
+edit reruns only those whose values change. Keep out of it any code that they call.
+"""
+
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Self
 
 from pydantic import (
     AfterValidator,
@@ -13,33 +16,14 @@ from pydantic import (
     model_validator,
 )
 
+from gensmooth.accuracies import AccuracyRange
+from gensmooth.contest_names import CONTESTS, ContestName
 from gensmooth.problem_settings import OwnProblem
 from gensmooth.validation import Count, Number, Positive, Seed, Seeds, Settings, Source, validated
 
 
 def _distinct(values: list[float]) -> list[float]:
     return sorted(set(values))
-
-
-class AccuracyRange(Settings):
-    """A run that goes from ε = `eps_max` to `eps_min`, or until `max_steps` are spent."""
-
-    eps_max: Positive = 1e-1
-    eps_min: Positive = 1e-5
-    max_steps: Count = 100_000_000
-
-    @model_validator(mode="after")
-    def _ordered(self) -> Self:
-        if self.eps_min > self.eps_max:
-            raise ValueError(f"eps_min = {self.eps_min:g} is above eps_max = {self.eps_max:g}")
-        return self
-
-    def accuracies(self, per_decade: int = 4) -> list[float]:
-        """Evenly spaced in log ε from `eps_max`, and ending at exactly `eps_min`."""
-        # The margin drops a grid point that would all but coincide with the end.
-        count = math.ceil(per_decade * math.log10(self.eps_max / self.eps_min) - 0.01)
-        grid = (self.eps_max * 10 ** (-k / per_decade) for k in range(count))
-        return [*(float(f"{eps:.15g}") for eps in grid), self.eps_min]
 
 
 class ConvexGd(AccuracyRange):
@@ -138,13 +122,6 @@ class RealData(Settings):
     attack_evaluations: Count = 8000
 
 
-ContestName = Literal[
-    "cubic_ladder", "cosh_ladder", "quartic", "log_barrier", "poisson", "l4", "precision",
-    "log_tail_valley", "double_well", "hard",
-]  # fmt: skip
-CONTESTS: list[ContestName] = list(get_args(ContestName))
-
-
 class Comparison(Settings):
     seed: Seed = 0
     instances: Annotated[
@@ -241,6 +218,8 @@ EXPERIMENTS: dict[str, type[Settings]] = {
     for name, field in Config.model_fields.items()
     if isinstance(field.default, Settings)
 }
+SIX_THEOREMS = ["convex_gd", "strongly_convex_gd", "nag", "nonconvex_gd", "sgd", "lower_bound"]
+"""The experiments on the original's theorems."""
 
 
 def read_config(raw: Mapping[str, Any], sources: Sequence[Source] = ()) -> Config:

@@ -5,18 +5,26 @@ from pathlib import Path
 
 import grimp
 
-PACKAGE = Path(__file__).parent
+from gensmooth.discovery import PACKAGE
+
+_SETTINGS = "gensmooth.settings"
 
 
 @cache
 def _imports() -> grimp.ImportGraph:
-    return grimp.build_graph("gensmooth", cache_dir=None)
+    graph = grimp.build_graph("gensmooth", cache_dir=None)
+    graph.remove_import(importer=_SETTINGS, imported="gensmooth.problem_settings")
+    return graph
 
 
-def code(*modules: str) -> list[str]:
-    """The files of these modules of the package, and of all that they import from it."""
+def code(*modules: str, settings: bool = False) -> list[str]:
+    """The files of these modules of the package, and of all that they import from it.
+
+    settings.py counts only if `settings` is set. Most steps get its values as parameters.
+    """
     names = {f"gensmooth.{module}" for module in modules}
     names = names.union(*map(_imports().find_upstream_modules, names))
     # A relative path survives moving the checkout, where an absolute one would rerun everything.
     top = PACKAGE.relative_to(Path.cwd()) if PACKAGE.is_relative_to(Path.cwd()) else PACKAGE
-    return sorted(str(top.joinpath(*name.split(".")[1:]).with_suffix(".py")) for name in names)
+    paths = (top.joinpath(*name.split(".")[1:]) for name in names if settings or name != _SETTINGS)
+    return sorted(str(path / "__init__.py") if path.is_dir() else f"{path}.py" for path in paths)

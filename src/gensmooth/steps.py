@@ -27,7 +27,8 @@ def problem(outdir: Path, stem: str, settings: str) -> None:
     """A user's own function, from the config."""
     from gensmooth.experiments import own_problem
 
-    record = own_problem.run_or_record_why_not(OwnProblem.model_validate_json(settings))
+    own = OwnProblem.model_validate_json(settings)
+    record = own_problem.apply_theorems(own_problem.diagnose_or_say_why_not(own), own).record()
     record.write(outdir, f"problems/{stem}")
     figure(outdir, f"problems/{stem}")
 
@@ -58,15 +59,15 @@ def figure(outdir: Path, name: str) -> None:
     save(drawn, outdir / "figures" / name)
 
 
-def tables(outdir: Path, *problems: str) -> None:
-    from gensmooth.records import read_run
+def tables(outdir: Path, *others: str) -> None:
     from gensmooth.render import generated
+    from gensmooth.stored import read_run
 
-    generated.write(read_run(outdir, problems), outdir)
+    generated.write(read_run(outdir, others), outdir)
 
 
-def report(outdir: Path, *problems: str) -> None:
-    import_module("gensmooth.render.report").build(outdir, problems)
+def report(outdir: Path, *others: str) -> None:
+    import_module("gensmooth.render.report").build(outdir, others)
 
 
 def pdf(outdir: Path) -> None:
@@ -77,11 +78,11 @@ def provenance(_: Path, file: str) -> None:
     import_module("gensmooth.provenance").write(Path(file))
 
 
-def verdict(outdir: Path, marker: str, *problems: str) -> None:
+def verdict(outdir: Path, marker: str, *others: str) -> None:
     """Fail the run on a violation. This comes last, so the evidence is written by then."""
-    from gensmooth.records import read_run
+    from gensmooth.stored import read_run
 
-    records = read_run(outdir, problems)
+    records = read_run(outdir, others)
     if violated := [n for n, r in records.items() if r.outcome.verdict is Verdict.VIOLATED]:
         raise SystemExit(f"violated: {', '.join(violated)}")
     write_text(Path(marker), "no violation\n")

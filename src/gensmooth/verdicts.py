@@ -20,6 +20,10 @@ class Outcome:
     reason: str = ""
 
 
+def labelled(label: str, reason: str) -> str:
+    return f"{label}: {reason}" if label else reason
+
+
 def expect(met: bool, otherwise: str) -> Outcome:
     """Something an experiment sets out to show. Missing it is no counterexample to the original."""
     return Outcome(Verdict.HOLDS) if met else Outcome(Verdict.INCONCLUSIVE, otherwise)

@@ -11,15 +11,15 @@ from gensmooth.experiments import (
     curvature_shards,
     function_class,
     lemmas,
-    wrong_methods,
 )
-from gensmooth.methods.nag import nag
+from gensmooth.methods.nag import update
 from gensmooth.problems import catalogue
 from gensmooth.problems.examples import EXAMPLES, x
 from gensmooth.problems.networks import network
 from gensmooth.settings import Controls, Curvature, FunctionClass, Lemmas
 from gensmooth.smoothness import Ell
-from gensmooth.theorems.lemmas import Inequality, Lemma
+from gensmooth.theorems.li import nag
+from gensmooth.theorems.li.lemmas import Inequality, Lemma
 
 
 def test_table_2():
@@ -67,7 +67,7 @@ def test_every_control_is_caught():
 
 
 def test_a_control_that_is_not_caught_is_a_violation(monkeypatch):
-    monkeypatch.setattr(wrong_methods, "doubled_z_step", lambda problem, c: nag(c.eta))
+    monkeypatch.setattr(nag, "_doubled", update)
     result = controls.run(Controls()).result
     assert (result["verdict"], result["caught"]) == ("violated", result["trials"] - 1)
     assert "z-step doubled is not caught" in result["reason"]

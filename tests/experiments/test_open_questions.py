@@ -6,12 +6,14 @@ import pytest
 from scipy.optimize import approx_fprime
 from scipy.stats import ortho_group
 
+from gensmooth.contest_names import CONTESTS
 from gensmooth.experiments import adaptivity, adaptivity_shards, constants, nag_beyond, real_data
 from gensmooth.experiments.shards import write_shard
 from gensmooth.problems import catalogue, real, walls
-from gensmooth.settings import CONTESTS, Adaptivity, Constants, NagBeyond, RealData
+from gensmooth.settings import Adaptivity, Constants, NagBeyond, RealData
 from gensmooth.smoothness import Ell
-from gensmooth.theorems import convex_gd, nag, nonconvex_gd
+from gensmooth.theorems.li import convex_gd, nag, nonconvex_gd
+from gensmooth.verify.statement import Statement
 
 
 @pytest.mark.parametrize(
@@ -75,11 +77,13 @@ def test_the_walls_have_their_slope_and_their_ell(rho):
     assert bowl.g0 == pytest.approx(30)
     assert bowl.hessians(bowl.x0[None]).item() == pytest.approx(31**rho)
     assert tail.hessians(np.array([[0.1]])).item() < 0
-    assert not any(check.failures for f in (bowl, tail) for check in nonconvex_gd.hypotheses(f))
+    assert not any(
+        check.failures for f in (bowl, tail) for check in Statement.of(nonconvex_gd).hypotheses(f)
+    )
 
 
 def test_the_price_against_closed_forms():
-    row, _ = constants.price(convex_gd, "cosh_ladder", Constants())
+    row, _ = constants.price(Statement.of(convex_gd), "cosh_ladder", Constants())
     g0 = math.sinh(3) * math.sqrt(sum(16.0**-i for i in range(12)))
     assert (row["gradient"], row["curvature"]) == pytest.approx((1, (1 + 2 * g0) / math.cosh(3)))
     assert math.prod(row[cause] for cause in constants.CAUSES) == pytest.approx(row["price"])

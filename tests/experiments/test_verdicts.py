@@ -1,8 +1,11 @@
 """Whole experiments: what a small budget supports, and that a wrong method is never passed."""
 
+import re
 from dataclasses import replace
+from importlib import import_module
 
 import pytest
+from matplotlib.lines import Line2D
 
 from gensmooth import steps
 from gensmooth.experiments import convex_gd, lower_bound, nag, nonconvex_gd, sgd, strongly_convex_gd
@@ -49,6 +52,25 @@ def test_a_starved_run_is_inconclusive_and_still_draws(
     record.write(tmp_path, name)
     steps.figure(tmp_path, name)
     assert (tmp_path / "figures" / f"{name}.png").stat().st_size > 10_000
+
+
+@pytest.mark.parametrize(
+    ("experiment", "settings", "swapped"),
+    [
+        (convex_gd, ConvexGd(eps_min=1e-2), ["one_sided_exp", "cosh_ladder"]),
+        (nag, Nag(eps_min=1e-2), ["radial_quartic"]),
+        (nonconvex_gd, NonconvexGd(eps_min=0.03), ["log_tail_valley", "double_well"]),
+    ],
+)
+def test_a_figure_draws_the_instances_of_its_record(experiment, settings, swapped, monkeypatch):
+    monkeypatch.setattr(experiment.THEOREM.parts, "INSTANCES", swapped)
+    drawing = import_module(experiment.__name__.replace("experiments", "render.figures"))
+    figure = drawing.draw(experiment.run(settings))
+    lines = [line for axes in figure.axes for line in axes.lines if line.get_label()[0] != "_"]
+    words = " ".join([*map(Line2D.get_label, lines), *(a.get_title("left") for a in figure.axes)])
+    assert all(len(line.get_xdata()) for line in lines)
+    assert all(name in words for name in swapped)
+    assert not re.search(r"cubic_ladder|hilltop|log_tail\b", words)
 
 
 FEW_SEEDS = {"seeds": 4, "floor_seeds": 4, "rate_seeds": 4, "stress_seeds": 4, "floor_steps": 1000}
@@ -104,7 +126,7 @@ def test_the_summary_gives_the_scope_of_theorem_5_4(run_with_shards):
 
 
 def test_a_method_at_a_tenth_of_its_step_is_violated(monkeypatch):
-    monkeypatch.setattr(convex_gd.theorem, "method", lambda problem, c: gd(c.eta / 10))
+    monkeypatch.setattr(convex_gd.THEOREM.parts, "method", lambda problem, c: gd(c.eta / 10))
     assert convex_gd.run(ConvexGd(eps_min=1e-2)).result["verdict"] == "violated"
 
 

@@ -42,7 +42,7 @@ def found(formula, x0, **keys):
 def test_one_variable(formula, x0, rho, slope, curvature):
     s = found(formula, {"x": x0}).smoothness
     x = np.linspace(*s.box[0], 100_001)
-    assert (s.status, s.details["least_rho"]) == ("certified", rho)
+    assert (s.status, s.as_json()["least_rho"]) == ("certified", rho)
     assert s.ell.rho >= rho
     assert 0.9 < np.max(abs(curvature(x)) / s.ell(abs(slope(x)))) <= 1
 
@@ -67,8 +67,8 @@ def test_one_variable(formula, x0, rho, slope, curvature):
 )
 def test_standard_problems(formula, x0, trend, convex, f_star):
     d = found(formula, x0)
-    assert (d.smoothness.status, d.smoothness.details["growth"]["trend"]) == ("certified", trend)
-    assert (d.facts["convex"].value, d.facts["f_star"].value) == (convex, pytest.approx(f_star))
+    assert (d.smoothness.status, d.smoothness.growth.trend) == ("certified", trend)
+    assert (d.facts.convex.value, d.facts.f_star.value) == (convex, pytest.approx(f_star))
 
 
 def test_a_certificate_covers_rosenbrocks_valley():
@@ -104,7 +104,7 @@ def test_a_witness_breaks_the_claim():
 
 def test_a_local_minimum_is_not_f_star():
     least = min(np.polyval([1, 0, -3, 1, 0], np.roots([4, 0, -6, 1])))
-    assert found("x^4 - 3x^2 + x", "x=2").facts["f_star"].value == pytest.approx(least)
+    assert found("x^4 - 3x^2 + x", "x=2").facts.f_star.value == pytest.approx(least)
 
 
 @pytest.mark.parametrize(
@@ -120,7 +120,7 @@ def test_no_theorem_applies(formula, obstacle):
 
 def test_an_infimum_is_not_a_minimiser():
     facts = found("exp(-x)", "x=0").facts
-    assert (facts["f_star"].value, facts["x_star"].value) == (0, None)
+    assert (facts.f_star.value, facts.x_star.value) == (0, None)
 
 
 @pytest.mark.parametrize(
@@ -160,7 +160,7 @@ def test_bad_input(keys, message):
     ],
 )
 def test_f_star_past_narrow_wells_poles_and_long_ways(formula, x0, f_star):
-    assert found(formula, x0).facts["f_star"].value == pytest.approx(f_star, rel=1e-3, abs=1e-6)
+    assert found(formula, x0).facts.f_star.value == pytest.approx(f_star, rel=1e-3, abs=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -168,15 +168,15 @@ def test_f_star_past_narrow_wells_poles_and_long_ways(formula, x0, f_star):
     [("(x y - 1)^2 + x^2", "x=1,y=1", "sampled"), ("x^2 exp(-x^2)", "x=3", "certified")],
 )
 def test_a_minimiser_is_certified_only_in_exact_arithmetic(formula, x0, status):
-    assert found(formula, x0).facts["x_star"].status == status
+    assert found(formula, x0).facts.x_star.status == status
 
 
 @pytest.mark.parametrize(("formula", "rho"), [("(x - 1e6)^4", 2 / 3), ("x^2 + exp(x/1e5)", 1)])
 def test_the_least_rho_ignores_shift_and_scale(formula, rho):
-    assert found(formula, "x=1").smoothness.details["least_rho"] == rho
+    assert found(formula, "x=1").smoothness.as_json()["least_rho"] == rho
 
 
 def test_a_narrow_well_far_away_is_found():
     facts = found("x^2 + y^2 - 500exp(-(x-8)^2 - (y-8)^2)", "x=1,y=1").facts
-    assert facts["convex"].value is False
-    assert facts["x_star"].value == pytest.approx([8 * 500 / 501] * 2, rel=1e-4)
+    assert facts.convex.value is False
+    assert facts.x_star.value == pytest.approx([8 * 500 / 501] * 2, rel=1e-4)

@@ -7,7 +7,7 @@ import pytest
 
 import gensmooth
 from gensmooth.cli import main
-from gensmooth.theorems import convex_gd
+from gensmooth.theorems.li import convex_gd
 
 
 def test_json_against_a_plain_loop(capsys):

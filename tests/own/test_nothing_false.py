@@ -15,13 +15,13 @@ def found(formula, x0, **keys):
 
 
 def fact(diagnosis, name):
-    return diagnosis.facts[name].value, diagnosis.facts[name].status
+    return getattr(diagnosis.facts, name)[:2]
 
 
 def test_a_root_of_an_unbounded_interval_gives_no_floor():
-    f_star = found("x^1.5 + 1/x^2 - 1e7*exp(-(x-12345)^2)", "x=2").facts["f_star"]
+    f_star = found("x^1.5 + 1/x^2 - 1e7*exp(-(x-12345)^2)", "x=2").facts.f_star
     assert f_star.value <= 12345**1.5 - 1e7
-    assert "unbounded" in found("(x-3)^2 + 1/x^2 - 1/(x-1)^1.5", "x=4").facts["f_star"].note
+    assert "unbounded" in found("(x-3)^2 + 1/x^2 - 1/(x-1)^1.5", "x=4").facts.f_star.note
 
 
 def test_the_seam_of_abs_is_no_witness():
@@ -46,14 +46,14 @@ def test_the_seam_of_abs_is_no_witness():
 )
 def test_nothing_counts_beyond_a_pole(formula, x0, f, piece):
     d, x_star = found(formula, {"x": x0}), mp.findroot(lambda x: mp.diff(f, x), piece, "anderson")
-    assert d.facts["convex"].value is True
-    assert d.facts["x_star"].value == pytest.approx([float(x_star)], rel=1e-6)
-    assert d.facts["f_star"].value == pytest.approx(float(f(x_star)), rel=1e-6)
+    assert d.facts.convex.value is True
+    assert d.facts.x_star.value == pytest.approx([float(x_star)], rel=1e-6)
+    assert d.facts.f_star.value == pytest.approx(float(f(x_star)), rel=1e-6)
 
 
 def test_a_float_that_cancels_to_zero_is_no_minimum():
     d = found("x^2 + (1e17*(exp(1e-17*(x^2+1)) - 1))^2", "x=1")
-    assert d.facts["f_star"].value == pytest.approx(1)
+    assert d.facts.f_star.value == pytest.approx(1)
 
 
 def test_rounding_refutes_no_f_star():
@@ -62,7 +62,7 @@ def test_rounding_refutes_no_f_star():
 
 
 def test_a_refusal_shows_enough_digits_to_be_true():
-    note = found("cosh(x)+1e8", "x=1", f_star=100000001.5).facts["f_star"].note
+    note = found("cosh(x)+1e8", "x=1", f_star=100000001.5).facts.f_star.note
     assert "100000001.5" not in note.replace("100000001.5", "", 1)
     assert "100000001" in note
 
@@ -123,13 +123,13 @@ def test_a_start_that_float64_cannot_resolve():
     ids=["entropy", "power", "Easom", "Wood", "Freudenstein-Roth", "Miele-Cantrell"],
 )
 def test_beyond_the_box(formula, x0, right):
-    assert found(formula, x0).smoothness.details["growth"]["trend"] in right
+    assert found(formula, x0).smoothness.growth.trend in right
 
 
 @pytest.mark.parametrize(("formula", "x0"), [("exp(x^2)", "x=1"), ("exp(x^2 + y^2)", "x=1,y=1")])
 def test_overflow_is_not_taken_for_settling(formula, x0):
     """‖∇²f‖/‖∇f‖ grows like 2‖x‖, so ρ = 1 will not do."""
-    growth = found(formula, x0).smoothness.details["growth"]
+    growth = found(formula, x0).smoothness.as_json()["growth"]
     assert growth["trend"] == "undecided" or (growth["trend"], growth["rho"] > 1) == (
         "settles",
         True,
@@ -140,7 +140,7 @@ def test_a_kink_outside_the_box_is_reported():
     assert "kink at x = -5, so no global ℓ" in str(
         gensmooth.check("cosh(x) + |x+5|", "x=1", box="-2:2")
     )
-    assert "kink" not in found("x^1.5 + 1/x", "x=1").smoothness.details["growth"]
+    assert "kink" not in found("x^1.5 + 1/x", "x=1").smoothness.as_json()["growth"]
 
 
 def test_a_box_always_allows_a_sub_quadratic_ell():

@@ -104,7 +104,7 @@ def false_statements(f, d):
         L0, Lrho, rho = map(mp.mpf, (s.ell.L0, s.ell.Lrho, s.ell.rho))
         if any(curvature > L0 + Lrho * u**rho for u, curvature, _ in table):
             yield "ell"
-    convex, mu, f_star, x_star = (facts[key] for key in ("convex", "mu", "f_star", "x_star"))
+    _, convex, mu, f_star, x_star = facts
     least = min(row[2] for row in table) + 1e-20
     if convex.status == "certified" and convex.value and least < 0:
         yield "convex"
@@ -140,7 +140,7 @@ def test_the_judge_sees_a_false_certificate():
     f = RandomFormula(0)
     d = found(f.text(), "x", f.x0)
     halved = replace(d.smoothness.ell, L0=d.smoothness.ell.L0 / 2, Lrho=d.smoothness.ell.Lrho / 2)
-    facts = d.facts | {"f_star": Fact(1e9, "certified"), "mu": Fact(1e9, "certified")}
+    facts = d.facts._replace(f_star=Fact(1e9, "certified"), mu=Fact(1e9, "certified"))
     false = replace(d, smoothness=replace(d.smoothness, ell=halved), facts=facts)
     assert {"ell", "mu", "f*"} <= set(false_statements(f, false))
 
@@ -177,16 +177,16 @@ def test_a_claim_false_by_one_part_in_a_million_is_never_certified(seed):
     assert ratio(false.witness[0]) > tight * (1 - 1e-6)
     mu = -largest(lambda x: -f.derivatives([x])[2], low, high)
     if mu > 0:
-        assert answer(mu=float(mu * (1 + 1e-6))).facts["mu"].status != "certified"
+        assert answer(mu=float(mu * (1 + 1e-6))).facts.mu.status != "certified"
 
 
 def contradictions(answers):
     """Among answers about one function, each with the factor by which it multiplies f."""
-    convex = {d.facts["convex"].value for d, _ in answers}
-    closed = {d.facts["domain"].value for d, _ in answers}
+    convex = {d.facts.convex.value for d, _ in answers}
+    closed = {d.facts.domain.value for d, _ in answers}
     trends = {d.smoothness.details.get("growth", {}).get("trend") for d, _ in answers}
     statuses = {d.smoothness.status for d, _ in answers}
-    stars = [(d.facts["f_star"], d.facts["x_star"], factor) for d, factor in answers]
+    stars = [(d.facts.f_star, d.facts.x_star, factor) for d, factor in answers]
     minima = [f.value / factor for f, x, factor in stars if "attains" in x.note]
     floors = [f.value / factor for f, _, factor in stars if f.status == "certified"]
     unbounded = any("unbounded" in f.note for f, _, _ in stars)

@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 
 from gensmooth.checks import at_most
 from gensmooth.experiments.attack import attack
-from gensmooth.experiments.runs import verify
 from gensmooth.problems import catalogue
 from gensmooth.problems.formula import Formula
 from gensmooth.smoothness import Ell
-from gensmooth.theorems import convex_gd, nag, nonconvex_gd, strongly_convex_gd
-from gensmooth.theorems.lemmas import LEMMAS, Probe
+from gensmooth.theorems.li import convex_gd, nag, nonconvex_gd, strongly_convex_gd
+from gensmooth.theorems.li.lemmas import LEMMAS, Probe
+from gensmooth.verify.runs import verify
 
 PROBLEMS = catalogue.everything()
 

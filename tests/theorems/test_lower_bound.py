@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gensmooth.experiments.lower_bound_shards import follow
 from gensmooth.methods.driver import Stop
 from gensmooth.problems.hard import Adversary
-from gensmooth.theorems import lower_bound as theorem
+from gensmooth.theorems.li import lower_bound as theorem
+from gensmooth.theorems.li.lower_bound import follow
 
 ADVERSARY = Adversary(16, 1, 2, 20)
 
@@ -60,7 +60,7 @@ def test_the_trap_holds_only_for_its_own_step():
 def test_a_quadratic_in_place_of_the_hard_function_breaks_the_bound():
     fate = follow(ADVERSARY.quadratic(), 0.05, 100)
     assert fate == (Stop.REACHED, 1)
-    assert theorem.claim(20, fate.steps).verdict == "violated"
+    assert theorem.claims(20, fate)[0].verdict == "violated"
 
 
 def test_each_hypothesis_can_fail():

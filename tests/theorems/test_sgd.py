@@ -4,20 +4,20 @@ from scipy.stats import binomtest
 
 from gensmooth.methods.noise import draws, heavy_tailed, seed_keys
 from gensmooth.problems.catalogue import double_well
-from gensmooth.theorems.sgd import Guarantee, Trial, unbiased
+from gensmooth.theorems.li.sgd import Guarantee, Runs, unbiased
 
 GUARANTEE = Guarantee(double_well(), sigma=0.6, delta=0.5)
 
 
 def trial(runs, failures, grad_max=1.0, mean_square=1.0):
     bad = np.arange(runs) < failures
-    return Trial(GUARANTEE, 2.0, np.where(bad, grad_max, 1.0), np.where(bad, mean_square, 1.0))
+    return Runs(GUARANTEE, 2.0, np.where(bad, grad_max, 1.0), np.where(bad, mean_square, 1.0))
 
 
 def test_reference_constants():
     T = GUARANTEE.steps_promised(2.0)
     assert T == 16_582_674
-    assert [GUARANTEE.F, *GUARANTEE.constants(T)] == pytest.approx(
+    assert [GUARANTEE.F, *vars(GUARANTEE.constants(T)).values()] == pytest.approx(
         [14.4005, 282.780, 2776.46, 2.17102e-7], rel=1e-5, abs=0
     )
 

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from gensmooth.experiments.runs import verify
 from gensmooth.problems.catalogue import (
     cosh_ladder,
     cubic_ladder,
@@ -15,10 +14,12 @@ from gensmooth.problems.catalogue import (
     quartic,
 )
 from gensmooth.smoothness import Ell
-from gensmooth.theorems import convex_gd, nag, nonconvex_gd, strongly_convex_gd
+from gensmooth.verify.runs import verify
+from gensmooth.verify.statement import built_in
 
-THEOREMS = [convex_gd, strongly_convex_gd, nag, nonconvex_gd]
-every_theorem = pytest.mark.parametrize("theorem", THEOREMS, ids=lambda theorem: theorem.NUMBER)
+THEOREMS = [theorem for theorem in built_in() if theorem.kind == "deterministic"]
+convex_gd, strongly_convex_gd, nag, nonconvex_gd = THEOREMS[:4]
+every_theorem = pytest.mark.parametrize("theorem", THEOREMS[:4], ids=lambda theorem: theorem.number)
 
 
 def failing(checks):
@@ -58,9 +59,9 @@ def test_reference_runs(theorem, problem, eta, eps, steps):
 )
 def test_bounds_and_their_inverses_by_hand(theorem, expected):
     problem = quartic(1)  # Δ = 6, R = 2
-    c = theorem.constants(problem)._replace(eta=0.1)
+    c = theorem.constants(problem).but(eta=0.1)
     assert theorem.bound(problem, c, np.array(3.0)) == pytest.approx(expected)
-    eps = expected if theorem.ACCURACY == "gap" else expected**0.5
+    eps = expected if theorem.measure.accuracy == "gap" else expected**0.5
     assert theorem.steps_promised(problem, c, eps) == pytest.approx(3)
 
 
@@ -81,7 +82,7 @@ def test_a_stalled_method_breaks_the_bound_and_the_potential(theorem):
 @every_theorem
 def test_a_run_that_blows_up_breaks_the_gradient_bound(theorem):
     run = verify(
-        theorem, quartic(1), [], 100, method=lambda f, c: theorem.method(f, c._replace(eta=1.0))
+        theorem, quartic(1), [], 100, method=lambda f, c: theorem.method(f, c.but(eta=1.0))
     )
     assert "gradient" in failing(run.checks)
     assert (run.trajectory.stop, run.outcome.verdict) == ("not finite", "violated")

@@ -113,6 +113,12 @@ def test_an_edit_reruns_what_uses_the_file(finished, file, rerun, kept):
     assert not kept & planned
 
 
+def test_settings_for_one_experiment_rerun_no_other(finished):
+    block = "class Controls(Settings):\n"
+    finished.edit("src/gensmooth/settings.py", f"{block}    pass", f"{block}    steps: Count = 1")
+    assert finished.planned() == {"controls", *DOWNSTREAM} - {"overview"}
+
+
 def test_a_figure_is_redrawn_from_the_files_alone(finished):
     before = (finished / "figures/sgd.png").read_bytes()
     (finished / "figures/sgd.png").unlink()
@@ -133,7 +139,7 @@ def test_a_bad_setting_stops_before_any_job(fresh, setting, key):
 
 
 def test_a_violation_fails_the_run_after_the_evidence_is_written(finished):
-    false_bound = "theorem.bound = lambda problem, c, T: 1e-3 / T\nPER_DECADE ="
+    false_bound = "nag.bound = lambda problem, c, T: 1e-3 / T\nPER_DECADE ="
     finished.edit("src/gensmooth/experiments/nag.py", "PER_DECADE =", false_bound)
     output = finished.snakemake(status=1)
     assert json.loads((finished / "results/nag/result.json").read_bytes())["verdict"] == "violated"

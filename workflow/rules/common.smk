@@ -11,10 +11,12 @@ from snakemake.common.configfile import load_configfile
 from snakemake.utils import update_config
 
 from gensmooth import busy
+from gensmooth.discovery import modules_in
 from gensmooth.errors import InputError
 from gensmooth.files import require_writable
 from gensmooth.language.statement import read_problem
-from gensmooth.settings import CONTESTS, EXPERIMENTS, read_config
+from gensmooth.contest_names import CONTESTS
+from gensmooth.settings import EXPERIMENTS, SIX_THEOREMS, read_config
 from gensmooth.sources import code
 from gensmooth.yaml_files import read_yaml
 
@@ -56,6 +58,10 @@ LOGS = OUT / "work/logs"
 MEMORY = 2000
 ENVIRONMENT = "../../environment.yml"
 RECORDS = [OUT / "results" / name / "result.json" for name in EXPERIMENTS]
+PROBLEMS = CONFIG.own_problems()
+BUILT_IN = modules_in("theorems")
+# The records that are not those of an experiment.
+OTHERS = [f"problems/{stem}" for stem in PROBLEMS]
 
 # Steps run on Snakemake's own interpreter. It goes through the environment, and the outdir too,
 # because a change in a rule's parameters would rerun the rule.

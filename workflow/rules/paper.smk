@@ -17,7 +17,8 @@ GENERATED = [
     "numbers",
     "captions",
 ]
-THEOREMS = ["convex_gd", "strongly_convex_gd", "nag", "nonconvex_gd", "sgd", "lower_bound"]
+OTHER_RECORDS = [OUT / "results" / name / "result.json" for name in OTHERS]
+OTHER_FIGURES = [OUT / "figures" / f"{name}.png" for name in OTHERS]
 
 
 localrules:
@@ -32,7 +33,7 @@ localrules:
 rule overview:
     input:
         code("render.figures.overview", "render.empty"),
-        [OUT / "results" / name / "result.json" for name in THEOREMS],
+        [OUT / "results" / name / "result.json" for name in SIX_THEOREMS],
     output:
         figure_files("overview"),
     log:
@@ -45,9 +46,9 @@ rule overview:
 
 rule tables:
     input:
-        code("render.generated"),
+        code("render.generated", settings=True),
         RECORDS,
-        PROBLEM_RECORDS,
+        OTHER_RECORDS,
         CAPTIONS,
         PAPER,
     output:
@@ -57,21 +58,21 @@ rule tables:
     conda:
         ENVIRONMENT
     params:
-        problems=list(PROBLEMS),
+        others=OTHERS,
     shell:
-        step("tables {params.problems:q}")
+        step("tables {params.others:q}")
 
 
 rule html:
     input:
-        code("render.report", "render.notebook"),
+        code("render.report", "render.notebook", settings=True),
         "paper/report.py",
         "paper/report_page.html",
         RECORDS,
-        PROBLEM_RECORDS,
+        OTHER_RECORDS,
         CAPTIONS,
         [OUT / "figures" / f"{name}.png" for name in FIGURES],
-        PROBLEM_FIGURES,
+        OTHER_FIGURES,
     output:
         OUT / "paper/report.html",
     log:
@@ -79,9 +80,9 @@ rule html:
     conda:
         ENVIRONMENT
     params:
-        problems=list(PROBLEMS),
+        others=OTHERS,
     shell:
-        step("report {params.problems:q}")
+        step("report {params.others:q}")
 
 
 rule pdf:
@@ -104,7 +105,7 @@ rule pdf:
 rule provenance:
     input:
         RECORDS,
-        PROBLEM_RECORDS,
+        OTHER_RECORDS,
     output:
         OUT / "provenance.json",
     log:
@@ -128,7 +129,7 @@ EVIDENCE = [
 rule verdict:
     input:
         RECORDS,
-        PROBLEM_RECORDS,
+        OTHER_RECORDS,
         EVIDENCE,
     output:
         OUT / "work/no_violation",
@@ -137,6 +138,6 @@ rule verdict:
     conda:
         ENVIRONMENT
     params:
-        problems=list(PROBLEMS),
+        others=OTHERS,
     shell:
-        step("verdict {output:q} {params.problems:q}")
+        step("verdict {output:q} {params.others:q}")

@@ -1,15 +1,13 @@
 # One job for each function under `problems` in the config.
 
-PROBLEMS = CONFIG.own_problems()
-PROBLEM_RECORDS = [OUT / "results/problems" / stem / "result.json" for stem in PROBLEMS]
-PROBLEM_FIGURES = [OUT / "figures/problems" / f"{stem}.png" for stem in PROBLEMS]
 
 
 rule problem:
     input:
-        code("experiments.own_problem", "render.figures.problems"),
+        code("experiments.own_problem", "render.figures.problems", *BUILT_IN.values()),
     output:
         record_files("problems/{stem}", ["curvature", "trajectories"]),
+        OUT / "results/problems/{stem}/labels.json",
         figure_files("problems/{stem}"),
     log:
         LOGS / "problem.{stem}.log",
@@ -27,4 +25,4 @@ rule problem:
 
 rule problems:
     input:
-        PROBLEM_RECORDS,
+        [OUT / "results/problems" / stem / "result.json" for stem in PROBLEMS],

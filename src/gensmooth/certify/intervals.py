@@ -146,7 +146,7 @@ def log1p(x: Interval) -> Interval:
 
 
 def sign(x: Interval) -> Interval:
-    """At a zero, both one-sided values: a derivative's value on the seam itself means nothing."""
+    """At a zero, both one-sided values: a derivative's value at the kink itself means nothing."""
     return Interval(np.where(x.low > 0, 1.0, -1.0), np.where(x.high < 0, -1.0, 1.0))
 
 

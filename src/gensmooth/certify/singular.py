@@ -1,4 +1,7 @@
-"""Proofs about the seams of abs, max and min: that the gradient is continuous, or has a kink."""
+"""Proofs about the switches of abs, max and min: that the gradient is continuous, or has a kink.
+
+A switch is an expression whose sign chooses the branch, such as u in |u|.
+"""
 
 from functools import cache
 
@@ -15,12 +18,12 @@ from gensmooth.symbolic.derivatives import Derivatives
 from gensmooth.symbolic.functions import Abs, sign
 from gensmooth.symbolic.graph import parts, substituted
 
-# The symbolic work is done once for each seam, so it is limited by seams times parts.
+# The symbolic work is done once for each switch, so it is limited by switches times parts.
 _SYMBOLIC_WORK = 1e6
 _SMALL_FORMULA = 2000
 
 
-def jump_seams(f: Formula) -> list[sp.Expr]:
+def jump_switches(f: Formula) -> list[sp.Expr]:
     """Each u such that the gradient holds sign(u), unless its factor is exactly 0 where u is."""
     every = parts(f.partials)
     signs = [e for e in every if isinstance(e, sp.sign)]
@@ -30,11 +33,11 @@ def jump_seams(f: Formula) -> list[sp.Expr]:
     return [
         s.args[0]
         for s in signs
-        if not all(_on_seam(slopes.of(partial, s), s.args[0]) == 0 for partial in f.partials)
+        if not all(_on_switch(slopes.of(partial, s), s.args[0]) == 0 for partial in f.partials)
     ]
 
 
-def _on_seam(e: sp.Expr, u: sp.Expr) -> sp.Expr:
+def _on_switch(e: sp.Expr, u: sp.Expr) -> sp.Expr:
     """e where u = 0, by solving for one term of u. Other signs keep their values."""
     term = next(term for term in sp.Add.make_args(u) if not term.is_number)
     weight, core = term.as_coeff_Mul()
@@ -66,12 +69,12 @@ def _curvature_is_unbounded(f: Formula, cell: Interval, a: Array, b: Array) -> b
     if len(every) > _SMALL_FORMULA:
         return False
     for u in (e.args[0] for e in every if isinstance(e, sp.Abs)):
-        seam = Tape([u], f.variables)
-        ends = seam.at(np.array([a, b]))
-        if not (ends.low.max() > 0 > ends.high.min() and np.isfinite(seam(cell).magnitude)):
+        switch = Tape([u], f.variables)
+        ends = switch.at(np.array([a, b]))
+        if not (ends.low.max() > 0 > ends.high.min() and np.isfinite(switch(cell).magnitude)):
             continue
         cell_and_size = Interval(
-            np.hstack([cell.low, [[0.0]]]), np.hstack([cell.high, seam(cell).magnitude])
+            np.hstack([cell.low, [[0.0]]]), np.hstack([cell.high, switch(cell).magnitude])
         )
         for entry in diagonal:
             # On the side where u > 0.

@@ -6,13 +6,13 @@ the evidence against is a curvature that keeps rising while the gradient does no
 
 import math
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
 from gensmooth.arrays import Array
 from gensmooth.diagnosis import kinks
 from gensmooth.diagnosis.envelope import Aim, fit_at
+from gensmooth.diagnosis.findings import Growth, Trend
 from gensmooth.diagnosis.landscape import SCALES, Cloud, Landscape, scaled
 from gensmooth.diagnosis.valleys import steepest_exponent
 
@@ -75,7 +75,7 @@ class Beyond:
         peaks = (curvature[self._remoteness <= scale].max(initial=0.0) for scale in SCALES)
         return all(2 * inner < outer < 1e4 * inner for inner, outer in pairwise(peaks))
 
-    def _trend(self, centre: Array) -> str:
+    def _trend(self, centre: Array) -> Trend:
         if self._ends and not np.isnan(self._ends).any():
             needed = max(self._ends)
         elif math.inf in self._ends or (not self.settled and self._rises_at_small_gradients()):
@@ -92,13 +92,12 @@ class Beyond:
         self.settled = [rho for rho in self.settled if rho >= needed - 0.1]
         return "settles" if self.settled else "undecided"
 
-    def growth(self, centre: Array, rho: float) -> dict[str, Any]:
+    def growth(self, centre: Array, rho: float) -> Growth:
         """Valleys are followed from `centre`. The constants are for `rho`, if it settles."""
         trend = self._trend(centre)
         if trend == "settles" and rho < self.settled[0]:
             rho = self.settled[0]
         constants = self._constants(rho, self._small)
-        growth = {"trend": trend, "rho": rho, "scales": SCALES, "u": self._small, "ell": constants}
         if (kink := self._kink()) is not None:
-            growth |= {"trend": "growing", "kink": self._land.f.at(kink)}
-        return growth
+            return Growth("growing", rho, SCALES, self._small, constants, self._land.f.at(kink))
+        return Growth(trend, rho, SCALES, self._small, constants)

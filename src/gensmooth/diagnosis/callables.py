@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,6 +12,7 @@ from gensmooth.diagnosis.findings import (
     AGREES,
     Diagnosis,
     Fact,
+    Facts,
     Smoothness,
     against_ell,
     apart,
@@ -25,6 +25,7 @@ from gensmooth.problem_settings import Claims
 from gensmooth.problems.callables import Callables
 from gensmooth.problems.differences import length
 from gensmooth.problems.problem import Problem
+from gensmooth.problems.region import Sampled
 from gensmooth.smoothness import Ell
 
 # Each budget holds up to 1,000 variables, and then falls in proportion, down to its second value.
@@ -80,46 +81,43 @@ class _Findings:
         f, x0, survey = self.survey.f, self.x0, self.survey
         smoothness, (convex, mu) = self._smoothness(also), self._convexity()
         f_star = self._f_star(convex)
-        facts = {"domain": self._domain(), "convex": convex, "mu": mu, "f_star": f_star}
-        facts["x_star"] = self._minimiser(f_star)
+        facts = Facts(self._domain(), convex, mu, f_star, self._minimiser(f_star))
         problem, obstacle = None, first_obstacle(smoothness, facts)
         if not obstacle:
             error = 2 * np.nan_to_num(np.fmax(f.value_error(self.end), survey.run_error))
             if self.attained:
                 error += length(f.slope(self.end)) * self.radius
-            # Without convexity x* only sets the scale of rounding.
-            centre = facts["x_star"].value if convex.value or not self.attained else self.end
             problem = Problem(
-                "f", f, x0, survey.ell, f_star.value, centre, convex.value, mu.value,
-                f_star_error=float(error), diagnosed=True,
+                "f", f, x0, survey.ell, f_star.value, facts.x_star.value, convex.value, mu.value,
+                f_star_error=float(error), diagnosed=True, region=self._region(),
+                resting_point=self.end if self.attained and not convex.value else None,
             )  # fmt: skip
         steps = _affordable(STEPS, len(x0))
         return Diagnosis(
             "", [f"x{i}" for i in range(len(x0))], x0, smoothness, facts,
             pd.DataFrame(survey.plotted, columns=["gradient", "curvature"], dtype=float),
-            problem, obstacle,
-            "refuted" in [smoothness.status, *(fact.status for fact in facts.values())],
-            steps, steps, self.second_look,
+            problem, obstacle, steps, steps, self.second_look,
+            ell_is_claimed=True, f_star_is_exact=self._comes_down_to(f_star),
         )  # fmt: skip
+
+    def _region(self) -> Sampled:
+        return Sampled(len(self.survey.plotted), self.radius)
 
     def _smoothness(self, also: str) -> Smoothness:
         ell, (ratio, point, secant) = self.survey.ell, self.survey.ratio
-        count = len(self.survey.plotted)
-        details: dict[str, Any] = {"sampled": {"points": count, "radius": self.radius}}
-        if self.ell_text:
-            details["claim"] = self.ell_text
+        region, count = self._region(), len(self.survey.plotted)
         if ratio > 1 and point is not None and secant is not None:
             limit = ell(secant.gradient)
             note = against_ell(_at(point), secant.gradient, secant.curvature, limit)
-            return Smoothness("refuted", ell, None, point, note, details)
+            return Smoothness("refuted", ell, region, point, note, self.ell_text)
         if not count:
             note = "the gradient is not finite around any sample point"
-            return Smoothness("undecided", ell, note=note, details=details)
+            return Smoothness("undecided", ell, region, None, note, self.ell_text)
         note = (
             f"by differences of the gradient at {count:,} points, within {self.radius:.3g} of the "
             f"start or of a descent from it{also}"
         )
-        return Smoothness("sampled", ell, note=note, details=details)
+        return Smoothness("sampled", ell, region, None, note, self.ell_text)
 
     def _domain(self) -> Fact:
         if (edge := self.survey.open_edge) is None:
@@ -175,10 +173,13 @@ class _Findings:
                 return Fact(None, "refuted", "f is not finite at the supplied x*")
             if self._is_above_lowest(value, self.x_star):
                 return Fact(None, "refuted", f"{self._reaches()}, lower than at the supplied x*")
-        known = self.attained and f_star.value is not None
-        if known and f.f(self.end) - f_star.value <= self._slack(self.end):
+        if self.attained and self._comes_down_to(f_star):
             return Fact(self.end, "sampled", "f attains f* there, to rounding")
         return Fact(None, "undecided", "no minimiser was found")
+
+    def _comes_down_to(self, f_star: Fact) -> bool:
+        value = self.survey.f.f(self.end)
+        return f_star.value is not None and value - f_star.value <= self._slack(self.end)
 
     def _slack(self, x: Array | None) -> float:
         f = self.survey.f

@@ -16,6 +16,7 @@ from gensmooth.diagnosis.findings import Smoothness, against_ell, round_up
 from gensmooth.diagnosis.kinks import gradient_is_continuous
 from gensmooth.diagnosis.landscape import Cloud, Landscape, contains, scaled, simplest
 from gensmooth.language.statement import u
+from gensmooth.problems.region import Box
 from gensmooth.smoothness import Ell
 from gensmooth.symbolic.evaluation import numpy_function
 from gensmooth.symbolic.stable import stable
@@ -67,7 +68,7 @@ def check(
             land.f.at(point), at.gradient.high[0], at.curvature.low[0], limit(at.gradient).high[0]
         )
         hull = np.column_stack([np.minimum(box[:, 0], point), np.maximum(box[:, 1], point)])
-        return Smoothness("refuted", ell, hull, point, note)
+        return Smoothness("refuted", ell, Box(hull), point, note)
 
     cloud = cloud if beyond else cloud.inside(boxes[0])
     against = cloud.where(cloud.curvature > (1 + 1e-12) * ell(cloud.gradient))
@@ -102,11 +103,11 @@ def check(
         if found.lower > 0:
             return refuted(found.point, box)
         if found.upper <= 0 and gradient_is_continuous(land, box):
-            return Smoothness("certified", ell, box)
+            return Smoothness("certified", ell, Box(box))
         bounded |= found.lower > -math.inf
     if not bounded:
-        return Smoothness("undecided", ell, boxes[0], note="the formula overflows on this box")
+        return Smoothness("undecided", ell, Box(boxes[0]), note="the formula overflows on this box")
     note = (
         "no counterexample was found, but intervals cannot close the gap; a little slack in ℓ helps"
     )
-    return Smoothness("sampled", ell, boxes[0], note=note)
+    return Smoothness("sampled", ell, Box(boxes[0]), note=note)

@@ -13,6 +13,7 @@ from gensmooth.certify.enclosure import Bounds
 from gensmooth.diagnosis.findings import Smoothness, round_up
 from gensmooth.diagnosis.kinks import gradient_is_continuous
 from gensmooth.diagnosis.landscape import Cloud, Landscape
+from gensmooth.problems.region import Box
 from gensmooth.smoothness import Ell
 
 # The least L₀, as a share of L. A smaller one gains little step, and is hard to certify.
@@ -92,11 +93,11 @@ def certify(land: Landscape, box: Array, target: Ell, aim: Aim) -> Smoothness:
             ell = aim.fit(found.gradient_low, found.curvature_high, target.rho)
         for proposal in (ell, _raised(ell, 1 + 1e-9)):
             if covers(proposal, found.gradient_low, found.curvature_high):
-                return Smoothness("certified", proposal, box)
+                return Smoothness("certified", proposal, Box(box))
     if found.lower == -math.inf:
-        return Smoothness("undecided", None, box, note="the formula overflows on this box")
+        return Smoothness("undecided", None, Box(box), note="the formula overflows on this box")
     ell = _raised(target, 1.02 * found.lower)
-    return Smoothness("sampled", ell, box, note="intervals cannot bound the Hessian here")
+    return Smoothness("sampled", ell, Box(box), note="intervals cannot bound the Hessian here")
 
 
 def covers(ell: Ell, gradient: Array, curvature: Array) -> bool:

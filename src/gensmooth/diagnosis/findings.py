@@ -1,19 +1,22 @@
 """What a diagnosis finds, each fact with how it is known."""
 
 import math
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import asdict, dataclass
 from decimal import ROUND_CEILING, Context
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from gensmooth.arrays import Array
 from gensmooth.problem_settings import Claims
 from gensmooth.problems.problem import Problem
+from gensmooth.problems.region import Box, Region, Sampled
 from gensmooth.smoothness import Ell
 
 Status = Literal["certified", "sampled", "supplied", "refuted", "undecided"]
+Trend = Literal["settles", "growing", "undecided"]
 AGREES = 1e-6
 """A supplied f* or x* is usually typed to about six digits."""
 
@@ -22,22 +25,72 @@ class Fact(NamedTuple):
     value: Any
     status: Status
     note: str = ""
+    region: Region | None = None
+    """Where it is proved, if it is."""
+
+    def as_json(self) -> dict[str, Any]:
+        where = "on the box" if isinstance(self.region, Box) else ""
+        return {"value": self.value, "status": self.status, "note": self.note or where}
+
+
+class Facts(NamedTuple):
+    domain: Fact
+    """Its value says whether f is closed."""
+    convex: Fact
+    mu: Fact
+    f_star: Fact
+    x_star: Fact
+
+
+class Growth(NamedTuple):
+    """What samples beyond the box suggest. `ell` is the least ℓ(u) on a box of each scale."""
+
+    trend: Trend
+    rho: float
+    scales: Sequence[float]
+    u: float
+    ell: Sequence[float]
+    kink: str | None = None
 
 
 @dataclass(frozen=True)
 class Smoothness:
     status: Status
     ell: Ell | None = None
-    box: Array | None = None
+    region: Region | None = None
     witness: Array | None = None
     note: str = ""
-    details: dict[str, Any] = field(default_factory=dict)
+    claim: str | None = None
+    """The ℓ that the user claimed, as it is shown."""
+    growth: Growth | None = None
+    least_rho_at_ends: Sequence[float] = ()
+    """In one variable. It is infinite where no power will do."""
+
+    @property
+    def box(self) -> Array | None:
+        return self.region.sides if isinstance(self.region, Box) else None
+
+    @property
+    def least_rho(self) -> float:
+        ends = self.least_rho_at_ends
+        return math.inf if math.inf in ends else float(np.max(ends))
 
     def as_json(self) -> dict[str, Any]:
         power = self.ell if self.ell and self.ell.rho < math.inf else None
         constants = {key: getattr(power, key, None) for key in ("rho", "L0", "Lrho")}
         places = {"box": self.box, "witness": self.witness}
-        return {"status": self.status, **constants, **places, "note": self.note, **self.details}
+        found: dict[str, Any] = {"status": self.status, **constants, **places, "note": self.note}
+        if isinstance(self.region, Sampled):
+            found["sampled"] = asdict(self.region)
+        if self.claim:
+            found["claim"] = self.claim
+        if self.growth:
+            found["growth"] = {k: v for k, v in self.growth._asdict().items() if v is not None}
+        if self.least_rho_at_ends:
+            rhos = [self.least_rho, *self.least_rho_at_ends]
+            least, *ends = ("no power" if rho == math.inf else rho for rho in rhos)
+            found |= {"least_rho": least, "least_rho_at_ends": ends}
+        return found
 
 
 @dataclass(frozen=True)
@@ -46,19 +99,26 @@ class Diagnosis:
     variables: list[str]
     x0: Array
     smoothness: Smoothness
-    facts: dict[str, Fact]
-    """domain, convex, mu, f_star and x_star"""
+    facts: Facts
     curvature: pd.DataFrame
     """Gradient norm and curvature at sample points."""
     problem: Problem | None
     obstacle: str
     """Why no theorem applies, if there is no problem to run."""
-    claim_refuted: bool
     affordable_steps: int
     affordable_draws: int
     """Steps times seeds, for SGD."""
     second_look: Callable[[Iterable[Array]], "Diagnosis"] | None = None
     """The diagnosis once more, with the iterates of a run that failed among its samples."""
+    ell_is_claimed: bool = False
+    f_star_is_exact: bool = False
+    """Whether f comes down to f*, to rounding. Otherwise f* is only a lower bound."""
+
+    @property
+    def claim_refuted(self) -> bool:
+        """Whether something that the user claimed is false."""
+        ell_refuted = self.ell_is_claimed and self.smoothness.status == "refuted"
+        return ell_refuted or any(fact.status == "refuted" for fact in self.facts)
 
 
 def round_up(x: float, digits: int = 3) -> float:
@@ -98,15 +158,15 @@ def not_convex(claims: Claims, status: Status, note: str) -> tuple[Fact, Fact]:
     )
 
 
-def first_obstacle(smoothness: Smoothness, facts: dict[str, Fact]) -> str:
+def first_obstacle(smoothness: Smoothness, facts: Facts) -> str:
     """What keeps every theorem from applying, if anything does."""
     if smoothness.status in ("refuted", "undecided"):
         return f"ℓ-smoothness is {smoothness.status}"
-    if not facts["domain"].value:
+    if not facts.domain.value:
         return "f is not closed"
-    if facts["f_star"].status == "refuted":
+    if facts.f_star.status == "refuted":
         return "the supplied f* is refuted"
-    if facts["f_star"].value is None:
-        undecided = facts["f_star"].status == "undecided"
+    if facts.f_star.value is None:
+        undecided = facts.f_star.status == "undecided"
         return "no f* is known" if undecided else "f appears unbounded below"
     return ""

@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,13 +14,14 @@ from gensmooth.certify.intervals import Interval, norm
 from gensmooth.diagnosis import claim, envelope, kinks, minimum, optimum, region, shape
 from gensmooth.diagnosis.beyond import Beyond
 from gensmooth.diagnosis.ends import least_rho
-from gensmooth.diagnosis.findings import Diagnosis, Fact, Smoothness, first_obstacle
+from gensmooth.diagnosis.findings import Diagnosis, Fact, Facts, Smoothness, first_obstacle
 from gensmooth.diagnosis.landscape import Cloud, Landscape, contains
 from gensmooth.errors import InputError
 from gensmooth.language import statement
 from gensmooth.problem_settings import OwnProblem
 from gensmooth.problems.differences import EPS
 from gensmooth.problems.problem import Problem
+from gensmooth.problems.region import EVERYWHERE, Box
 from gensmooth.symbolic.derivatives import TooLargeError
 
 # Of one run, in arithmetic operations.
@@ -77,40 +77,37 @@ def _diagnose(
     f_star = optimum.optimal_value(land, low, box, convex)
     if settings.f_star is not None:
         f_star = optimum.supplied_value(land, low, f_star, convex, settings.f_star)
-    facts = {
-        "domain": domain,
-        "convex": convex,
-        "mu": mu,
-        "f_star": f_star,
-        "x_star": optimum.minimiser(land, low, f_star, x_star),
-    }
+    minimiser = optimum.minimiser(land, low, f_star, x_star)
     if smoothness.witness is not None and smoothness.ell is None and not low.attained:
-        facts["x_star"] = _unless_proved(facts["x_star"], "not examined, because of the kink")
+        minimiser = _unless_proved(minimiser, "not examined, because of the kink")
+    facts = Facts(domain, convex, mu, f_star, minimiser)
 
-    boxed = land.formula.within(*_walls(f.symbols))
+    walls, ends = _walls(f.symbols)
+    boxed = land.formula.within([*walls, *f.domain], ends)
     problem, obstacle = None, first_obstacle(smoothness, facts)
     if smoothness.ell and not obstacle:
-        # Without convexity x* only sets the scale of rounding, so it is where the descent ends.
-        centre: Array | None = end
-        if convex.value:
-            usable = facts["x_star"].value is not None and optimum.attains(low, f_star)
-            centre = low.point if usable and contains(box, low.point) else None
+        usable = minimiser.value is not None and optimum.attains(low, f_star)
         problem = Problem(
             "f", boxed, f.x0, smoothness.ell, f_star.value,
-            centre, bool(convex.value), mu.value or 0.0, parameters=box.ravel(),
-            f_star_error=_gap_error(land, low, box, np.vstack([end, visited[1:]])), diagnosed=True,
-        )  # fmt: skip
+            x_star=low.point if usable and contains(box, low.point) else None,
+            convex=bool(convex.value),
+            mu=mu.value or 0.0,
+            f_star_error=_gap_error(land, low, box, np.vstack([end, visited[1:]])),
+            diagnosed=True,
+            resting_point=None if convex.value else end,
+        ).within(Box(box))  # fmt: skip
     # A compiled kernel runs several seeds at once.
     draws_work = RUN_WORK * (2 if boxed.inlines else 1 / 2)
     shown = cloud.inside(box if smoothness.box is None else smoothness.box)
-    refuted = claimed is not None and smoothness.status == "refuted"
     return Diagnosis(
         f.show(f.expression), f.names, f.x0, smoothness, facts,
         pd.DataFrame({"gradient": shown.gradient, "curvature": shown.curvature}),
-        problem, obstacle, refuted or any(fact.status == "refuted" for fact in facts.values()),
+        problem, obstacle,
         affordable_steps=int(RUN_WORK / (60 + land.enclosure.cost)),
         affordable_draws=int(draws_work / (10 + land.enclosure.cost)),
         second_look=partial(_diagnose, settings, land, given_box, claimed, x_star),
+        ell_is_claimed=claimed is not None,
+        f_star_is_exact=optimum.comes_down_to(low, f_star),
     )  # fmt: skip
 
 
@@ -120,7 +117,7 @@ def _unless_proved(fact: Fact, why: str) -> Fact:
 
 def _gap_error(land: Landscape, low: minimum.Lowest, box: Array, points: Array) -> float:
     """How far a computed f − f* may be from the truth, at the lowest point and at these."""
-    # A hair to one side, since on a seam an enclosure has to cover both signs of each term.
+    # A hair to one side: where an abs, max or min switches, an enclosure must cover both branches.
     aside = 4 * EPS * np.abs(box).max(axis=1) * np.linspace(1, 2, len(box))
     heights, slopes = land.heights(points), land.enclosure.gradients_at(points + aside)
     slope_error = np.linalg.norm(slopes.high - slopes.low, axis=1)
@@ -134,11 +131,11 @@ def _gap_error(land: Landscape, low: minimum.Lowest, box: Array, points: Array) 
 
 def undiagnosed(settings: OwnProblem, why: str) -> Diagnosis:
     f, *_ = statement.read_problem(settings)
-    names = ["domain", "convex", "mu", "f_star", "x_star"]
+    unknown = Fact(None, "undecided", "not examined")
     return Diagnosis(
         f.show(f.expression), f.names, f.x0, Smoothness("undecided", note=why),
-        dict.fromkeys(names, Fact(None, "undecided", "not examined")),
-        pd.DataFrame({"gradient": [], "curvature": []}), None, why, False, 0, 0,
+        Facts(*[unknown] * len(Facts._fields)),
+        pd.DataFrame({"gradient": [], "curvature": []}), None, why, 0, 0,
     )  # fmt: skip
 
 
@@ -187,8 +184,8 @@ def _boxes(land: Landscape, path: Array, given: Array | None) -> list[Array]:
     if not minimum.is_stationary(land, path[-1:]):
         # The descent runs off, so the box takes only its first stretch.
         near = np.abs(path - x0).max(axis=1) <= 10 * min(1 + np.abs(x0).max(), 4 * land.length)
-        roomy = (land.margins(path) >= land.margins(x0[None]) / 100).all(axis=1)
-        path = path[np.logical_and.accumulate(near & roomy)]
+        well_inside = (land.margins(path) >= land.margins(x0[None]) / 100).all(axis=1)
+        path = path[np.logical_and.accumulate(near & well_inside)]
     boxes = region.default_boxes(land, path)
     # The wide box has one width for all variables, which is too much for a small one.
     if boxes[1:] and not np.all(abs(land.derivative(2, land.scatter(boxes[0], [1], 64))) < LARGEST):
@@ -213,7 +210,7 @@ def _smoothness(
             "leaves it out can be checked"
         )
         return Smoothness(
-            "refuted" if kink.proved else "undecided", None, boxes[0], kink.point, note
+            "refuted" if kink.proved else "undecided", None, Box(boxes[0]), kink.point, note
         )
     ends = least_rho(land, float(np.abs(boxes[0]).max())) if len(land.f.x0) == 1 else []
     beyond = Beyond(land, cloud, boxes[0], aim, ends)
@@ -225,26 +222,21 @@ def _smoothness(
         found = envelope.find(land, beyond.cloud, boxes, rhos, bool(settled), aim)
     else:
         found = claim.check(land, cloud, boxes, claimed, ell, our_box)
-        found.details["claim"] = statement.show_ell(claimed)
+        found = replace(found, claim=statement.show_ell(claimed))
     rho = found.ell.rho if found.ell and found.ell.rho < math.inf else beyond.allowed[-1]
-    details: dict[str, Any] = {"growth": beyond.growth(end_of_descent, rho)}
-    if ends:
-        told = ["no power" if rho == math.inf else rho for rho in ends]
-        least = "no power" if math.inf in ends else np.max(ends)
-        details |= {"least_rho": least, "least_rho_at_ends": told}
-    return replace(found, details=found.details | details)
+    return replace(found, growth=beyond.growth(end_of_descent, rho), least_rho_at_ends=ends)
 
 
 def _conditions(land: Landscape) -> str:
     conditions = [f"{land.f.show(condition)} > 0" for condition in land.f.domain]
-    more = [f"{len(conditions) - 3} more"] * (len(conditions) > 4)
-    return " and ".join(conditions[: 3 if more else 4] + more) or "everywhere"
+    if len(conditions) > 4:
+        conditions[3:] = [f"{len(conditions) - 3} more"]
+    return " and ".join(conditions) or "everywhere"
 
 
 def _domain(land: Landscape, box: Array) -> Fact:
-    """The value says whether f is closed."""
     if not land.f.domain:
-        return Fact(True, "certified", "everywhere")
+        return Fact(True, "certified", "everywhere", EVERYWHERE)
     if (point := region.open_boundary(land, box)) is not None:
         note = f"{_conditions(land)}; f is not closed: it does not tend to +∞ at {land.f.at(point)}"
         return Fact(False, "sampled", note)

@@ -1,6 +1,6 @@
 """Kinks: points where the gradient jumps, or changes without a Lipschitz constant.
 
-They can lie only on a seam, where the argument of an abs, max, min or root is 0.
+They can lie only at a switch, where the argument of an abs, max, min or root is 0.
 """
 
 from collections.abc import Iterator
@@ -22,7 +22,7 @@ from gensmooth.diagnosis.landscape import Landscape, contains, shortened
 from gensmooth.problems.formula import Formula
 from gensmooth.symbolic.graph import at_point, parts
 
-_SEAMS_SEARCHED = 6
+_SWITCHES_SEARCHED = 6
 _POINTS_PER_SEAM = 32
 _SEARCH_WORK = 1e7
 
@@ -34,10 +34,10 @@ class Kink(NamedTuple):
 
 def gradient_is_continuous(land: Landscape, box: Array) -> bool:
     """Proved. A bound on the Hessian alone would miss a jump."""
-    return next(_zeros(land, _jump_seams(land.formula), box), None) is None
+    return next(_zeros(land, _jump_switches(land.formula), box), None) is None
 
 
-_jump_seams = cache(singular.jump_seams)
+_jump_switches = cache(singular.jump_switches)
 
 
 def find(land: Landscape, box: Array) -> Kink | None:
@@ -47,7 +47,9 @@ def find(land: Landscape, box: Array) -> Kink | None:
     fine = np.maximum(1e-10 * np.ptp(box, axis=1), 2e-14 * np.abs(box).max(axis=1))
     fine *= land.rng.uniform(0.5, 1, len(box))
     unproved = None
-    for points in islice(_zeros(land, [*_jump_seams(land.formula), *roots], box), _SEAMS_SEARCHED):
+    for points in islice(
+        _zeros(land, [*_jump_switches(land.formula), *roots], box), _SWITCHES_SEARCHED
+    ):
         points = points[:: 1 + len(points) // _POINTS_PER_SEAM]
         near, far = (_change(land, points, width * fine) for width in (1, 1e5))
         for point in points[1e5 * near.low > 1.05 * far.high][:2]:
@@ -60,10 +62,10 @@ def find(land: Landscape, box: Array) -> Kink | None:
     return unproved
 
 
-def _zeros(land: Landscape, seams: list[sp.Expr], box: Array) -> Iterator[Array]:
-    """For each seam that is not proved to miss the box, points at which it may be 0."""
-    for seam in dict.fromkeys(seams):
-        tape = Tape([seam], land.f.symbols)
+def _zeros(land: Landscape, switches: list[sp.Expr], box: Array) -> Iterator[Array]:
+    """For each switch that is not proved to miss the box, points at which it may be 0."""
+    for switch in dict.fromkeys(switches):
+        tape = Tape([switch], land.f.symbols)
 
         def may_vanish(cells: Interval, tape: Tape = tape) -> Array:
             return ~(absolute(tape(cells)).low[:, 0] > 0)

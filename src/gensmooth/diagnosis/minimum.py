@@ -152,11 +152,18 @@ def _simple_and_deep(land: Landscape, point: Array, height: float) -> Array:
     return simplest(point, will_do)
 
 
+# −log x drops by the same amount over each third of the way, in logarithms, and 1/x by next to
+# nothing over the last. A last drop of this share of the one before counts as the first kind.
+_UNDIMINISHED = 0.4
+
+
 def _keeps_falling(heights: Array, remoteness: Array, best: int) -> bool:
     """An infimum that is finite is approached by ever smaller drops."""
     near, far = (heights[remoteness <= remoteness[best] ** k].min() for k in (1 / 3, 2 / 3))
-    falling = remoteness[best] >= OUT_OF_SIGHT and far - heights[best] >= 0.4 * (near - far) > 0
-    return bool(falling or heights[best] < -1e300)
+    earlier_drop, last_drop = near - far, far - heights[best]
+    still_falling = earlier_drop > 0 and last_drop >= _UNDIMINISHED * earlier_drop
+    overflows = heights[best] < -1e300
+    return bool(overflows or (remoteness[best] >= OUT_OF_SIGHT and still_falling))
 
 
 def _starts(land: Landscape, box: Array) -> Array:

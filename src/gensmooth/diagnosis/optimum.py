@@ -12,6 +12,7 @@ from gensmooth.diagnosis import kinks
 from gensmooth.diagnosis.findings import AGREES, Fact, apart, round_up
 from gensmooth.diagnosis.landscape import Landscape, shortened
 from gensmooth.diagnosis.minimum import Lowest
+from gensmooth.problems.region import EVERYWHERE, Box
 from gensmooth.symbolic.graph import at_point
 
 
@@ -21,15 +22,15 @@ def optimal_value(land: Landscape, low: Lowest, box: Array, convex: Fact) -> Fac
         note = f"f appears unbounded below: it is at most {round_up(low.upper):g} at "
         return Fact(None, "sampled", note + land.f.at(low.point))
     if _reaches_floor(land, low):
-        return Fact(low.floor + 0.0, "certified", "f is nowhere lower")
+        return Fact(low.floor + 0.0, "certified", "f is nowhere lower", EVERYWHERE)
     if low.upper - low.floor <= low.tolerance:
         value = 0.0 if abs(low.floor) < 1e-300 else low.floor
-        return Fact(value, "certified", f"to within {round_up(2 * low.tolerance, 1):g}")
+        return Fact(value, "certified", f"to within {round_up(2 * low.tolerance, 1):g}", EVERYWHERE)
     if convex.value and low.attained and _is_resolved(land, low):
         return Fact(low.value, "sampled", "at a stationary point of a convex function")
     found = f"f is about {low.value:.10g} at {_where(land, low)}, the lowest point found"
     if low.floor > -math.inf:
-        return Fact(low.floor, "certified", f"a lower bound only; {found}")
+        return Fact(low.floor, "certified", f"a lower bound only; {found}", EVERYWHERE)
     if kinks.gradient_is_continuous(land, box):
         margin = 1e-9 * _descent(land, low) + low.tolerance
         bound = -maximise(
@@ -37,7 +38,8 @@ def optimal_value(land: Landscape, low: Lowest, box: Array, convex: Fact) -> Fac
             lambda seen: max(seen, -low.lower) + margin, WORK / 3,
         ).upper  # fmt: skip
         if (bound := min(bound, low.lower - margin)) > -math.inf:
-            return Fact(bound, "sampled", f"a lower bound that is proved only on the box; {found}")
+            note = f"a lower bound that is proved only on the box; {found}"
+            return Fact(bound, "sampled", note, Box(box))
     return Fact(None, "undecided", f"no lower bound on f is known, so supply f*; {found}")
 
 
@@ -82,9 +84,14 @@ def supplied_value(land: Landscape, low: Lowest, ours: Fact, convex: Fact, f_sta
     return Fact(min(f_star, low.upper), "supplied", remark)
 
 
+def comes_down_to(low: Lowest, f_star: Fact) -> bool:
+    """Whether the lowest value found is f*, to rounding."""
+    return f_star.value is not None and low.lower <= f_star.value + low.tolerance
+
+
 def attains(low: Lowest, f_star: Fact) -> bool:
     """Whether f is f* at the lowest point, to rounding."""
-    return low.attained and f_star.value is not None and low.lower <= f_star.value + low.tolerance
+    return low.attained and comes_down_to(low, f_star)
 
 
 def minimiser(land: Landscape, low: Lowest, f_star: Fact, supplied: Array | None) -> Fact:
@@ -99,7 +106,7 @@ def minimiser(land: Landscape, low: Lowest, f_star: Fact, supplied: Array | None
             note = f"f is lower at {land.f.at(low.point)} than at the supplied x*"
             return Fact(None, "refuted", note)
     if _reaches_floor(land, low) and f_star.value == low.floor:
-        return Fact(low.point, "certified", "f attains f* there")
+        return Fact(low.point, "certified", "f attains f* there", EVERYWHERE)
     if not low.attained:
         return Fact(None, "sampled", "no minimiser was found: f falls, or is flat to rounding")
     if attains(low, f_star):

@@ -12,6 +12,7 @@ from gensmooth.diagnosis import kinks
 from gensmooth.diagnosis.findings import Fact, apart, not_convex, round_up
 from gensmooth.diagnosis.landscape import SCALES, Cloud, Landscape, simplest
 from gensmooth.problem_settings import Claims
+from gensmooth.problems.region import Box
 
 
 class LeastCurvature(NamedTuple):
@@ -54,11 +55,13 @@ def convexity(
     if least.seen == math.inf:
         unknown = Fact(None, "undecided", "the Hessian cannot be bounded at any point")
         return unknown, unknown
-    convex = Fact(True, "certified", "on the box") if least.proved >= 0 else Fact(True, "sampled")
-    return convex, _mu(land, cloud.inside(box), least, claims.mu)
+    convex = (
+        Fact(True, "certified", region=Box(box)) if least.proved >= 0 else Fact(True, "sampled")
+    )
+    return convex, _mu(land, cloud.inside(box), box, least, claims.mu)
 
 
-def _mu(land: Landscape, cloud: Cloud, least: LeastCurvature, mu: float | None) -> Fact:
+def _mu(land: Landscape, cloud: Cloud, box: Array, least: LeastCurvature, mu: float | None) -> Fact:
     proved, seen = least.proved, least.seen
     if mu and mu > seen:
         point, value = _witness(land, least, under=mu)
@@ -66,7 +69,7 @@ def _mu(land: Landscape, cloud: Cloud, least: LeastCurvature, mu: float | None) 
         note = f"the least curvature at {land.f.at(point)} is {shown}, under {claimed}"
         return Fact(0.0, "refuted", note)
     if mu:
-        return Fact(mu, "certified", "on the box") if proved >= mu else Fact(mu, "supplied")
+        return Fact(mu, "certified", region=Box(box)) if proved >= mu else Fact(mu, "supplied")
     typical = np.median(cloud.curvature) if len(cloud.points) else 0.0
     vanishes = seen < 1e-250 or (proved <= 0 and seen <= 1e-9 * typical)
     if vanishes or seen < least.in_box / 100 or mu == 0:
@@ -74,7 +77,7 @@ def _mu(land: Landscape, cloud: Cloud, least: LeastCurvature, mu: float | None) 
         size = "all but 0" if vanishes or seen < 1e-9 * typical else f"{value:.3g}"
         return Fact(0.0, "sampled", f"the least curvature is {size} at {land.f.at(point)}")
     if proved > seen / 4:
-        return Fact(-round_up(-min(proved, seen)), "certified", "on the box")
+        return Fact(-round_up(-min(proved, seen)), "certified", region=Box(box))
     return Fact(-round_up(-0.9 * seen), "sampled")
 
 

@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gensmooth.contest_names import CONTESTS
 from gensmooth.experiments.rates import slope
 from gensmooth.experiments.shards import join_shards
 from gensmooth.experiments.tuning import COARSE, FINE
 from gensmooth.records import Record
-from gensmooth.settings import CONTESTS, Adaptivity
+from gensmooth.settings import Adaptivity
 from gensmooth.verdicts import expect
 
 

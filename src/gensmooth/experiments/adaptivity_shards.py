@@ -8,9 +8,9 @@ import numpy as np
 from scipy.stats import ortho_group
 
 from gensmooth.arrays import Array
+from gensmooth.contest_names import CONTESTS
 from gensmooth.experiments.bands import band
 from gensmooth.experiments.shards import columns
-from gensmooth.experiments.trajectory import Trajectory
 from gensmooth.experiments.tuning import Grid, Setting, contained, fate, method_at, tune
 from gensmooth.methods.noise import seed_keys
 from gensmooth.methods.seeds import checkpoints, log_spaced, over_seeds
@@ -19,9 +19,13 @@ from gensmooth.problems.contests import Contest, contest, hard_step
 from gensmooth.problems.problem import Problem
 from gensmooth.problems.walls import wall_and_tail
 from gensmooth.progress import Progress
-from gensmooth.settings import CONTESTS
-from gensmooth.theorems import convex_gd, nag, nonconvex_gd
+from gensmooth.theorems.li import convex_gd, nag, nonconvex_gd
+from gensmooth.verify.statement import Statement
+from gensmooth.verify.trajectory import Trajectory
 
+CONVEX_GD = Statement.of(convex_gd)
+NAG = Statement.of(nag)
+NONCONVEX_GD = Statement.of(nonconvex_gd)
 # Each comes after the methods that it contains.
 TUNED = ["gd", "nag", "normalised", "clipped", "heavy_ball", "adam"]
 NOISY = ["sgd", "clipped", "heavy_ball", "adam"]
@@ -93,9 +97,9 @@ def _steps_from_theory(found: Contest) -> dict[str, float]:
     problem = found.problem
     if problem.name == "hard":
         return {"gd": hard_step(), "tyurin": 0.0}
-    steps = {"gd": (convex_gd if problem.convex else nonconvex_gd).constants(problem).eta}
+    steps = {"gd": (CONVEX_GD if problem.convex else NONCONVEX_GD).constants(problem).eta}
     if problem.convex and problem.ell.sub_quadratic:
-        steps["nag"] = nag.constants(problem).eta
+        steps["nag"] = NAG.constants(problem).eta
     return steps | {"tyurin": 0.0}
 
 
@@ -108,7 +112,7 @@ def gain(_: range, max_steps: int) -> dict[str, Array]:
     ]
     rows = []
     for sweep, value, problem, eps in sweeps:
-        c = nonconvex_gd.constants(problem)
+        c = NONCONVEX_GD.constants(problem)
         runs = {
             method: Trajectory(problem, "grad_norm", [eps], max_steps).finish(
                 method_at(method, Setting(c.eta))
@@ -116,7 +120,7 @@ def gain(_: range, max_steps: int) -> dict[str, Array]:
             for method in ("gd", "tyurin")
         }
         calls = {method: run.hits.get(eps, math.nan) for method, run in runs.items()}
-        met = not any(check.failures for check in nonconvex_gd.hypotheses(problem))
+        met = not any(check.failures for check in NONCONVEX_GD.hypotheses(problem))
         row = {
             "sweep": sweep,
             "value": float(value),

@@ -8,9 +8,9 @@ from scipy.optimize import differential_evolution
 from gensmooth.arrays import Array
 from gensmooth.checks import ROUNDING, Check, at_most, judge
 from gensmooth.problems.problem import Problem
-from gensmooth.theorems.hypotheses import Hypotheses
-from gensmooth.theorems.lemmas import Lemma, Probe
+from gensmooth.theorems.li.lemmas import Lemma, Probe
 from gensmooth.verdicts import Outcome
+from gensmooth.verify.hypotheses import Hypotheses
 
 VALUES_OF_A = np.array([0.01, 0.1, 1.0, 10.0, 100.0])
 POPULATION = 48

@@ -18,7 +18,6 @@ import pandas as pd
 
 from gensmooth.checks import judge
 from gensmooth.experiments.rates import slope
-from gensmooth.experiments.runs import Run, verify
 from gensmooth.experiments.tuning import Grid, Setting, tune
 from gensmooth.methods.driver import Block
 from gensmooth.methods.gd import gd
@@ -28,20 +27,26 @@ from gensmooth.problems.catalogue import double_well
 from gensmooth.problems.contests import contest
 from gensmooth.problems.walls import bowl
 from gensmooth.records import Record
-from gensmooth.settings import Constants, Sgd
-from gensmooth.theorems import convex_gd, nag, nonconvex_gd, strongly_convex_gd
-from gensmooth.theorems.sgd import Guarantee
+from gensmooth.settings import Constants
+from gensmooth.theorems.li import convex_gd, nag, nonconvex_gd, strongly_convex_gd
+from gensmooth.theorems.li.sgd import Guarantee
 from gensmooth.verdicts import expect
+from gensmooth.verify.runs import Run, verify
+from gensmooth.verify.statement import Statement
 
 CAUSES = ["gradient", "curvature", "step", "rest"]
-PAIRS: list[tuple[Any, list[str]]] = [
-    (convex_gd, ["cubic_ladder", "cosh_ladder", "log_barrier", "poisson", "l4", "precision"]),
-    (strongly_convex_gd, ["quartic"]),
-    (nag, ["cubic_ladder", "cosh_ladder", "poisson", "l4"]),
-    (nonconvex_gd, ["log_tail_valley", "double_well", "poisson", "l4"]),
+NONCONVEX_GD = Statement.of(nonconvex_gd)
+PAIRS = [
+    (
+        Statement.of(convex_gd),
+        ["cubic_ladder", "cosh_ladder", "log_barrier", "poisson", "l4", "precision"],
+    ),
+    (Statement.of(strongly_convex_gd), ["quartic"]),
+    (Statement.of(nag), ["cubic_ladder", "cosh_ladder", "poisson", "l4"]),
+    (NONCONVEX_GD, ["log_tail_valley", "double_well", "poisson", "l4"]),
 ]
 RHOS = [0, 0.5, 1, 1.5, 1.75]
-SIGMA, DELTA, SGD_EPS = Sgd().sigma, Sgd().delta, Sgd().eps
+SIGMA, DELTA, SGD_EPS = 0.6, 0.5, 2.0
 
 
 def run(settings: Constants) -> Record:
@@ -72,15 +77,15 @@ def run(settings: Constants) -> Record:
             ),
         ],
         {"prices": prices, "scaling": curves, "gradients_met": met},
-        theorems=dict.fromkeys(theorem.NUMBER for theorem, _ in PAIRS)
+        theorems=dict.fromkeys(theorem.number for theorem, _ in PAIRS)
         | {number: row.unstack().to_dict("index") for number, row in ranges.iterrows()},
         exponents=exponents,
     )
 
 
-def price(theorem: Any, name: str, settings: Constants) -> tuple[dict[str, Any], Run]:
+def price(theorem: Statement, name: str, settings: Constants) -> tuple[dict[str, Any], Run]:
     problem, eps, cost = contest(name)
-    eps = 1e-3 if problem.convex and theorem is nonconvex_gd else eps
+    eps = 1e-3 if problem.convex and theorem.measure.accuracy != "gap" else eps
     visited = [problem.x0]
 
     def watched(blocks: Iterator[Block]) -> Iterator[Block]:
@@ -92,12 +97,19 @@ def price(theorem: Any, name: str, settings: Constants) -> tuple[dict[str, Any],
     run = verify(theorem, problem, [eps], max(1, settings.max_steps // cost), watch=watched)
     c, gradient = run.constants, run.trajectory.largest_gradient
     curvature = problem.spectrum(np.array(visited))[1].max()
-    method = "nag" if theorem is nag else "gd"
-    tuned = tune(method, problem, theorem.ACCURACY, [eps], max(1, settings.trial_steps // cost))
+    method = "nag" if theorem.parts is nag else "gd"
+    tuned = tune(
+        method, problem, theorem.measure.accuracy, [eps], max(1, settings.trial_steps // cost)
+    )
     best = math.nan if math.isnan(tuned.steps) else tuned.best.eta
-    steps = [c.eta, theorem.step(problem.ell(2 * gradient)), theorem.step(curvature), best]
-    row = {"theorem": theorem.NUMBER, "instance": name, "eps": eps} | _split(
-        [theorem.steps_promised(problem, c._replace(eta=eta), eps) for eta in steps],
+    steps = [
+        c.eta,
+        theorem.parts.step(problem.ell(2 * gradient)),
+        theorem.parts.step(curvature),
+        best,
+    ]
+    row = {"theorem": theorem.number, "instance": name, "eps": eps} | _split(
+        [theorem.steps_promised(problem, c.but(eta=eta), eps) for eta in steps],
         run.trajectory.hits.get(eps, math.nan),
         tuned.steps,
     )
@@ -158,7 +170,7 @@ def _scaling() -> tuple[pd.DataFrame, dict[str, Any], pd.DataFrame, list[Run]]:
         curves.append(pd.DataFrame({"rho": rho, "Delta": Delta, "G": G, "eta": eta}))
         # Slopes that put the start at about Δ = 1e-4 to 1e3.
         slopes = np.geomspace(1e-2, (1e3 * (2 - rho)) ** (1 / (2 - rho)), 8)
-        family = [verify(nonconvex_gd, bowl(rho, g0), [], 200) for g0 in slopes]
+        family = [verify(NONCONVEX_GD, bowl(rho, g0), [], 200) for g0 in slopes]
         met += [
             (rho, r.problem.Delta, r.trajectory.largest_gradient, r.constants.G) for r in family
         ]

@@ -6,16 +6,19 @@ import pandas as pd
 
 from gensmooth.checks import tallies
 from gensmooth.experiments.rates import Rate, complexity_table, exponent
-from gensmooth.experiments.runs import Run, promises, traces, verify, worst_ratio
-from gensmooth.experiments.trajectory import Trajectory
 from gensmooth.methods.driver import Stop
 from gensmooth.methods.gd import gd
-from gensmooth.problems.catalogue import cosh_ladder, cubic_ladder, ramp
+from gensmooth.problems.catalogue import instance, ramp
+from gensmooth.problems.problem import Problem
 from gensmooth.records import Record
 from gensmooth.settings import ConvexGd
-from gensmooth.theorems import convex_gd as theorem
+from gensmooth.theorems.li import convex_gd
 from gensmooth.verdicts import combine, expect
+from gensmooth.verify.runs import Run, promises, traces, verify, worst_ratio
+from gensmooth.verify.statement import Statement
+from gensmooth.verify.trajectory import Trajectory
 
+THEOREM = Statement.of(convex_gd)
 RAMP_SLOPES = [2 ** (-k / 4) for k in range(8, 73)]
 # The accuracies whose worst slope is in the family.
 RAMP_EPS_MAX, RAMP_EPS_MIN = 1e-2, 1e-5
@@ -24,12 +27,12 @@ TIGHT_WITHIN = 2.5
 
 def run(settings: ConvexGd) -> Record:
     accuracies, budget = settings.accuracies(), settings.max_steps
-    ladders = [verify(theorem, f(), accuracies, budget) for f in (cubic_ladder, cosh_ladder)]
+    ladders = [verify(THEOREM, instance(name), accuracies, budget) for name in THEOREM.instances]
     ramps = _run_ramps(settings)
-    classical = _classical_step()
+    classical = _classical_step(ladders[-1].problem)
 
     hits = {run.problem.name: run.trajectory.hits for run in ladders} | {"ramp": _slowest(ramps)}
-    rate = Rate(1, 0.05, {name: exponent(met) for name, met in hits.items()})
+    rate = Rate(convex_gd.RATE, 0.05, {name: exponent(met) for name, met in hits.items()})
     tightness = worst_ratio(ramps) or 0.0
     family = [r.trace.assign(slope=r.problem.parameters[0]) for r in ramps]
     return Record.of(
@@ -49,7 +52,7 @@ def run(settings: ConvexGd) -> Record:
             "ramps": pd.concat(family)[["slope", "t", "gap", "bound"]],
             "classical_step": classical.trace[["t", "gap"]],
         },
-        theorem=theorem.NUMBER,
+        theorem=THEOREM.number,
         rate=rate.as_json(),
         worst_ratio=worst_ratio(ladders + ramps),
         instances={run.problem.name: run.as_json() for run in ladders} | {"ramp": _family(ramps)},
@@ -65,10 +68,10 @@ def run(settings: ConvexGd) -> Record:
 def _run_ramps(settings: ConvexGd) -> list[Run]:
     """At one common step, that of the steepest ramp, which the theorem allows on all of them."""
     problems = [ramp(slope) for slope in RAMP_SLOPES]
-    eta = min(theorem.constants(problem).eta for problem in problems)
+    eta = min(THEOREM.constants(problem).eta for problem in problems)
     covered = [eps for eps in settings.accuracies() if RAMP_EPS_MIN <= eps <= RAMP_EPS_MAX]
     return [
-        verify(theorem, f, covered or [RAMP_EPS_MAX], settings.max_steps, eta) for f in problems
+        verify(THEOREM, f, covered or [RAMP_EPS_MAX], settings.max_steps, eta) for f in problems
     ]
 
 
@@ -80,7 +83,7 @@ def _slowest(family: list[Run]) -> dict[float, int]:
 def _family(family: list[Run]) -> dict[str, Any]:
     return {
         "verdict": combine(run.outcome for run in family).verdict,
-        "constants": family[0].constants._asdict(),
+        "constants": vars(family[0].constants),
         "members": len(family),
         "steps": max(run.trajectory.steps for run in family),
         "hypotheses": tallies(c for run in family for c in run.hypotheses.values()),
@@ -88,7 +91,6 @@ def _family(family: list[Run]) -> dict[str, Any]:
     }
 
 
-def _classical_step() -> Trajectory:
+def _classical_step(problem: Problem) -> Trajectory:
     """Outside the theorem: 1/ℓ(0), the step that the curvature at the minimiser suggests."""
-    problem = cosh_ladder()
     return Trajectory(problem, "gap", [], 100).finish(gd(1 / problem.ell(0.0)))

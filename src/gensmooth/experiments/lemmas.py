@@ -8,7 +8,7 @@ from gensmooth.problems.catalogue import everything
 from gensmooth.progress import Progress
 from gensmooth.records import Record
 from gensmooth.settings import Lemmas
-from gensmooth.theorems.lemmas import LEMMAS
+from gensmooth.theorems.li.lemmas import LEMMAS
 from gensmooth.verdicts import combine
 
 

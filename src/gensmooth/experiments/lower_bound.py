@@ -18,7 +18,7 @@ from gensmooth.experiments.shards import join_shards
 from gensmooth.problems.hard import Adversary
 from gensmooth.records import Record
 from gensmooth.settings import LowerBound
-from gensmooth.theorems import lower_bound as theorem
+from gensmooth.theorems.li import lower_bound as theorem
 from gensmooth.verdicts import expect
 
 # d log T/dK of our construction. The theorem's 1/8 is only a floor.

@@ -3,18 +3,15 @@
 import json
 import math
 from dataclasses import astuple
-from typing import NamedTuple
 
 import numpy as np
 
 from gensmooth.arrays import Array
-from gensmooth.checks import Check
 from gensmooth.experiments.shards import columns
-from gensmooth.methods.driver import Stop, drive
-from gensmooth.methods.gd import gd
-from gensmooth.problems.hard import Adversary, HardInstance
+from gensmooth.methods.driver import Stop
+from gensmooth.problems.hard import Adversary
 from gensmooth.progress import Progress
-from gensmooth.theorems import lower_bound as theorem
+from gensmooth.theorems.li import lower_bound as theorem
 
 OUTCOMES = {
     Stop.REACHED: "arrives",
@@ -23,12 +20,6 @@ OUTCOMES = {
     Stop.BUDGET: "undecided",
 }
 """As the table of the sweep has them."""
-NEVER_ARRIVES = (Stop.TRAPPED, Stop.NOT_FINITE)
-
-
-class Fate(NamedTuple):
-    stop: Stop
-    steps: int
 
 
 def sweep(
@@ -40,12 +31,12 @@ def sweep(
         adversary = Adversary(L0, L2, G0, k / L2)
         for eta in step_sizes(adversary):
             instance = adversary.against(eta)
-            fate = follow(instance, eta, max_steps)
+            fate = theorem.follow(instance, eta, max_steps)
             checks = {
                 "hypotheses": theorem.hypotheses(instance, G0, adversary.F0),
-                "claims": check(k, fate),
+                "claims": theorem.claims(k, fate),
             }
-            easy = follow(adversary.quadratic(), eta, max_steps) if eta < 2 / L0 else None
+            easy = theorem.follow(adversary.quadratic(), eta, max_steps) if eta < 2 / L0 else None
             control = float(easy.steps) if easy and easy.stop is Stop.REACHED else math.nan
             rows.append(
                 {"K": k, "eta": eta, "regime": adversary.regime(eta)}
@@ -62,24 +53,3 @@ def step_sizes(adversary: Adversary) -> list[float]:
     below = threshold * np.array([0.125, 0.25, 0.5, 0.75, 0.99])
     between = np.geomspace(threshold, limit, 14)
     return sorted(map(float, [*below, *between, *limit * np.array([1.1, 2, 4])]))
-
-
-def follow(instance: HardInstance, eta: float, max_steps: int) -> Fate:
-    """Run GD until |f′| ≤ 1, overflow, or a trap that it cannot leave."""
-    low, high = instance.trap if instance.trap and theorem.trap_holds(instance, eta) else (1, 0)
-    for block in drive(gd(eta), instance.problem, max_steps):
-        ends = {
-            Stop.REACHED: block.grad_norm <= 1,
-            Stop.TRAPPED: (low <= block.distance) & (block.distance <= high),
-            Stop.NOT_FINITE: np.isinf(block.grad_norm),
-        }
-        if firsts := {stop: met.argmax() for stop, met in ends.items() if met.any()}:
-            stop = min(firsts, key=firsts.__getitem__)
-            return Fate(stop, int(block.t[firsts[stop]]))
-    return Fate(Stop.BUDGET, max_steps)
-
-
-def check(K: float, fate: Fate) -> list[Check]:
-    if fate.stop is Stop.BUDGET:
-        return []
-    return [theorem.claim(K, math.inf if fate.stop in NEVER_ARRIVES else fate.steps)]

@@ -11,18 +11,19 @@ import pandas as pd
 
 from gensmooth.checks import judge
 from gensmooth.experiments.rates import Hits, Rate, complexity_table, exponent
-from gensmooth.experiments.runs import Run, promises, traces, verify, worst_ratio
-from gensmooth.experiments.trajectory import Trajectory
 from gensmooth.methods.gd import gd
-from gensmooth.methods.nag import nag
+from gensmooth.methods.nag import nag as algorithm_1
 from gensmooth.methods.rule import Method
-from gensmooth.problems.catalogue import cosh_ladder, cubic_ladder, rescaled_cubic_ladder
+from gensmooth.problems.catalogue import instance, rescaled_cubic_ladder
 from gensmooth.records import Record
 from gensmooth.settings import Nag
-from gensmooth.theorems import convex_gd
-from gensmooth.theorems import nag as theorem
+from gensmooth.theorems.li import convex_gd, nag
 from gensmooth.verdicts import expect
+from gensmooth.verify.runs import Run, promises, traces, verify, worst_ratio
+from gensmooth.verify.statement import Statement
+from gensmooth.verify.trajectory import Trajectory
 
+THEOREM = Statement.of(nag)
 # NAG oscillates, so its first hits form a staircase that a coarser grid would blur.
 PER_DECADE = 16
 UNITS = [0.01, 1.0, 100.0]
@@ -31,38 +32,40 @@ UNITS = [0.01, 1.0, 100.0]
 def run(settings: Nag) -> Record:
     sooner = min(settings.eps_max, max(settings.eps_min, settings.cosh_eps_min))
     shorter = settings.model_copy(update={"eps_min": sooner})
+    ranges = {name: shorter if name == "cosh_ladder" else settings for name in THEOREM.instances}
     runs = [
-        verify(theorem, cubic_ladder(), settings.accuracies(PER_DECADE), settings.max_steps),
-        verify(theorem, cosh_ladder(), shorter.accuracies(PER_DECADE), settings.max_steps),
+        verify(THEOREM, instance(name), within.accuracies(PER_DECADE), settings.max_steps)
+        for name, within in ranges.items()
     ]
+    first = runs[0].problem.name
     hits = {run.problem.name: run.trajectory.hits for run in runs}
-    gd_hits = {r.problem.name: _beside(r, gd(convex_gd.constants(r.problem).eta)) for r in runs}
+    gd_hits = {r.problem.name: _beside(r, gd(convex_gd.constants(r.problem)["eta"])) for r in runs}
     overtakes = {name: overtaking_point(hits[name], gd_hits[name]) for name in hits}
-    relaxed_eta = theorem.relaxed_step(runs[0].constants.L)
-    relaxed = _beside(runs[0], nag(relaxed_eta))
+    relaxed_eta = nag.relaxed_step(runs[0].constants.L)
+    relaxed = _beside(runs[0], algorithm_1(relaxed_eta))
     rescaled = [
-        verify(theorem, rescaled_cubic_ladder(c), [c * settings.eps_min], settings.max_steps)
+        verify(THEOREM, rescaled_cubic_ladder(c), [c * settings.eps_min], settings.max_steps)
         for c in UNITS
     ]
     units = pd.DataFrame(map(_cost, UNITS, rescaled))
-    rate = Rate(0.5, 0.05, {name: exponent(met) for name, met in hits.items()})
+    rate = Rate(nag.RATE, 0.05, {name: exponent(met) for name, met in hits.items()})
     return Record.of(
         settings,
         [
             *(run.outcome for run in runs),
             *(judge("rescaled", r.hypotheses.values(), r.checks.values()) for r in rescaled),
             *rate.outcomes,
-            expect(overtakes["cubic_ladder"] is not None, "cubic_ladder: GD is still ahead"),
+            expect(overtakes[first] is not None, f"{first}: GD is still ahead"),
         ],
         {
             "complexity": complexity_table(hits),
             "promised": promises(runs),
             "gd_complexity": complexity_table(gd_hits),
-            "relaxed_complexity": complexity_table({"cubic_ladder": relaxed}),
+            "relaxed_complexity": complexity_table({first: relaxed}),
             "units": units,
             "trajectories": traces(runs, "A"),
         },
-        theorem=theorem.NUMBER,
+        theorem=THEOREM.number,
         rate=rate.as_json(),
         worst_ratio=worst_ratio(runs),
         instances={run.problem.name: run.as_json() for run in runs},
@@ -72,7 +75,7 @@ def run(settings: Nag) -> Record:
             "eta": relaxed_eta,
             "exponent": exponent(relaxed),
             "steps": relaxed.get(settings.eps_min),
-            "gd_steps": gd_hits["cubic_ladder"].get(settings.eps_min),
+            "gd_steps": gd_hits[first].get(settings.eps_min),
         },
         units=units.to_dict("records"),
     )
@@ -89,7 +92,7 @@ def _cost(factor: float, run: Run) -> dict[str, float]:
     return {
         "factor": factor,
         "eta": run.constants.eta,
-        "promised": theorem.steps_promised(run.problem, run.constants, eps),
+        "promised": THEOREM.steps_promised(run.problem, run.constants, eps),
         "steps": run.trajectory.hits.get(eps, math.nan),
     }
 

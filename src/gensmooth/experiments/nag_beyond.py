@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 
 from gensmooth.checks import judge, require
-from gensmooth.experiments.trajectory import Trajectory
 from gensmooth.experiments.tuning import fate
 from gensmooth.methods.driver import Stop, drive
 from gensmooth.problems import catalogue
@@ -20,9 +19,12 @@ from gensmooth.problems.problem import Problem
 from gensmooth.progress import Progress
 from gensmooth.records import Record
 from gensmooth.settings import NagBeyond
-from gensmooth.theorems import convex_gd, nag
-from gensmooth.theorems.statement import Constants
+from gensmooth.theorems.li import convex_gd, nag
+from gensmooth.verify.statement import Constants, Statement
+from gensmooth.verify.trajectory import Trajectory
 
+CONVEX_GD = Statement.of(convex_gd)
+NAG = Statement.of(nag)
 # Each with the farthest start. The one-sided ones are flat on one side and a wall on the other.
 FAMILIES = {
     "cubic_ladder": 30.0, "cosh_ladder": 10.0, "one_sided_exp": 300.0,
@@ -52,7 +54,7 @@ def run(settings: NagBeyond) -> Record:
     outcomes = [
         judge(
             name,
-            convex_gd.hypotheses(getattr(catalogue, name)()),
+            CONVEX_GD.hypotheses(getattr(catalogue, name)()),
             [require("the theorem at its own step", name not in broken)],
         )
         for name in FAMILIES
@@ -79,10 +81,10 @@ def starts(base: Problem, farthest: float, count: int) -> Iterator[Problem]:
 
 
 def steps(problem: Problem) -> dict[str, float]:
-    longest = convex_gd.constants(problem).eta
+    longest = CONVEX_GD.constants(problem).eta
     found = {"gd": longest} | {f"gd/4^{k}": longest / 4**k for k in range(1, SHORTER_STEPS + 1)}
     if problem.ell.sub_quadratic:
-        c = nag.constants(problem)
+        c = NAG.constants(problem)
         found |= {"relaxed": nag.relaxed_step(c.L), "theorem": c.eta}
     return found
 
@@ -92,8 +94,8 @@ def follow(problem: Problem, eta: float, horizon: int) -> str:
     run, broken = Trajectory(problem, "gap", [], horizon), set()
     # No G is claimed at these steps, so its check is left out.
     c = Constants(G=0, L=0, eta=eta)
-    for block in run.follow(drive(nag.method(problem, c), problem, horizon)):
-        broken |= {claim.name for claim in nag.claims(problem, c, block) if claim.failures}
+    for block in run.follow(drive(NAG.method(problem, c), problem, horizon)):
+        broken |= {claim.name for claim in NAG.claims(problem, c, block) if claim.failures}
     if run.stop is Stop.NOT_FINITE:
         return fate(run)
     return next((f"{name} breaks" for name in ("bound", "potential") if name in broken), "passes")

@@ -1,102 +1,130 @@
 """A user's function under each upper-bound theorem: whether it applies, and a real run."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from gensmooth.checks import Check, tallies
+from gensmooth.checks import tallies
 from gensmooth.diagnosis.findings import Diagnosis
 from gensmooth.diagnosis.formula import diagnose, undiagnosed
 from gensmooth.errors import InputError
 from gensmooth.experiments.own_runs import Application, deterministic, stochastic
 from gensmooth.problem_settings import Claims, OwnProblem
+from gensmooth.problems.region import Box
 from gensmooth.records import Record
-from gensmooth.theorems import convex_gd, nag, nonconvex_gd, sgd, strongly_convex_gd
 from gensmooth.verdicts import Outcome, Verdict
-
-THEOREMS: dict[str, Any] = {
-    "convex_gd": convex_gd,
-    "strongly_convex_gd": strongly_convex_gd,
-    "nag": nag,
-    "nonconvex_gd": nonconvex_gd,
-    "sgd": sgd,
-}
+from gensmooth.verify.statement import Statement, built_in
 
 
-def run(settings: OwnProblem) -> Record:
-    return apply_theorems(diagnose(settings), settings)
+@dataclass(frozen=True)
+class Checked:
+    """All that `check` finds."""
+
+    diagnosis: Diagnosis
+    settings: Claims
+    theorems: Sequence[Statement]
+    results: dict[str, Application]
+    """By the theorem's name."""
+
+    def record(self) -> Record:
+        found, columns = self.diagnosis, ["theorem", "t", "measured", "bound"]
+        traces = [
+            result.trace.assign(theorem=name)[columns]
+            for name, result in self.results.items()
+            if result.trace is not None
+        ]
+        tables = {
+            "curvature": _curvature(found),
+            "trajectories": pd.concat(traces or [pd.DataFrame(columns=columns)]),
+        }
+        return Record.of(
+            self.settings,
+            self._outcomes(),
+            tables,
+            labels={theorem.name: theorem.labels for theorem in self.theorems},
+            formula=found.formula,
+            variables=found.variables,
+            x0=found.x0,
+            smoothness=found.smoothness.as_json(),
+            hypotheses={name: fact.as_json() for name, fact in found.facts._asdict().items()},
+            claim_refuted=found.claim_refuted,
+            theorems={t.name: as_json(t, self.results[t.name]) for t in self.theorems},
+        )
+
+    def _outcomes(self) -> list[Outcome]:
+        """Of the theorems that ran. If none did, the reason of the one that asks least."""
+        outcomes = []
+        for name, (outcome, constants, *_) in self.results.items():
+            if constants is not None:
+                holds = outcome.verdict is Verdict.HOLDS
+                outcomes.append(
+                    Outcome(outcome.verdict, "" if holds else f"{name}: {outcome.reason}")
+                )
+        widest = min(self.theorems, key=lambda theorem: len(theorem.parts.HYPOTHESES))
+        return outcomes or [self.results[widest.name].outcome]
 
 
-def run_or_record_why_not(settings: OwnProblem) -> Record:
+def diagnose_or_say_why_not(settings: OwnProblem) -> Diagnosis:
     """In the pipeline, one function that overflows must not stop the others."""
     try:
-        return run(settings)
+        return diagnose(settings)
     except InputError as error:
-        return apply_theorems(undiagnosed(settings, str(error)), settings)
+        return undiagnosed(settings, str(error))
 
 
 @np.errstate(all="ignore")
-def apply_theorems(found: Diagnosis, settings: Claims) -> Record:
-    results = {name: _apply(name, found, settings) for name in THEOREMS}
+def apply_theorems(found: Diagnosis, settings: Claims) -> Checked:
+    theorems = [t for t in built_in() if t.kind in ("deterministic", "stochastic")]
+    results = {theorem.name: apply(theorem, found, settings) for theorem in theorems}
     failed = [result.iterates for result in results.values() if result.iterates]
     if failed and found.second_look:
         # The theorems are proved, so a sampled hypothesis is the first suspect. What the second
         # look finds becomes the fact, and every theorem reads it again.
         found = found.second_look(x for iterates in failed for x in iterates())
-        results = {name: _apply(name, found, settings) for name in THEOREMS}
-    return _record(found, settings, results)
+        results = {theorem.name: apply(theorem, found, settings) for theorem in theorems}
+    return Checked(found, settings, theorems, results)
 
 
-def _apply(name: str, found: Diagnosis, settings: Claims) -> Application:
-    theorem, problem = THEOREMS[name], found.problem
-    obstacle = found.obstacle or _unmet(found, theorem.hypotheses(problem))
-    if obstacle or problem is None:
+def apply(theorem: Statement, found: Diagnosis, settings: Claims) -> Application:
+    problem = found.problem
+    if (obstacle := _obstacle(theorem, found)) or problem is None:
         return Application(Outcome(Verdict.NOT_APPLICABLE, obstacle))
-    if theorem is sgd:
+    if theorem.kind == "stochastic":
         budget = settings.max_steps or 1 + found.affordable_draws // settings.seeds
-        return stochastic(problem, settings, budget)
-    return deterministic(
-        theorem, problem, settings.eps, settings.max_steps or found.affordable_steps
-    )
+        result = stochastic(theorem, problem, settings, budget)
+    else:
+        budget = settings.max_steps or found.affordable_steps
+        result = deterministic(theorem, problem, settings.eps, budget)
+    if result.constants is None:
+        return result
+    reason = "; ".join(filter(None, [result.outcome.reason, _basis(found)]))
+    return result._replace(outcome=Outcome(result.outcome.verdict, reason))
 
 
-def _record(found: Diagnosis, settings: Claims, results: dict[str, Application]) -> Record:
-    theorems, outcomes = {}, []
-    traces = [pd.DataFrame(columns=["theorem", "t", "measured", "bound"])]
-    for name, result in results.items():
-        verdict, reason = result.outcome.verdict, result.outcome.reason
-        if result.constants:
-            reason = "; ".join(filter(None, [reason, _basis(found)]))
-            outcomes.append(Outcome(verdict, f"{name}: {reason}" * (verdict is not Verdict.HOLDS)))
-        if result.trace is not None:
-            traces.append(result.trace.assign(theorem=name)[traces[0].columns])
-        theorems[name] = {
-            "theorem": THEOREMS[name].NUMBER,
-            "verdict": verdict,
-            "reason": reason,
-            "constants": result.constants._asdict() if result.constants else None,
-            "steps_promised": _whole(result.steps_promised),
-            "steps_observed": result.steps_observed,
-            "checks": tallies(result.checks),
-        }
-    return Record.of(
-        settings,
-        outcomes or [Outcome(Verdict.NOT_APPLICABLE, theorems["nonconvex_gd"]["reason"])],
-        {"curvature": _curvature(found), "trajectories": pd.concat(traces[1:] or traces)},
-        formula=found.formula,
-        variables=found.variables,
-        x0=found.x0,
-        smoothness=found.smoothness.as_json(),
-        hypotheses={name: fact._asdict() for name, fact in found.facts.items()},
-        claim_refuted=found.claim_refuted,
-        theorems=theorems,
-    )
+def as_json(theorem: Statement, result: Application) -> dict[str, Any]:
+    promised = result.steps_promised
+    return {
+        "theorem": theorem.number,
+        "verdict": result.outcome.verdict,
+        "reason": result.outcome.reason,
+        "constants": None if result.constants is None else vars(result.constants),
+        "steps_promised": math.ceil(promised)
+        if promised is not None and promised < 2**53
+        else promised,
+        "steps_observed": result.steps_observed,
+        "checks": tallies(result.checks),
+    }
 
 
-def _unmet(found: Diagnosis, hypotheses: list[Check]) -> str:
-    convex, x_star = found.facts["convex"], found.facts["x_star"]
+def _obstacle(theorem: Statement, found: Diagnosis) -> str:
+    """Why the theorem does not apply, if it does not."""
+    if found.problem is None:
+        return found.obstacle
+    convex, x_star = found.facts.convex, found.facts.x_star
     no_minimiser = (
         "no minimiser is known inside the box" if x_star.value is not None else x_star.note
     )
@@ -107,20 +135,20 @@ def _unmet(found: Diagnosis, hypotheses: list[Check]) -> str:
         "sub-quadratic ℓ": "ℓ is not sub-quadratic",
         "start in the domain": "f − f* or the gradient overflows at the start",
     }
-    unmet = (check.name for check in hypotheses if check.failures)
-    return next((reasons[name] for name in unmet), "")
+    for check in theorem.hypotheses(found.problem):
+        if check.failures:
+            return reasons.get(check.name, f"hypothesis fails: {check.name}")
+    if theorem.measure.accuracy == "gap" and not found.f_star_is_exact:
+        return "the gap is not known, since f* is only a lower bound"
+    return ""
 
 
 def _basis(found: Diagnosis) -> str:
-    if found.smoothness.box is None:
+    if not isinstance(found.smoothness.region, Box):
         return "ℓ is only sampled"
-    return "on the box only" + ", where ℓ is only sampled" * (
-        found.smoothness.status != "certified"
-    )
-
-
-def _whole(steps: float | None) -> Any:
-    return math.ceil(steps) if steps is not None and steps < 2**53 else steps
+    if found.smoothness.status == "certified":
+        return "on the box only"
+    return "on the box only, where ℓ is only sampled"
 
 
 def _curvature(found: Diagnosis) -> pd.DataFrame:

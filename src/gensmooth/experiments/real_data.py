@@ -12,8 +12,7 @@ import pandas as pd
 from scipy.optimize import minimize
 
 from gensmooth.checks import Check, at_most, judge
-from gensmooth.experiments.runs import verify
-from gensmooth.experiments.trajectory import Trajectory
+from gensmooth.experiments.original import THEOREMS
 from gensmooth.methods.gd import gd
 from gensmooth.methods.nag import nag as algorithm_1
 from gensmooth.methods.rule import Method
@@ -22,17 +21,14 @@ from gensmooth.problems.contests import COSTS
 from gensmooth.problems.problem import Problem
 from gensmooth.records import Record
 from gensmooth.settings import RealData
-from gensmooth.theorems import convex_gd, nag, nonconvex_gd, sgd, strongly_convex_gd
-from gensmooth.theorems.hypotheses import usual_samples
-from gensmooth.theorems.statement import UpperBound
+from gensmooth.theorems.li import nag, sgd
 from gensmooth.verdicts import Verdict, expect
+from gensmooth.verify.hypotheses import usual_samples
+from gensmooth.verify.runs import verify
+from gensmooth.verify.trajectory import Trajectory
 
-THEOREMS: dict[str, UpperBound] = {
-    "convex_gd": convex_gd,
-    "strongly_convex_gd": strongly_convex_gd,
-    "nag": nag,
-    "nonconvex_gd": nonconvex_gd,
-}
+DETERMINISTIC = {t.name: t for t in THEOREMS if t.kind == "deterministic"}
+CONVEX_GD, NAG = DETERMINISTIC["convex_gd"], DETERMINISTIC["nag"]
 F_STAR_WITHIN = 1e-9
 
 
@@ -42,8 +38,9 @@ def run(settings: RealData) -> Record:
         name, budget = problem.name, max(1, settings.max_steps // COSTS[problem.name])
         attacked, clouds[name] = attack_ell(problem, settings.attack_evaluations)
         theorems: dict[str, Any] = {}
-        for key, theorem in THEOREMS.items():
-            outcome, eps = judge(name, theorem.hypotheses(problem), []), _accuracy(key, settings)
+        for key, theorem in DETERMINISTIC.items():
+            outcome = judge(name, theorem.hypotheses(problem), [])
+            eps = settings.eps if theorem.measure.accuracy == "gap" else settings.gradient_eps
             theorems[key] = {"verdict": outcome.verdict, "reason": outcome.reason}
             if outcome.verdict is Verdict.NOT_APPLICABLE:
                 continue
@@ -75,7 +72,7 @@ def run(settings: RealData) -> Record:
             }
         outcomes += [
             # ℓ is our hypothesis, so a point that breaks it is no counterexample to the original.
-            judge(name, [attacked, *convex_gd.hypotheses(problem)], [attacked]),
+            judge(name, [attacked, *CONVEX_GD.hypotheses(problem)], [attacked]),
             expect(problem.f_star_error <= F_STAR_WITHIN, f"{name}: f* is not accurate"),
         ]
         instances[name] = {
@@ -83,7 +80,7 @@ def run(settings: RealData) -> Record:
             "dimension": len(problem.x0),
             "ell": {"at_zero": problem.ell(0.0), "Lrho": problem.ell.Lrho, "rho": problem.ell.rho},
             "attack": attacked.as_json(),
-            "constants": convex_gd.constants(problem)._asdict(),
+            "constants": vars(CONVEX_GD.constants(problem)),
             "theorems": theorems,
             **unguaranteed,
         }
@@ -97,15 +94,11 @@ def run(settings: RealData) -> Record:
 def _steps_without_guarantee(problem: Problem) -> dict[str, Method]:
     steps = {
         "classical_step": gd(1 / problem.ell(0.0)),
-        "nag_at_gd_step": algorithm_1(convex_gd.constants(problem).eta),
+        "nag_at_gd_step": algorithm_1(CONVEX_GD.constants(problem).eta),
     }
     if problem.ell.rho < 1:
-        steps["nag_at_relaxed_step"] = algorithm_1(nag.relaxed_step(nag.constants(problem).L))
+        steps["nag_at_relaxed_step"] = algorithm_1(nag.relaxed_step(NAG.constants(problem).L))
     return steps
-
-
-def _accuracy(theorem: str, settings: RealData) -> float:
-    return settings.gradient_eps if theorem == "nonconvex_gd" else settings.eps
 
 
 def _sgd_promise(problem: Problem, settings: RealData) -> dict[str, Any]:
@@ -118,7 +111,7 @@ def _sgd_promise(problem: Problem, settings: RealData) -> dict[str, Any]:
     return {
         "verdict": Verdict.INCONCLUSIVE,
         "reason": f"not run: even at σ = 0 and δ = 0.5 it needs {T:.3g} steps",
-        "constants": guarantee.constants(T)._asdict(),
+        "constants": vars(guarantee.constants(T)),
         "eps": settings.gradient_eps,
         "steps_promised": T,
     }

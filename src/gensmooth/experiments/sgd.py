@@ -30,7 +30,7 @@ from gensmooth.methods.noise import draws, heavy_tailed, seed_keys
 from gensmooth.problems.catalogue import double_well, log_tail_valley
 from gensmooth.records import Record
 from gensmooth.settings import Sgd
-from gensmooth.theorems import sgd as theorem
+from gensmooth.theorems.li import sgd as theorem
 from gensmooth.verdicts import Outcome, expect
 
 
@@ -62,15 +62,15 @@ def _statement(s: Sgd, guarantee: theorem.Guarantee, shard: Shard) -> Part:
     times = np.array(sgd_shards.statement_times(T, s.max_steps))
     runs = s.seeds if times[-1] else 0
     mean_square = shard["grad_sq_sum"] / np.maximum(times, 1)[:, None]
-    trial = theorem.Trial(guarantee, s.eps, shard["grad_max"][:runs], mean_square[-1, :runs])
+    trial = theorem.Runs(guarantee, s.eps, shard["grad_max"][:runs], mean_square[-1, :runs])
     noise = draws(heavy_tailed, seed_keys(s.seed, "statement", range(64)), 4096)
     hypotheses = [*theorem.hypotheses(guarantee.problem), theorem.unbiased(noise)]
-    outcome = trial.outcome(hypotheses)
+    outcome = trial.outcome(hypotheses, guarantee.problem.name)
     if not runs:
         outcome = expect(False, f"the theorem's T = {T:.3g} is past max_steps")
     instance: dict[str, Any] = {
         "verdict": outcome.verdict,
-        "constants": guarantee.constants(T)._asdict() | {"F": guarantee.F, "T": T},
+        "constants": vars(guarantee.constants(T)) | {"F": guarantee.F, "T": T},
         "runs": runs,
         "failures": trial.failures,
         "failure_rate_at_most": trial.failure_rate_bounds[1],
@@ -156,7 +156,7 @@ def _table(by_sigma: dict[float, list[Best]]) -> pd.DataFrame:
 def _stress(s: Sgd, guarantee: theorem.Guarantee, shard: Shard) -> Part:
     own_T, rows = guarantee.steps_promised(s.eps), []
     for k, (T, eta) in enumerate(sgd_shards.stress_steps(guarantee, s.eps, s.max_steps)):
-        trial = theorem.Trial(guarantee, s.eps, shard["grad_max"][k], shard["mean_square"][k])
+        trial = theorem.Runs(guarantee, s.eps, shard["grad_max"][k], shard["mean_square"][k])
         rows.append(
             (own_T / T, eta, T, trial.failures / s.stress_seeds, *trial.failure_rate_bounds)
         )

@@ -14,7 +14,7 @@ from gensmooth.methods.noise import seed_keys
 from gensmooth.methods.seeds import log_spaced, over_seeds
 from gensmooth.problems.catalogue import double_well, log_tail_valley
 from gensmooth.progress import Progress
-from gensmooth.theorems.sgd import Guarantee
+from gensmooth.theorems.li.sgd import Guarantee
 
 MIDDLE_STEP = 0.05
 

@@ -6,23 +6,27 @@ import numpy as np
 import pandas as pd
 
 from gensmooth.experiments.rates import Rate, complexity_table, slope
-from gensmooth.experiments.runs import Run, promises, traces, verify, worst_ratio
 from gensmooth.problems.catalogue import quartic
 from gensmooth.records import Record
 from gensmooth.settings import StronglyConvexGd
-from gensmooth.theorems import strongly_convex_gd as theorem
+from gensmooth.theorems.li import strongly_convex_gd
 from gensmooth.verdicts import expect
+from gensmooth.verify.runs import Run, promises, traces, verify, worst_ratio
+from gensmooth.verify.statement import Statement
 
+THEOREM = Statement.of(strongly_convex_gd)
 # The furthest that a first hit may lie from the fitted line, as a share of their range.
 LINEAR_WITHIN = 0.01
 
 
 def run(settings: StronglyConvexGd) -> Record:
     accuracies = settings.accuracies(per_decade=2)
-    runs = [verify(theorem, quartic(mu), accuracies, settings.max_steps) for mu in settings.mu]
+    runs = [verify(THEOREM, quartic(mu), accuracies, settings.max_steps) for mu in settings.mu]
     lines = pd.DataFrame([_fit_line(run) for run in runs])
     fitted = lines[lines["slope"] > 0]
-    rate = Rate(1, 0.05, {"quartic": slope(np.log(fitted["condition"]), np.log(fitted["slope"]))})
+    rate = Rate(
+        1, 0.05, {quartic.__name__: slope(np.log(fitted["condition"]), np.log(fitted["slope"]))}
+    )
     residual = lines["residual"].max(skipna=False)
     return Record.of(
         settings,
@@ -37,7 +41,7 @@ def run(settings: StronglyConvexGd) -> Record:
             "trajectories": traces(runs, "grad_sq_sum"),
             "slopes": lines,
         },
-        theorem=theorem.NUMBER,
+        theorem=THEOREM.number,
         rate=rate.as_json(),
         worst_ratio=worst_ratio(runs),
         linearity_residual=residual,

@@ -13,7 +13,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gensmooth.experiments.trajectory import Trajectory
 from gensmooth.methods.adam import adam
 from gensmooth.methods.clipped import clipped
 from gensmooth.methods.driver import Stop, drive
@@ -24,6 +23,7 @@ from gensmooth.methods.normalised import normalised
 from gensmooth.methods.rule import Method
 from gensmooth.methods.tyurin import tyurin
 from gensmooth.problems.problem import Problem
+from gensmooth.verify.trajectory import Trajectory
 
 COARSE, FINE = 36, 8
 # Not a round number: the starts are, and a step of that length would land on x*.

@@ -21,7 +21,7 @@ CONSTANTS = {"pi": sp.pi, "π": sp.pi, "e": sp.E}
 _INDEX = re.compile(r"[({]\s*([0-9]+)\s*[)}]")
 _RECIPROCALS = {"sec": "cos", "csc": "sin", "cot": "sin", "sech": "cosh", "csch": "sinh"}
 # What must be positive for f(u) to be smooth.
-_ROOM: dict[str, Callable[[sp.Expr], list[sp.Expr]]] = {
+_DOMAIN_CONDITIONS: dict[str, Callable[[sp.Expr], list[sp.Expr]]] = {
     **dict.fromkeys(["log", "log2", "log10"], lambda u: [u]),
     **dict.fromkeys(["asin", "acos", "atanh"], lambda u: [1 - u, 1 + u]),
     "acosh": lambda u: [u - 1],
@@ -183,7 +183,7 @@ class _Reader:
 
     def _call(self, function: Token, argument: Tree[Token]) -> sp.Expr:
         name, u = function.lower().replace("arc", "a").replace("ln", "log"), self.visit(argument)
-        self.positive += _ROOM.get(name, lambda _: [])(u)
+        self.positive += _DOMAIN_CONDITIONS.get(name, lambda _: [])(u)
         if name == "sqrt":
             return self._raise(u, sp.S.Half, function)
         if name == "exp":

@@ -66,7 +66,7 @@ def read_problem(
             None if s.x_star is None else point(s.x_star, f.names, "x_star"),
         )
     except InputError as error:
-        raise InputError(f"problem {s.name!r}: " * named + str(error)) from None
+        raise InputError(f"problem {s.name!r}: {error}" if named else str(error)) from None
 
 
 def function(formula: str, x0: Values, domain: str | None = None) -> Function:

@@ -1,8 +1,9 @@
 """The deterministic driver. It hands out blocks of per-iterate numbers, so memory stays flat."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any
 
@@ -54,6 +55,8 @@ class Block:
     """The last iterate that the driver worked out."""
     path: Array | None = None
     """Every iterate, one per row, if they were asked for."""
+    _least: dict[tuple[str, float], float] = field(default_factory=dict)
+    """Shared by the blocks of a run: the least value of each name up to each block's end."""
 
     def __getattr__(self, name: str) -> Array:
         if name not in self.columns:
@@ -67,6 +70,17 @@ class Block:
 
     def head(self, count: int) -> "Block":
         return replace(self, columns={name: row[:count] for name, row in self.columns.items()})
+
+    def first(self, fails: Callable[["Block"], bool]) -> int:
+        """The index of the iterate with which the block, cut short after it, begins to fail."""
+        return bisect_left(range(len(self.t)), True, key=lambda k: fails(self.head(k + 1)))
+
+    def least_so_far(self, name: str, values: Array) -> Array:
+        """The running minimum over the whole run. Call it on every block, with the same name."""
+        before = self._least.get((name, self.t[0]), np.inf)
+        least = np.fmin(before, np.fmin.accumulate(values))
+        self._least[name, self.t[-1]] = least[-1]
+        return least
 
     def fault(self) -> tuple[Stop, int] | None:
         """What first goes wrong in this block, if anything does, and the index of that iterate."""
@@ -88,6 +102,7 @@ def drive(
     update, query, numbers, layout, f = prepare(method, problem)
     advance = _advance if problem.objective.compiles else _advance.py_func  # type: ignore[attr-defined]
     names = [*method.recorded, "gap", "grad_norm", "distance", "grad_sq_sum", "step_size"]
+    least: dict[tuple[str, float], float] = {}
     start, length = 0, 1
     while start < steps:
         length = int(min(length, steps - start))
@@ -100,7 +115,7 @@ def drive(
         )
         x = named(numbers, layout).x.copy()
         t = np.arange(start, start + length + 1, dtype=float)
-        yield Block({"t": t, **dict(zip(names, rows, strict=True))}, x, path)
+        yield Block({"t": t, **dict(zip(names, rows, strict=True))}, x, path, least)
         start, length = start + length, min(2 * length, LONGEST_BLOCK)
 
 

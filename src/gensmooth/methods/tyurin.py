@@ -32,10 +32,13 @@ def update(s: State, f: Oracle) -> float:
 def _integral(f: Oracle, u: float) -> float:
     """From left to right. A piece is halved until halving it no longer changes its integral."""
     whole = _piece(f, u, 0.0, 1.0)
-    tolerance, total, left, width, splits = _TOLERANCE * whole, 0.0, 0.0, 1.0, 0
+    negligible, total, left, width, splits = whole / 1000, 0.0, 0.0, 1.0, 0
     while True:
         first, second = _piece(f, u, left, width / 2), _piece(f, u, left + width / 2, width / 2)
-        if abs(first + second - whole) > tolerance and splits < _MOST_SPLITS:
+        if (
+            abs(first + second - whole) > _TOLERANCE * (whole + negligible)
+            and splits < _MOST_SPLITS
+        ):
             whole, width, splits = first, width / 2, splits + 1
             continue
         total, left = total + first + second, left + width

@@ -68,7 +68,7 @@ class Callables:
     @cached_property
     @np.errstate(all="ignore")
     def length(self) -> float:
-        """The function's own scale. A quadratic has none, and takes the way down to its floor."""
+        """The function's own scale. A quadratic has none, and takes the distance to its floor."""
         x, slope = self._start, self.slope(self._start)
         bend, steepness = bending_length(self.slope, x), length(slope)
         # Rounding must not hide a step of this length.
@@ -76,8 +76,8 @@ class Callables:
         if math.isfinite(bend) and bend < 1e6 * guess:
             return max(bend, least)
         change = length(self.slope(x - guess * slope / steepness) - slope)
-        way_down = guess * steepness / change if change > 0 else guess
-        return float(np.clip(way_down, 1e-4 * guess, 1e12 * guess))
+        to_the_floor = guess * steepness / change if change > 0 else guess
+        return float(np.clip(to_the_floor, 1e-4 * guess, 1e12 * guess))
 
     @cached_property
     @np.errstate(all="ignore")

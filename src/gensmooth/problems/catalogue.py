@@ -5,9 +5,9 @@ these has a steep part, which is not Lipschitz smooth and fixes the admissible s
 part, which gives the exponent.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import sympy as sp
@@ -162,8 +162,11 @@ def log_barrier() -> Problem:
 def ball_barrier() -> Problem:
     """−log(1 − ‖x‖²) on the unit ball, where ‖∇²f‖ = 2 + ‖x‖u + u²."""
     variables = sp.symbols("x:3", real=True)
-    room = 1 - sum(v**2 for v in variables)
-    f, ell = Formula(-sp.log(room), variables, domain=[room]), Ell(3, 2, 2, lambda u: 2 + u + u**2)
+    margin = 1 - sum(v**2 for v in variables)
+    f, ell = (
+        Formula(-sp.log(margin), variables, domain=[margin]),
+        Ell(3, 2, 2, lambda u: 2 + u + u**2),
+    )
     return Problem("ball_barrier", f, np.full(3, 0.5), ell, 0.0, np.zeros(3), convex=True, mu=2.0)
 
 
@@ -174,10 +177,19 @@ def one_sided_exp() -> Problem:
     return Problem("one_sided_exp", f, np.ones(1), Ell(1, 1, 1), 0.0, np.zeros(1), convex=True)
 
 
+INSTANCES: dict[str, Callable[[], Problem]] = {
+    "quadratic": quadratic, "quartic": partial(quartic, 0.01), "cubic_ladder": cubic_ladder,
+    "cosh_ladder": cosh_ladder, "ramp": partial(ramp, 0.25), "radial_quartic": radial_quartic,
+    "one_sided_exp": one_sided_exp, "rational": rational, "log_barrier": log_barrier,
+    "ball_barrier": ball_barrier, "log_tail": log_tail, "log_tail_valley": log_tail_valley,
+    "double_well": double_well, "hilltop": hilltop,
+}  # fmt: skip
+
+
 def everything() -> list[Problem]:
-    """One problem of each kind."""
-    return [
-        quadratic(), quartic(0.01), cubic_ladder(), cosh_ladder(), ramp(0.25), radial_quartic(),
-        one_sided_exp(), rational(), log_barrier(), ball_barrier(), log_tail(), log_tail_valley(),
-        double_well(),
-    ]  # fmt: skip
+    """One problem of each kind. `hilltop` is only another start."""
+    return [make() for name, make in INSTANCES.items() if name != "hilltop"]
+
+
+def instance(name: str) -> Problem:
+    return INSTANCES[name]()

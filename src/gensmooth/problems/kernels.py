@@ -31,7 +31,7 @@ class Kernels:
         self._f, self._variables = f, variables
         self._parameters = {symbol: f"p[{i}]" for i, symbol in enumerate(parameters)}
         self._ladder = None if domain else as_ladder(f, variables)
-        self._rooms = {f"room{k}": room for k, room in enumerate(domain)}
+        self._conditions = {f"condition{k}": positive for k, positive in enumerate(domain)}
 
     def value(self) -> Any:
         if self._ladder is None:
@@ -67,8 +67,8 @@ class Kernels:
     def _assign_inside(self, targets: dict[str, sp.Expr], place: str) -> list[str]:
         """Outside the domain the first target is NaN, even if the formula is finite there."""
         first = next(iter(targets))
-        guards = [f"{first} = {first} if {room} > 0 else math.nan" for room in self._rooms]
-        return [*self._assign(targets | self._rooms, place), *guards]
+        guards = [f"{first} = {first} if {name} > 0 else math.nan" for name in self._conditions]
+        return [*self._assign(targets | self._conditions, place), *guards]
 
     def _assign(self, targets: Mapping[str, sp.Expr], place: str) -> list[str]:
         places = {symbol: place.format(i) for i, symbol in enumerate(self._variables)}
@@ -105,8 +105,9 @@ class _Printer(PythonCodePrinter):  # type: ignore[misc]
         if not (exponent.is_Rational and exponent.q <= 2):
             return f"({base}**({self._print(exponent)}))"
         whole, half = divmod(abs(2 * exponent), 2)
-        factors = [f"{base}**{whole}"] * bool(whole) + [f"math.sqrt{base}"] * bool(half)
-        return f"({'1/' * bool(exponent < 0)}({'*'.join(factors)}))"
+        factors = [f"{base}**{whole}" if whole else "", f"math.sqrt{base}" if half else ""]
+        product = "*".join(filter(None, factors))
+        return f"(1/({product}))" if exponent < 0 else f"({product})"
 
     def _print_sign(self, sign: sp.sign) -> str:
         argument = self._print(sign.args[0])

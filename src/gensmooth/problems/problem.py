@@ -1,7 +1,7 @@
 """A function to minimise, with a start and what is claimed about it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Protocol, cast
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from gensmooth.arrays import Array
 from gensmooth.checks import ROUNDING
+from gensmooth.problems.region import EVERYWHERE, Box, Region
 from gensmooth.smoothness import Ell
 
 
@@ -65,6 +66,14 @@ class Problem:
     diagnosed: bool = False
     """Whether a diagnosis has established ℓ, f*, x*, convexity and μ. The theorems then read them
     and sample nothing, and `f_star_error` covers the rounding of f too."""
+    region: Region = EVERYWHERE
+    """Where ℓ and the other hypotheses are said to hold."""
+    resting_point: Array | None = None
+    """Where a descent from x₀ ends, if f is not convex. It sets the scale of rounding."""
+
+    def within(self, box: Box) -> "Problem":
+        """For an objective whose parameters are the walls of a box. A run stops at them."""
+        return replace(self, region=box, parameters=box.sides.ravel())
 
     def values(self, points: Array) -> Array:
         return self.objective.derivatives(0, points, self.parameters)
@@ -85,8 +94,12 @@ class Problem:
 
     @property
     def centre(self) -> Array:
-        """Where distances are measured from: x*, or x₀ if there is no minimiser."""
-        return self.x0 if self.x_star is None else self.x_star
+        """Where distances are measured from: x*, or the next best point that is known."""
+        return next(x for x in (self.x_star, self.resting_point, self.x0) if x is not None)
+
+    @property
+    def _end_of_runs(self) -> Array:
+        return self.centre if self.resting_point is None else self.resting_point
 
     @cached_property
     def g0(self) -> float:
@@ -100,13 +113,13 @@ class Problem:
 
     @cached_property
     def R(self) -> float:
-        """‖x₀ − x*‖"""
-        return float(np.linalg.norm(self.x0 - self.centre))
+        """‖x₀ − x*‖, or NaN if no minimiser is known."""
+        return np.nan if self.x_star is None else float(np.linalg.norm(self.x0 - self.x_star))
 
     @property
     def reach(self) -> float:
         """How far from the centre to look for a counterexample."""
-        return 2 * (self.R or max(1.0, self.x_scale))
+        return 2 * (float(np.linalg.norm(self.x0 - self.centre)) or max(1.0, self.x_scale))
 
     @cached_property
     def f_scale(self) -> float:
@@ -122,13 +135,13 @@ class Problem:
         signs = np.array(
             [np.zeros(len(self.x0)), np.ones(len(self.x0)), (-1) ** np.arange(len(self.x0))]
         )
-        slopes = self.gradients(self.centre * (1 + 1e-8 * signs))
+        slopes = self.gradients(self._end_of_runs * (1 + 1e-8 * signs))
         return float(np.nan_to_num(np.linalg.norm(slopes[1:] - slopes[0], axis=1).max()) / 1e-8)
 
     @cached_property
     def x_scale(self) -> float:
         """The size of what cancels in x − x* near the solution."""
-        return float(np.linalg.norm(self.centre))
+        return float(max(np.linalg.norm(self.centre), np.linalg.norm(self._end_of_runs)))
 
 
 def extreme_eigenvalues(hessians: Array) -> tuple[Array, Array]:

@@ -9,11 +9,11 @@ from typing import Any
 
 from IPython.display import HTML, Markdown
 
-from gensmooth.records import read_run
 from gensmooth.render import answer, values
 from gensmooth.render.captions import caption
 from gensmooth.render.generated import TABLES
 from gensmooth.render.table import Cell, Table, as_text, number
+from gensmooth.stored import read_run
 
 
 class Report:
@@ -22,7 +22,7 @@ class Report:
     def __init__(self) -> None:
         self._project = Path("..")
         self._outdir = Path(os.environ.get("GENSMOOTH_OUTDIR", self._project))
-        self.records = read_run(self._outdir, os.environ.get("GENSMOOTH_PROBLEMS", "").split())
+        self.records = read_run(self._outdir, os.environ.get("GENSMOOTH_OTHERS", "").split())
 
     def say(self, text: str) -> Markdown:
         """Markdown in which <<path>> is a measurement and <<=path>> a setting or a count."""

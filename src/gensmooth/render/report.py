@@ -24,7 +24,7 @@ _MARKDOWN = (
 )
 
 
-def build(outdir: Path, problems: Sequence[str]) -> None:
+def build(outdir: Path, others: Sequence[str]) -> None:
     notebook = jupytext.read("paper/report.py")
     client = NotebookClient(notebook, kernel_name="python3")
     # With no folders to search, the kernel is this interpreter and not one the user installed.
@@ -34,7 +34,7 @@ def build(outdir: Path, problems: Sequence[str]) -> None:
     short = gettempdir() if len(os.fsencode(gettempdir())) < 60 else "/tmp"
     with TemporaryDirectory(dir=short) as sockets:
         kernel.transport, kernel.ip = "ipc", f"{sockets}/kernel"
-        run = {"GENSMOOTH_OUTDIR": str(outdir.resolve()), "GENSMOOTH_PROBLEMS": " ".join(problems)}
+        run = {"GENSMOOTH_OUTDIR": str(outdir.resolve()), "GENSMOOTH_OTHERS": " ".join(others)}
         client.execute(cwd="paper", env=os.environ | run)
     body = "\n".join(part for cell in notebook.cells for part in _html(cell))
     page = Path("paper/report_page.html").read_text(encoding="utf-8")

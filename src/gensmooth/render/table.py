@@ -74,7 +74,8 @@ def as_latex(cell: Cell) -> str:
     cell = cell.replace("‖", "||").replace("−", "-")
     text = _NOT_TYPESET.sub(lambda c: f"(U+{ord(c[0]):04X})", unicodedata.normalize("NFC", cell))
     # After \\ or a rule, LaTeX would take a bracket or a star for an argument.
-    return "{}" * text.lstrip().startswith(("[", "*", "(")) + str(unicode_to_latex(text))
+    guard = "{}" if text.lstrip().startswith(("[", "*", "(")) else ""
+    return guard + str(unicode_to_latex(text))
 
 
 def as_text(cell: Cell) -> str:

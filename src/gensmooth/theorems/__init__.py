@@ -1,1 +1,1 @@
-"""One file per statement of the original: its hypotheses, constants and claims."""
+"""One file per statement, in a folder per source. `verify/statement.py` gives their form."""

@@ -38,9 +38,12 @@ def reference_slope(axes: Axes, x: pd.Series, y: pd.Series, slope: float, shift:
     )  # fmt: skip
 
 
-def complexity_panel(axes: Axes, record: Record, instances: Sequence[str], shift: float) -> None:
+def complexity_panel(
+    axes: Axes, record: Record, shift: float, leave_out: Sequence[str] = ()
+) -> None:
     """Measured and promised steps of each instance, and the theorem's slope under the first."""
     measured, promised = record.tables["complexity"], record.tables["promised"]
+    instances = [name for name in promised["instance"].unique() if name not in leave_out]
     for k, name in enumerate(instances):
         steps_curve(axes, rows_of(measured, name), label=name, **series(k))
         steps_curve(axes, rows_of(promised, name), **BOUND | {"color": series(k)["color"]})

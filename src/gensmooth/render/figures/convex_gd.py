@@ -7,7 +7,9 @@ from gensmooth.render.style import BOUND, COLOURS, OUTSIDE, ROLES, finish, note,
 
 
 def headline(axes: Axes, record: Record) -> None:
-    complexity_panel(axes, record, ["cubic_ladder", "cosh_ladder"], shift=0.2)
+    # A family of instances has a panel of its own.
+    families = [name for name, run in record.result["instances"].items() if "members" in run]
+    complexity_panel(axes, record, shift=0.2, leave_out=families)
 
 
 def draw(record: Record) -> Figure:
@@ -23,13 +25,17 @@ def draw(record: Record) -> Figure:
     tight.set(xscale="log", ylim=(0, 1.08), xlabel="step $t$", ylabel="gap / bound")
     tight.set_title("Tightness on the ramps")
 
-    safe = rows_of(record.tables["trajectories"], "cosh_ladder").query("t <= 10")
+    run = record.result["classical_step"]
+    safe = rows_of(record.tables["trajectories"], run["instance"]).query("t <= 10")
     wild = record.tables["classical_step"]
     classical.plot(safe["t"], safe["gap"], label=r"$\eta = 1/(2L)$", **series(1))
     classical.plot(safe["t"][1:], safe["bound"][1:], **BOUND)
     classical.plot(wild["t"], wild["gap"], label=r"$\eta = 1/\ell(0)$", **series(3) | OUTSIDE)
-    classical.set(yscale="log", ylim=(1, 1e7), xlabel="step $t$", ylabel="gap on cosh_ladder")
-    note(classical, f"overflows at step {record.result['classical_step']['steps']}", 0.2, 0.92)
+    classical.set(
+        yscale="log", ylim=(1, 1e7), xlabel="step $t$", ylabel=f"gap on {run['instance']}"
+    )
+    if run["stop"] == "not finite":
+        note(classical, f"overflows at step {run['steps']}", 0.2, 0.92)
     classical.legend(loc="upper right", bbox_to_anchor=(1, 0.85))
     classical.set_title("The classical step")
     return finish(figure, *ROLES)

@@ -10,16 +10,14 @@ from gensmooth.render.figures.complexity import (
 )
 from gensmooth.render.style import BOUND, GREY, OUTSIDE, ROLES, finish, panels, series
 
-LADDERS = ["cubic_ladder", "cosh_ladder"]
-
 
 def headline(axes: Axes, record: Record) -> None:
-    complexity_panel(axes, record, LADDERS, shift=0.25)
+    complexity_panel(axes, record, shift=0.25)
 
 
 def draw(record: Record) -> Figure:
-    figure, pair = panels(1, 2)
-    for axes, name in zip(pair, LADDERS, strict=True):
+    figure, row = panels(1, len(record.result["instances"]))
+    for axes, name in zip(row, record.result["instances"], strict=True):
         nag = rows_of(record.tables["complexity"], name)
         steps_curve(axes, nag, label="NAG, Theorem 4.4", **series(0))
         gd = rows_of(record.tables["gd_complexity"], name)
@@ -40,5 +38,5 @@ def draw(record: Record) -> Figure:
                 fontsize=7.5,
             )
         axes.set_title(name)
-    pair[0].legend(loc="upper left")
+    row[0].legend(loc="upper left")
     return finish(figure, *ROLES)

@@ -1,4 +1,5 @@
 import warnings
+from itertools import cycle
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -10,15 +11,18 @@ from gensmooth.render.style import BOUND, COLOURS, finish, heading, note, panels
 
 # A name may be in a script that the font lacks. It then shows as boxes.
 warnings.filterwarnings("ignore", "Glyph .* missing from font")
+GAPS = ["gap", "best_gap"]
 
 
 def draw(record: Record) -> Figure:
     figure, (envelope, gap, gradient) = panels(1, 3, height=2.0)
     _curvature(envelope, record)
-    _runs(gap, record, ["convex_gd", "strongly_convex_gd", "nag"], "$f(x_t) - f^*$")
-    gap.set_title("Convex theorems")
-    _runs(gradient, record, ["nonconvex_gd", "sgd"], r"mean $\Vert\nabla f\Vert^2$")
-    gradient.set_title("Non-convex theorems")
+    on_gap = [name for name, label in record.labels.items() if label["measure"] in GAPS]
+    _runs(gap, record, on_gap, "$f(x_t) - f^*$")
+    gap.set_title("Bounds on the gap")
+    on_gradient = [name for name in record.labels if name not in on_gap]
+    _runs(gradient, record, on_gradient, r"mean or least $\Vert\nabla f\Vert^2$")
+    gradient.set_title("Bounds on the gradient")
     name = " ".join(record.result["settings"].get("name", "f").split())
     heading(figure, [*([name] if name != "f" else []), *caveats(record.result)])
     return finish(figure, "measured", "theorem's bound")
@@ -51,7 +55,7 @@ def _curvature(axes: Axes, record: Record) -> None:
 
 def _runs(axes: Axes, record: Record, names: list[str], label: str) -> None:
     table = record.tables["trajectories"]
-    for colour, name in zip(COLOURS, names, strict=False):
+    for colour, name in zip(cycle(COLOURS), names):
         run = table[(table["theorem"] == name) & (table["t"] > 0) & ~(table["measured"] <= 0)]
         if len(run):
             number = record.result["theorems"][name]["theorem"]

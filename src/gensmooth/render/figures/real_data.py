@@ -13,9 +13,12 @@ WITHOUT_GUARANTEE = {
 
 
 def draw(record: Record) -> Figure:
-    figure, grid = panels(2, 3, height=1.5)
+    count = len(record.result["instances"])
+    figure, grid = panels(2, count, height=1.5)
     eps = record.result["settings"]["eps"]
-    for name, top, bottom in zip(record.result["instances"], grid[:3], grid[3:], strict=True):
+    for name, top, bottom in zip(
+        record.result["instances"], grid[:count], grid[count:], strict=True
+    ):
         cloud = rows_of(record.tables["curvature"], name).query("1e-3 < gradient < 1e6")
         cloud = cloud.sort_values("gradient")
         for searched, label, colour in (
@@ -51,9 +54,11 @@ def draw(record: Record) -> Figure:
         bottom.set_title(name)
     grid[0].set_ylabel(r"$\Vert\nabla^2 f\Vert$")
     grid[0].legend(loc="upper left", markerscale=3, handlelength=1)
-    grid[3].set_ylabel("$f(x_t) - f^*$")
+    grid[count].set_ylabel("$f(x_t) - f^*$")
     lines = {
-        line.get_label(): line for axes in grid[3:] for line in axes.get_legend_handles_labels()[0]
+        line.get_label(): line
+        for axes in grid[count:]
+        for line in axes.get_legend_handles_labels()[0]
     }
     handles = [*lines.values(), Line2D([], [], label="bound", **BOUND)]
     figure.legend(handles=handles, loc="outside lower center", ncols=3, handlelength=3)

@@ -9,8 +9,8 @@ from gensmooth.render.style import BOUND, finish, panels, series
 
 
 def headline(axes: Axes, record: Record) -> None:
-    lines = record.tables["slopes"]
-    axes.plot(lines["condition"], lines["slope"], label="quartic", **series(0))
+    lines, [family] = record.tables["slopes"], record.result["rate"]["by_instance"]
+    axes.plot(lines["condition"], lines["slope"], label=family, **series(0))
     axes.plot(lines["condition"], -1 / np.log1p(-1 / lines["condition"]), **BOUND)
     reference_slope(axes, lines["condition"], lines["slope"], 1, shift=0.35)
     axes.set(xscale="log", yscale="log", xlabel=r"$1/(\eta\mu)$")

@@ -64,7 +64,7 @@ def table(records: Mapping[str, Record]) -> Table:
     ]
     rows: list[list[Cell]] = [
         [
-            name + "*" * found["within_claim"],
+            f"{name}*" if found["within_claim"] else name,
             *(_cell(name, kind, method, found) for kind, method in COLUMNS),
             steps(found["failed_trials"]),
         ]

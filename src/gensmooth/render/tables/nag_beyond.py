@@ -7,7 +7,7 @@ from gensmooth.render.table import RHO, Cell, Math, Table, exact, number, stacke
 
 
 def _failures(count: dict[str, int]) -> str:
-    cut = f" ({count['unfinished']})" * bool(count["unfinished"])
+    cut = f" ({count['unfinished']})" if count["unfinished"] else ""
     return f"{count['failures']} of {count['runs']}{cut}" if count["runs"] else "n/a"
 
 

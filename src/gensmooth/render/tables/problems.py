@@ -1,44 +1,38 @@
 """Users' own functions: one row for each, and one table of the theorems for each."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from gensmooth.records import Record
 from gensmooth.render.caveats import caveats
 from gensmooth.render.table import ETA, RHO, Cell, Math, Table, exact, number
-
-METHODS = {
-    "convex_gd": "GD, convex",
-    "strongly_convex_gd": "GD, strongly convex",
-    "nag": "NAG",
-    "nonconvex_gd": "GD, non-convex",
-    "sgd": "SGD",
-}
+from gensmooth.verdicts import Verdict
 
 
 def table(records: Mapping[str, Record]) -> Table:
+    results = [record.result for name, record in records.items() if name.startswith("problems/")]
+    numbers = {name: t["theorem"] for result in results for name, t in result["theorems"].items()}
     header: list[Cell] = [
         "Problem", "Smoothness", RHO, Math("L₀", "$L_0$"), Math("Lρ", r"$L_\rho$"),
-        "4.2", "4.3", "4.4", "5.2", "5.3",
+        *numbers.values(),
     ]  # fmt: skip
     rows = [
         [
-            record.result["settings"]["name"],
-            record.result["smoothness"]["status"],
-            *(number(record.result["smoothness"][key]) for key in ("rho", "L0", "Lrho")),
-            *(
-                t["verdict"].replace("not applicable", "n/a")
-                for t in record.result["theorems"].values()
-            ),
+            result["settings"]["name"],
+            result["smoothness"]["status"],
+            *(number(result["smoothness"][key]) for key in ("rho", "L0", "Lrho")),
+            *(_verdict(result["theorems"].get(name)) for name in numbers),
         ]
-        for name, record in records.items()
-        if name.startswith("problems/")
+        for result in results
     ]
-    notes = [
-        " ".join([f"{record.result['settings']['name']}:", *caveats(record.result)])
-        for name, record in records.items()
-        if name.startswith("problems/")
-    ]
-    return Table("llrrrlllll", header, rows, notes)
+    notes = [" ".join([f"{result['settings']['name']}:", *caveats(result)]) for result in results]
+    return Table("llrrr" + "l" * len(numbers), header, rows, notes)
+
+
+def _verdict(theorem: dict[str, Any] | None) -> str:
+    if theorem is None:
+        return ""
+    return "n/a" if theorem["verdict"] == Verdict.NOT_APPLICABLE else theorem["verdict"]
 
 
 def theorems_table(record: Record) -> Table:
@@ -49,7 +43,7 @@ def theorems_table(record: Record) -> Table:
     rows = [
         [
             found["theorem"],
-            METHODS[name],
+            record.labels[name]["title"],
             *(number((found["constants"] or {}).get(key)) for key in ("G", "L", "eta")),
             *(
                 number(None) if found[key] is None else exact(found[key])

@@ -15,18 +15,35 @@ from scipy.special import betaincinv, ndtri
 
 from gensmooth.arrays import Array
 from gensmooth.checks import Check, at_most, judge, require
+from gensmooth.jit import inlined
+from gensmooth.methods.gd import gd
+from gensmooth.methods.noise import Noise, draws, heavy_tailed, seed_keys
+from gensmooth.methods.rule import Method
+from gensmooth.methods.seeds import over_seeds
+from gensmooth.problems import catalogue
 from gensmooth.problems.problem import Problem
-from gensmooth.theorems.hypotheses import Hypotheses
-from gensmooth.theorems.statement import Constants
-from gensmooth.verdicts import Outcome, combine, expect
+from gensmooth.verdicts import Outcome, combine, expect, labelled
+from gensmooth.verify.controls import Trial
+from gensmooth.verify.hypotheses import Hypotheses
+from gensmooth.verify.statement import ORIGINAL, Constants
 
-NUMBER = "5.3"
+KIND = "stochastic"
+SOURCE, NUMBER, TITLE = ORIGINAL, "5.3", "SGD"
+STATEMENT = r"""Let the noise be unbiased, with variance $\sigma^2$. Put
+$F = 8(\Delta + \sigma)/\delta$, $G = G(F)$, $\eta = \min\{1/(2\ell(2G)), 1/(4G\sqrt{T})\}$ and
+$T \ge F/(\eta\varepsilon^2)$. With probability $1 - \delta$, the gradient norm stays under $G$, and
+its mean square is at most $\varepsilon^2$."""
+HYPOTHESES = ["sub_quadratic"]
+MEASURE = "mean_gradient_sq"
 CONFIDENCE = 0.999
 
 
+def method(problem: Problem, c: Constants) -> Method:
+    return gd(c.eta)
+
+
 def hypotheses(problem: Problem) -> list[Check]:
-    f = Hypotheses(problem)
-    return [*f.standing(), f.sub_quadratic()]
+    return Hypotheses(problem).named(HYPOTHESES)
 
 
 def unbiased(draws: Array) -> Check:
@@ -64,11 +81,12 @@ class Guarantee:
         return float(np.ceil(max(16 * (G * ratio) * (G * ratio), 2 * L * ratio, 1)))
 
     def constants(self, T: float) -> Constants:
-        return Constants(self.G, self.L, min(1 / (2 * self.L), 1 / (4 * self.G * math.sqrt(T))))
+        eta = min(1 / (2 * self.L), 1 / (4 * self.G * math.sqrt(T)))
+        return Constants(G=self.G, L=self.L, eta=eta)
 
 
 @dataclass(frozen=True)
-class Trial:
+class Runs:
     """Independent runs of T steps. A run fails if it breaks either claim, or gives NaN."""
 
     guarantee: Guarantee
@@ -102,8 +120,36 @@ class Trial:
         """Fails only if the runs show the failure rate to be above δ."""
         return require("failure rate", self.failure_rate_bounds[0] <= self.guarantee.delta)
 
-    def outcome(self, hypotheses: list[Check]) -> Outcome:
-        name, delta = self.guarantee.problem.name, self.guarantee.delta
-        count = f"{name}: {self.failures} of {len(self.grad_max)} runs fail"
-        shown = expect(self.failure_rate_bounds[1] <= delta, f"{count}, which does not settle δ")
+    def outcome(self, hypotheses: list[Check], label: str = "") -> Outcome:
+        count = labelled(label, f"{self.failures} of {len(self.grad_max)} runs fail")
+        settled = self.failure_rate_bounds[1] <= self.guarantee.delta
+        shown = expect(settled, f"{count}, which does not settle δ")
         return combine([judge(count, hypotheses, [self.claim]), shown])
+
+
+def controls() -> list[Trial]:
+    return [
+        _trial("biased noise", "unbiased noise", noise=_biased),
+        _trial("stalled method", None, share_of_step=0.0),
+    ]
+
+
+def _trial(
+    variant: str, false: str | None, noise: Noise = heavy_tailed, share_of_step: float = 1.0
+) -> Trial:
+    """At the theorem's T for a loose ε."""
+    problem, eps, keys = catalogue.double_well(), 8.0, seed_keys(0, "controls", range(32))
+    guarantee = Guarantee(problem, sigma=0.6, delta=0.5)
+    T = int(guarantee.steps_promised(eps))
+    wrong = gd(share_of_step * guarantee.constants(T).eta)
+    paths = over_seeds(wrong, problem, guarantee.sigma, keys, [T], noise=noise)
+    runs = Runs(guarantee, eps, paths.grad_max[0], paths.grad_sq_sum[0] / T)
+    checks = [*hypotheses(problem), unbiased(draws(noise, keys, 4096))]
+    return Trial(variant, false, f"Theorem {NUMBER}", problem.name, checks, [runs.claim])
+
+
+@inlined
+def _biased(keys: Array, counter: int, roots: Array, out: Array) -> None:
+    """The bias is large enough to hold the gradient above the control's ε."""
+    heavy_tailed(keys, counter, roots, out)
+    out += 20

@@ -16,7 +16,12 @@ from numpy.linalg import norm
 from gensmooth.arrays import Array
 from gensmooth.checks import ROUNDING, Check, require
 from gensmooth.problems.problem import Problem
-from gensmooth.theorems.hypotheses import Hypotheses
+from gensmooth.verify.hypotheses import Hypotheses
+from gensmooth.verify.statement import ORIGINAL
+
+KIND = "lemmas"
+SOURCE, NUMBER, TITLE = ORIGINAL, "3.2 to 5.1", "The lemmas"
+STATEMENT = "Proposition 3.2, Lemmas 3.3, 3.5, 4.1 and 5.1, and Corollary 3.6."
 
 
 class Inequality(NamedTuple):
@@ -172,7 +177,7 @@ class Lemma:
 
     def hypotheses(self, f: Hypotheses, stretch: float) -> list[Check]:
         step = require("step size", stretch <= 1)
-        return [*f.standing(), *(f.convex() if self.convex else []), step]
+        return [*f.named(["convex", "minimiser"] if self.convex else []), step]
 
 
 LEMMAS = {

@@ -6,6 +6,8 @@ Claim       ‖∇f(x_t)‖ ≤ G and (1/T) Σ_{t<T} ‖∇f(x_t)‖² ≤ 2Δ /
 Potential   f(x_t) + η(1 − ηL/2) Σ_{s<t} ‖∇f(x_s)‖² never increases.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from gensmooth.arrays import Array
@@ -13,24 +15,25 @@ from gensmooth.checks import Check, at_most
 from gensmooth.methods.driver import Block
 from gensmooth.methods.gd import gd
 from gensmooth.methods.rule import Method
+from gensmooth.problems import catalogue
 from gensmooth.problems.problem import Problem
-from gensmooth.smoothness import Norm
-from gensmooth.theorems.hypotheses import Hypotheses
-from gensmooth.theorems.statement import Constants, gap_scale
+from gensmooth.smoothness import Ell, Norm
+from gensmooth.verify.measures import gap_scale
+from gensmooth.verify.statement import ORIGINAL, Constants, Control, stalled
 
-NUMBER = "5.2"
-ACCURACY = "grad_norm"
+SOURCE, NUMBER, TITLE = ORIGINAL, "5.2", "GD, non-convex"
+STATEMENT = r"""With $G = G(\Delta)$ and $\eta = 1/\ell(2G)$, the gradient norm stays under $G$, and
+its mean square over $T$ steps is at most $2\Delta/(\eta T)$."""
+HYPOTHESES = ["sub_quadratic"]
+MEASURE = "mean_gradient_sq"
+RATE = 2
+INSTANCES = ["log_tail", "hilltop"]
 
 
-def hypotheses(problem: Problem) -> list[Check]:
-    f = Hypotheses(problem)
-    return [*f.standing(), f.sub_quadratic()]
-
-
-def constants(problem: Problem) -> Constants:
+def constants(problem: Problem) -> dict[str, float]:
     G = problem.ell.gradient_bound(problem.Delta)
     L = problem.ell(2 * G)
-    return Constants(G, L, step(L))
+    return {"G": G, "L": L, "eta": step(L)}
 
 
 def step(L: Norm) -> Norm:
@@ -58,4 +61,14 @@ def claims(problem: Problem, c: Constants, b: Block) -> list[Check]:
         # Both sides times T.
         at_most("bound", b.grad_sq_sum[1:], bound(problem, c, np.array(1.0)), scale[1:] / c.eta),
         at_most("potential", b.gap[1:] + descent, b.gap[:-1], scale[:-1]),
+    ]
+
+
+def controls() -> list[Control]:
+    quartic = catalogue.quartic(1)
+    understated, raised = replace(quartic, ell=Ell(0.5)), replace(quartic, f_star=5.0)
+    return [
+        Control("understated ℓ", instance=understated, false_hypothesis="ℓ-smooth"),
+        Control("f* above an attained value", instance=raised, false_hypothesis="f ≥ f*"),
+        stalled(method, quartic),
     ]

@@ -8,6 +8,7 @@ Potential   A_t (f(x_t) − f*) + (1 + ημA_t)‖x_t − x*‖² / (2η) never 
 """
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -16,19 +17,18 @@ from gensmooth.checks import Check, at_most
 from gensmooth.methods.driver import Block
 from gensmooth.methods.gd import gd
 from gensmooth.methods.rule import Method
+from gensmooth.problems import catalogue
 from gensmooth.problems.problem import Problem
-from gensmooth.theorems import convex_gd
-from gensmooth.theorems.hypotheses import Hypotheses
-from gensmooth.theorems.statement import Constants, distance_sq_scale, gap_scale
+from gensmooth.theorems.li import convex_gd
+from gensmooth.verify.measures import distance_sq_scale, gap_scale
+from gensmooth.verify.statement import ORIGINAL, Constants, Control, stalled
 
-NUMBER = "4.3"
-ACCURACY = "gap"
+SOURCE, NUMBER, TITLE = ORIGINAL, "4.3", "GD, strongly convex"
+STATEMENT = r"""At the step $\eta$ of Theorem 4.2, and with $q = (1 - \eta\mu)^T$,
+$f(x_T) - f^* \le \mu q R^2/(2(1 - q))$."""
+HYPOTHESES = ["convex", "minimiser", "strongly_convex"]
+MEASURE = "gap"
 constants, step = convex_gd.constants, convex_gd.step
-
-
-def hypotheses(problem: Problem) -> list[Check]:
-    f = Hypotheses(problem)
-    return [*f.standing(), *f.convex(), f.strongly_convex()]
 
 
 def method(problem: Problem, c: Constants) -> Method:
@@ -55,4 +55,12 @@ def claims(problem: Problem, c: Constants, b: Block) -> list[Check]:
         at_most("gradient", b.grad_norm[b.new], c.G, c.L * problem.x_scale),
         at_most("bound", b.gap[1:], bound(problem, c, b.t[1:]), scale[1:]),
         at_most("potential", potential[1:], (1 - rate) * potential[:-1], potential_scale[1:]),
+    ]
+
+
+def controls() -> list[Control]:
+    overstated = replace(catalogue.quartic(0.01), mu=1.0)
+    return [
+        Control("overstated μ", instance=overstated, false_hypothesis="μ-strongly convex"),
+        stalled(method, catalogue.quartic(1)),
     ]

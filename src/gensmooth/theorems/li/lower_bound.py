@@ -10,15 +10,25 @@ then 1-stationary already. That observation is ours.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from gensmooth.arrays import Array
-from gensmooth.checks import Check, at_most, require
-from gensmooth.problems.hard import HardInstance
-from gensmooth.theorems.hypotheses import Hypotheses
+from gensmooth.checks import Check, at_most, merge, require
+from gensmooth.methods.driver import Stop, drive
+from gensmooth.methods.gd import gd
+from gensmooth.problems.hard import Adversary, HardInstance
+from gensmooth.verify.controls import Trial
+from gensmooth.verify.hypotheses import Hypotheses
+from gensmooth.verify.statement import ORIGINAL
 
-NUMBER = "5.4"
+KIND = "lower bound"
+SOURCE, NUMBER, TITLE = ORIGINAL, "5.4", "GD, lower bound"
+STATEMENT = r"""Let $\ell(u) = L_0 + L_2 u^2$ and $L_2 F_0 \ge 10$. For every constant step there is
+a function, and a start with a gap of at most $F_0$, on which GD never reaches a slope of 1, or
+needs at least $\exp(L_2 F_0/8)/6$ steps. As printed, this is false for a start whose slope must be
+at most 1, and for a tiny $L_0/L_2$."""
 GROWTH = 1 / 8
 
 
@@ -64,8 +74,38 @@ def trap_holds(instance: HardInstance, eta: float) -> bool:
     return bool(np.all((low < mirrored) & (mirrored < high) & (slope > 1)))
 
 
-def claim(K: float, steps: float) -> Check:
-    """`steps` is infinite if GD never arrives."""
-    if math.isinf(steps):
-        return require("bound", True)
-    return at_most("bound", bound(K), steps)
+class Fate(NamedTuple):
+    stop: Stop
+    steps: int
+
+
+def follow(instance: HardInstance, eta: float, max_steps: int) -> Fate:
+    """Run GD until |f′| ≤ 1, overflow, or a trap that it cannot leave."""
+    low, high = instance.trap if instance.trap and trap_holds(instance, eta) else (1, 0)
+    for block in drive(gd(eta), instance.problem, max_steps):
+        ends = {
+            Stop.REACHED: block.grad_norm <= 1,
+            Stop.TRAPPED: (low <= block.distance) & (block.distance <= high),
+            Stop.NOT_FINITE: np.isinf(block.grad_norm),
+        }
+        if firsts := {stop: met.argmax() for stop, met in ends.items() if met.any()}:
+            stop = min(firsts, key=firsts.__getitem__)
+            return Fate(stop, int(block.t[firsts[stop]]))
+    return Fate(Stop.BUDGET, max_steps)
+
+
+def claims(K: float, fate: Fate) -> list[Check]:
+    """A run that spends its budget decides nothing, and one that never arrives meets the claim."""
+    if fate.stop is Stop.BUDGET:
+        return []
+    arrives = fate.stop is Stop.REACHED
+    return [at_most("bound", bound(K), fate.steps) if arrives else require("bound", True)]
+
+
+def controls() -> list[Trial]:
+    K, G0 = 20, 2
+    adversary = Adversary(L0=16, L2=1, G0=G0, F0=K)
+    easy, etas = adversary.quadratic(), np.geomspace(adversary.threshold, 1 / adversary.L0, 8)
+    found = merge(claim for eta in etas for claim in claims(K, follow(easy, eta, 20_000)))
+    variant, statement = "quadratic as the hard instance", f"Theorem {NUMBER}"
+    return [Trial(variant, None, statement, "quadratic", hypotheses(easy, G0, K), found.values())]

@@ -6,28 +6,33 @@ Claim       ‖∇f(x_t)‖ ≤ G and f(x_T) − f* ≤ ‖x₀ − x*‖² / (2
 Potential   t (f(x_t) − f*) + ‖x_t − x*‖² / (2η) never increases.
 """
 
+import math
+from dataclasses import replace
+
 from gensmooth.arrays import Array
 from gensmooth.checks import Check, at_most
 from gensmooth.methods.driver import Block
 from gensmooth.methods.gd import gd
-from gensmooth.methods.rule import Method
+from gensmooth.methods.rule import Method, Oracle, State
+from gensmooth.problems import catalogue
 from gensmooth.problems.problem import Problem
-from gensmooth.theorems.hypotheses import Hypotheses
-from gensmooth.theorems.statement import Constants, distance_sq_scale, gap_scale
+from gensmooth.smoothness import Ell
+from gensmooth.verify.measures import distance_sq_scale, gap_scale
+from gensmooth.verify.statement import ORIGINAL, Constants, Control, stalled
 
-NUMBER = "4.2"
-ACCURACY = "gap"
+SOURCE, NUMBER, TITLE = ORIGINAL, "4.2", "GD, convex"
+STATEMENT = r"""With $G = \|\nabla f(x_0)\|$ and $\eta = 1/(2\ell(2G))$, the gradient norm stays
+under $G$, and $f(x_T) - f^* \le R^2/(2\eta T)$."""
+HYPOTHESES = ["convex", "minimiser"]
+MEASURE = "gap"
+RATE = 1
+INSTANCES = ["cubic_ladder", "cosh_ladder"]
 
 
-def hypotheses(problem: Problem) -> list[Check]:
-    f = Hypotheses(problem)
-    return [*f.standing(), *f.convex()]
-
-
-def constants(problem: Problem) -> Constants:
+def constants(problem: Problem) -> dict[str, float]:
     G = problem.g0
     L = problem.ell(2 * G)
-    return Constants(G, L, step(L))
+    return {"G": G, "L": L, "eta": step(L)}
 
 
 def step(L: float) -> float:
@@ -55,3 +60,20 @@ def claims(problem: Problem, c: Constants, b: Block) -> list[Check]:
         at_most("bound", b.gap[1:], bound(problem, c, b.t[1:]), scale[1:]),
         at_most("potential", potential[1:], potential[:-1], potential_scale[1:]),
     ]
+
+
+def controls() -> list[Control]:
+    quartic = catalogue.quartic(1)
+    understated, well = replace(quartic, ell=Ell(0.5)), replace(catalogue.hilltop(), convex=True)
+    return [
+        Control("understated ℓ", instance=understated, false_hypothesis="ℓ-smooth"),
+        Control("non-convex f declared convex", instance=well, false_hypothesis="convex"),
+        stalled(method, quartic),
+        Control("one NaN", lambda problem, c: replace(gd(c.eta), query=_lose_one_value), quartic),
+    ]
+
+
+def _lose_one_value(s: State, f: Oracle) -> None:
+    s.y = s.x
+    if s.t == 100:
+        s.gap = math.nan

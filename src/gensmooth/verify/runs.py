@@ -8,17 +8,17 @@ import numpy as np
 import pandas as pd
 
 from gensmooth.checks import Check, at_most, judge, merge, tallies
-from gensmooth.experiments.trajectory import Trajectory
 from gensmooth.methods.driver import Block, Stop, drive
 from gensmooth.methods.rule import Method
 from gensmooth.problems.problem import Problem
-from gensmooth.theorems.statement import Constants, UpperBound
-from gensmooth.verdicts import Outcome, combine, expect
+from gensmooth.verdicts import Outcome, combine, expect, labelled
+from gensmooth.verify.statement import Constants, Statement
+from gensmooth.verify.trajectory import Trajectory
 
 
 @dataclass(frozen=True)
 class Run:
-    theorem: UpperBound
+    theorem: Statement
     constants: Constants
     trajectory: Trajectory
     hypotheses: dict[str, Check]
@@ -30,25 +30,28 @@ class Run:
 
     @property
     def outcome(self) -> Outcome:
-        name, path = self.problem.name, self.trajectory
+        return self.judged(self.problem.name)
+
+    def judged(self, label: str = "") -> Outcome:
+        """The claims, and whether the run met its accuracies. Each reason starts with `label`."""
+        path = self.trajectory
         missed = path.accuracies[len(path.hits) :]
         why = "is at rounding level" if path.stop is Stop.ROUNDING else "is not reached"
-        shortfall = f"{name}: ε = {max(missed, default=0):.3g} {why} after {path.steps:,} steps"
-        claims = judge(name, self.hypotheses.values(), self.checks.values())
-        return combine([claims, expect(not missed, shortfall)])
+        shortfall = f"ε = {max(missed, default=0):.3g} {why} after {path.steps:,} steps"
+        claims = judge(label, self.hypotheses.values(), self.checks.values())
+        return combine([claims, expect(not missed, labelled(label, shortfall))])
 
     @property
     def trace(self) -> pd.DataFrame:
         """The stored iterates, with the theorem's bound beside them."""
         trace = self.trajectory.trace
-        with np.errstate(all="ignore"):
-            bound = self.theorem.bound(self.problem, self.constants, trace["t"].to_numpy(float))
-        return trace.assign(bound=bound)
+        T = trace["t"].to_numpy(float)
+        return trace.assign(bound=self.theorem.bound(self.problem, self.constants, T))
 
     def as_json(self) -> dict[str, Any]:
         return {
             "verdict": self.outcome.verdict,
-            "constants": self.constants._asdict(),
+            "constants": vars(self.constants),
             "steps": self.trajectory.steps,
             "stop": self.trajectory.stop,
             "largest_gradient": self.trajectory.largest_gradient,
@@ -58,7 +61,7 @@ class Run:
 
 
 def verify(
-    theorem: UpperBound,
+    theorem: Statement,
     problem: Problem,
     accuracies: Sequence[float],
     max_steps: int,
@@ -72,9 +75,11 @@ def verify(
     """
     hypotheses = theorem.hypotheses(problem)
     own = theorem.constants(problem)
-    c = own if eta is None else own._replace(eta=eta)
-    hypotheses.append(at_most("step size", c.eta, own.eta))
-    trajectory = Trajectory(problem, theorem.ACCURACY, accuracies, max_steps)
+    c = own if eta is None else own.but(eta=eta)
+    if hasattr(own, "eta"):
+        hypotheses.append(at_most("step size", c.eta, own.eta))
+    measure = theorem.measure
+    trajectory = Trajectory(problem, measure.accuracy, accuracies, max_steps, measure.values)
     checks: dict[str, Check] = {}
     lowest = problem.Delta
     with np.errstate(all="ignore"):

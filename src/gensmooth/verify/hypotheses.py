@@ -1,5 +1,6 @@
 """The hypotheses that the theorems share, tested at sample points. Passing is not a proof."""
 
+from collections.abc import Iterable
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from gensmooth.arrays import Array
 from gensmooth.checks import Check, at_most, require
 from gensmooth.problems.problem import Problem
 
+NAMES = ["convex", "minimiser", "strongly_convex", "sub_quadratic"]
 SAMPLES = 1024
 
 
@@ -67,14 +69,19 @@ class Hypotheses:
             at_most("f ≥ f*", problem.f_star, at.values, problem.f_scale),
         ]
 
-    def convex(self) -> list[Check]:
-        """f is convex and x* minimises it."""
+    def named(self, names: Iterable[str]) -> list[Check]:
+        """The standing hypotheses, and those of `NAMES` that a theorem lists."""
+        return [*self.standing(), *(getattr(self, name)() for name in names)]
+
+    def convex(self) -> Check:
+        return self._curvature_at_least("convex", 0.0, stated=self._problem.convex)
+
+    def minimiser(self) -> Check:
         problem = self._problem
-        convex = self._curvature_at_least("convex", 0.0, stated=problem.convex)
         if problem.x_star is None or problem.diagnosed:
-            return [convex, require("minimiser", problem.x_star is not None)]
+            return require("minimiser", problem.x_star is not None)
         value = problem.values(problem.x_star[None])
-        return [convex, at_most("minimiser", value, problem.f_star, problem.f_scale)]
+        return at_most("minimiser", value, problem.f_star, problem.f_scale)
 
     def strongly_convex(self) -> Check:
         mu = self._problem.mu

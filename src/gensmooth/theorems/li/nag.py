@@ -11,29 +11,32 @@ The step adds Δ to R² and compares L with L², so its cost depends on the unit
 """
 
 import math
+from dataclasses import replace
 
 from gensmooth.arrays import Array
 from gensmooth.checks import Check, at_most
 from gensmooth.methods.driver import Block
 from gensmooth.methods.nag import nag
-from gensmooth.methods.rule import Method
+from gensmooth.methods.rule import Method, Oracle, State
+from gensmooth.problems import catalogue
 from gensmooth.problems.problem import Problem
-from gensmooth.theorems.hypotheses import Hypotheses
-from gensmooth.theorems.statement import Constants, distance_sq_scale, gap_scale
+from gensmooth.verify.measures import distance_sq_scale, gap_scale
+from gensmooth.verify.statement import ORIGINAL, Constants, Control
 
-NUMBER = "4.4"
-ACCURACY = "gap"
+SOURCE, NUMBER, TITLE = ORIGINAL, "4.4", "NAG"
+STATEMENT = r"""With $G = \max\{\|\nabla f(x_0)\|, G(32(\Delta + R^2))\}$, $L = \ell(2G)$ and
+$\eta = \min\{1/(16L^2), 1/(2L)\}$, Algorithm 1 has
+$f(x_T) - f^* \le 4(\Delta + R^2)/(\eta T^2 + 4)$."""
+HYPOTHESES = ["convex", "minimiser", "sub_quadratic"]
+MEASURE = "gap"
+RATE = 0.5
+INSTANCES = ["cubic_ladder", "cosh_ladder"]
 
 
-def hypotheses(problem: Problem) -> list[Check]:
-    f = Hypotheses(problem)
-    return [*f.standing(), *f.convex(), f.sub_quadratic()]
-
-
-def constants(problem: Problem) -> Constants:
+def constants(problem: Problem) -> dict[str, float]:
     G = max(problem.g0, problem.ell.gradient_bound(32 * (problem.Delta + problem.R**2)))
     L = problem.ell(2 * G)
-    return Constants(G, L, step(L))
+    return {"G": G, "L": L, "eta": step(L)}
 
 
 def step(L: float) -> float:
@@ -69,3 +72,28 @@ def claims(problem: Problem, c: Constants, b: Block) -> list[Check]:
         at_most("bound", b.gap[1:], bound(problem, c, b.t[1:]), scale[1:]),
         at_most("potential", potential[1:], potential[:-1], potential_scale[1:]),
     ]
+
+
+def controls() -> list[Control]:
+    quartic = catalogue.quartic(1)
+    return [
+        Control("GD passed off as NAG", lambda _, c: replace(nag(c.eta), update=_gd), quartic),
+        Control(
+            "NAG with its z-step doubled",
+            lambda _, c: replace(nag(c.eta), update=_doubled),
+            quartic,
+        ),
+    ]
+
+
+def _gd(s: State, f: Oracle) -> float:
+    s.B += s.growth
+    s.x = s.z = s.y - s.eta * s.g
+    return s.eta
+
+
+def _doubled(s: State, f: Oracle) -> float:
+    s.B += s.growth
+    s.x = s.y - s.eta * s.g
+    s.z -= 2 * s.eta * s.growth * s.g
+    return s.eta

@@ -1,6 +1,6 @@
 """Follow a deterministic method until it meets its accuracies or has to stop."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -26,6 +26,8 @@ class Trajectory:
     accuracies: Sequence[float]
     """Decreasing. With none, the run lasts `max_steps`."""
     max_steps: int
+    measure: Callable[[Block], Array] | None = None
+    """What the trace holds as `measured`, beside the columns of a block."""
     hits: dict[float, int] = field(default_factory=dict)
     stop: Stop = Stop.BUDGET
     steps: int = 0
@@ -97,5 +99,6 @@ class Trajectory:
         low, high = np.searchsorted(_STORED, (block.t[0], block.t[-1]))
         if high > low or last:
             kept = [*(_STORED[low:high] - block.t[0]).astype(int), *[-1] * last]
-            self._columns = list(block.columns)
-            self._rows.append(np.transpose([row[kept] for row in block.columns.values()]))
+            columns = block.columns | ({"measured": self.measure(block)} if self.measure else {})
+            self._columns = list(columns)
+            self._rows.append(np.transpose([row[kept] for row in columns.values()]))

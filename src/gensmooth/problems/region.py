@@ -1,0 +1,33 @@
+"""Where something that is said of a function is known to hold."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gensmooth.arrays import Array
+
+
+@dataclass(frozen=True)
+class Everywhere:
+    """On the whole domain."""
+
+
+@dataclass(frozen=True, eq=False)
+class Box:
+    sides: Array
+    """One row (low, high) for each variable."""
+
+    def widened(self, margin: float) -> "Box":
+        return Box(self.sides + np.array([-margin, margin]))
+
+
+@dataclass(frozen=True)
+class Sampled:
+    """At this many points, within `radius` of the start or of a descent from it."""
+
+    points: int
+    radius: float
+
+
+Region = Everywhere | Box | Sampled
+EVERYWHERE = Everywhere()

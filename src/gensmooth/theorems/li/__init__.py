@@ -1,0 +1,1 @@
+"""Li, Qian, Tian, Rakhlin and Jadbabaie (NeurIPS 2023): the original."""

@@ -1,0 +1,1 @@
+"""Run a theorem on a problem, and check its claims at every iterate."""

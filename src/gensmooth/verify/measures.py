@@ -1,0 +1,50 @@
+"""What a theorem's bound can be a bound on, and the rounding error of what its claims read."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from gensmooth.arrays import Array
+from gensmooth.methods.driver import Block
+from gensmooth.problems.problem import Problem
+
+
+def gap_scale(problem: Problem, block: Block) -> Array:
+    """The size of what cancels in f(x_t) − f*: the terms of f, and the last digit of x_t."""
+    return problem.f_scale + (problem.x_scale + block.distance) * block.grad_norm
+
+
+def distance_sq_scale(problem: Problem, block: Block) -> Array:
+    """The size of what cancels in ‖x_t − x*‖²."""
+    return problem.x_scale * block.distance
+
+
+class Measure(NamedTuple):
+    accuracy: str
+    """The column of a block that an accuracy ε refers to."""
+    power: int
+    """The measure is compared with ε to this power."""
+    values: Callable[[Block], Array]
+    scale: Callable[[Problem, Block], Array]
+
+
+MEASURES = {
+    "gap": Measure("gap", 1, lambda b: b.gap, gap_scale),
+    "best_gap": Measure(
+        "gap",
+        1,
+        lambda b: b.least_so_far("gap", b.gap),
+        lambda problem, b: b.least_so_far("gap's scale", gap_scale(problem, b)),
+    ),
+    "best_gradient_sq": Measure(
+        "grad_norm",
+        2,
+        lambda b: b.least_so_far("gradient", b.grad_norm) ** 2,
+        lambda problem, b: problem.gradient_scale * b.least_so_far("gradient", b.grad_norm),
+    ),
+    "mean_gradient_sq": Measure(
+        "grad_norm",
+        2,
+        lambda b: b.grad_sq_sum / b.t,
+        lambda problem, b: problem.gradient_scale * (b.grad_sq_sum / b.t) ** 0.5,
+    ),
+}
