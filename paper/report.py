@@ -10,7 +10,7 @@
 # not proof.
 
 # %%
-from gensmooth.render.notebook import Report
+from gensmooth.study.documents.notebook import Report
 
 report = Report()
 report.settings_note()

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from gensmooth.contest_names import CONTESTS
-from gensmooth.experiments.shards import write_shard
+from gensmooth.study.contest_names import CONTESTS
+from gensmooth.study.shards.files import write_shard
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -35,7 +35,8 @@ def run_with_shards(tmp_path):
     def run(experiment, block):
         files = []
         for part, span in spans(experiment.__name__.rpartition(".")[2], block):
-            simulate = getattr(import_module(f"{experiment.__name__}_shards"), part)
+            shards = experiment.__name__.replace("experiments", "shards")
+            simulate = getattr(import_module(f"{shards}_shards"), part)
             keys = set(signature(simulate).parameters) - {
                 next(iter(signature(simulate).parameters))
             }

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from gensmooth.checks import at_most, judge, merge, require
-from gensmooth.verdicts import Outcome, Verdict, combine, expect
+from gensmooth.core.checks import at_most, judge, merge, require
+from gensmooth.core.verdicts import Outcome, Verdict, combine, expect
 
 
 @pytest.mark.parametrize(

@@ -5,10 +5,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gensmooth.errors import InputError
-from gensmooth.records import Record
-from gensmooth.settings import Nag
-from gensmooth.verdicts import expect
+from gensmooth.core.errors import InputError
+from gensmooth.core.records import Record
+from gensmooth.core.verdicts import expect
+from gensmooth.study.settings import Nag
 
 
 @pytest.fixture

@@ -1,8 +1,8 @@
 import pytest
 
-from gensmooth.errors import InputError
-from gensmooth.settings import Config, ConvexGd, NonconvexGd, read_config
-from gensmooth.yaml_files import read_yaml
+from gensmooth.core.errors import InputError
+from gensmooth.core.yaml_files import read_yaml
+from gensmooth.study.settings import Config, ConvexGd, NonconvexGd, read_config
 
 
 def test_the_shipped_config_is_the_default(root):

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gensmooth.errors import InputError
-from gensmooth.smoothness import Ell
+from gensmooth.core.errors import InputError
+from gensmooth.core.smoothness import Ell
 
 sizes = st.floats(1e-3, 1e3)
 

@@ -1,9 +1,9 @@
 import pytest
 
 from gensmooth.cli import main
-from gensmooth.errors import InputError
-from gensmooth.settings import read_config
-from gensmooth.yaml_files import read_yaml
+from gensmooth.core.errors import InputError
+from gensmooth.core.yaml_files import read_yaml
+from gensmooth.study.settings import read_config
 
 
 @pytest.fixture

@@ -9,29 +9,28 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gensmooth.arrays import Array
-from gensmooth.diagnosis import callables
-from gensmooth.diagnosis.claim import as_ell
-from gensmooth.diagnosis.formula import diagnose
-from gensmooth.diagnosis.gradient import check_gradient
-from gensmooth.errors import InputError
-from gensmooth.experiments import own_problem
-from gensmooth.files import write_text
-from gensmooth.language import statement
+from gensmooth.checking import checked, text
+from gensmooth.checking.diagnosis import callables
+from gensmooth.checking.diagnosis.claim import as_ell
+from gensmooth.checking.diagnosis.formula import diagnose
+from gensmooth.checking.diagnosis.gradient import check_gradient
+from gensmooth.checking.language import statement
+from gensmooth.checking.settings import Claims, MethodRun, OwnProblem
+from gensmooth.core.arrays import Array
+from gensmooth.core.errors import InputError
+from gensmooth.core.files import write_text
+from gensmooth.core.records import Record
+from gensmooth.core.smoothness import Ell
+from gensmooth.core.validation import validated
+from gensmooth.core.verdicts import Verdict
 from gensmooth.methods.driver import drive
 from gensmooth.methods.gd import gd
 from gensmooth.methods.nag import nag
 from gensmooth.methods.noise import seed_keys
 from gensmooth.methods.seeds import checkpoints
-from gensmooth.problem_settings import Claims, MethodRun, OwnProblem
 from gensmooth.problems.callables import Callables
 from gensmooth.problems.formula import Formula
 from gensmooth.problems.problem import Objective, Problem
-from gensmooth.records import Record
-from gensmooth.render import answer
-from gensmooth.smoothness import Ell
-from gensmooth.validation import validated
-from gensmooth.verdicts import Verdict
 
 __all__ = ["Answer", "Ell", "InputError", "Iterates", "Theorem", "check", "minimise"]
 
@@ -59,7 +58,7 @@ class Answer:
         self._record = record
 
     def __str__(self) -> str:
-        return answer.text(self._record)
+        return text.text(self._record)
 
     __repr__ = __str__
 
@@ -82,9 +81,9 @@ class Answer:
 
     def save(self, folder: str | Path) -> list[Path]:
         """Write the record, its plotted numbers, a LaTeX table and the figure."""
+        from gensmooth.checking.figure import draw
+        from gensmooth.checking.table import theorems_table
         from gensmooth.render import style
-        from gensmooth.render.figures.problems import draw
-        from gensmooth.render.tables.problems import theorems_table
 
         folder = Path(folder)
         self._record.write_to(folder)
@@ -129,11 +128,11 @@ def check(
     elif ell.function:
         claim = "the given function"
     found = callables.diagnose(objective, start, ell, claim, claims, minimiser)
-    return Answer(own_problem.apply_theorems(found, claims).record())
+    return Answer(checked.apply_theorems(found, claims).record())
 
 
 def answer_to(problem: OwnProblem) -> Answer:
-    return Answer(own_problem.apply_theorems(diagnose(problem), problem).record())
+    return Answer(checked.apply_theorems(diagnose(problem), problem).record())
 
 
 class Iterates(NamedTuple):

@@ -11,13 +11,14 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from gensmooth import __version__, project, steps
-from gensmooth.errors import InputError
-from gensmooth.files import require_writable
-from gensmooth.problem_settings import OwnProblem
-from gensmooth.settings import EXPERIMENTS
-from gensmooth.validation import validated
-from gensmooth.verdicts import Verdict
+from gensmooth import __version__
+from gensmooth.checking.settings import OwnProblem
+from gensmooth.core.errors import InputError
+from gensmooth.core.files import require_writable
+from gensmooth.core.validation import validated
+from gensmooth.core.verdicts import Verdict
+from gensmooth.study import project, steps
+from gensmooth.study.settings import EXPERIMENTS
 
 STEPS = [
     "experiment",
@@ -105,7 +106,7 @@ def _parser() -> argparse.ArgumentParser:
 def _check(arguments: argparse.Namespace) -> int:
     """Say whether the theorems apply to a formula, and at which step size."""
     from gensmooth import api
-    from gensmooth.yaml_files import read_yaml
+    from gensmooth.core.yaml_files import read_yaml
 
     given = {key: getattr(arguments, key, None) for key in OwnProblem.model_fields}
     typed = {key: value for key, value in given.items() if value is not None}
@@ -124,7 +125,7 @@ def _check(arguments: argparse.Namespace) -> int:
 
 def _reproduce(arguments: argparse.Namespace) -> None:
     """Put the workflow in a folder, and run it there. Files that you edited are kept."""
-    from gensmooth.yaml_files import read_yaml
+    from gensmooth.core.yaml_files import read_yaml
 
     project.deliver(arguments.folder)
     os.chdir(arguments.folder)
@@ -158,9 +159,9 @@ def _redraw(arguments: argparse.Namespace) -> None:
 
 def _summary(arguments: argparse.Namespace) -> int:
     """Print the summary table. The exit status is 1 if a verdict is 'violated'."""
-    from gensmooth.records import read_records
-    from gensmooth.render import pdf
-    from gensmooth.render.tables import summary
+    from gensmooth.core.records import read_records
+    from gensmooth.study.documents import pdf
+    from gensmooth.study.tables import summary
 
     outdir = arguments.outdir
     records = read_records(outdir, _chosen(arguments.names, _names(outdir, list(EXPERIMENTS))))

@@ -5,19 +5,14 @@ import pytest
 import sympy as sp
 from sklearn.datasets import load_digits
 
-from gensmooth.experiments import (
-    controls,
-    curvature,
-    curvature_shards,
-    function_class,
-    lemmas,
-)
+from gensmooth.core.smoothness import Ell
 from gensmooth.methods.nag import update
 from gensmooth.problems import catalogue
 from gensmooth.problems.examples import EXAMPLES, x
 from gensmooth.problems.networks import network
-from gensmooth.settings import Controls, Curvature, FunctionClass, Lemmas
-from gensmooth.smoothness import Ell
+from gensmooth.study.experiments import controls, curvature, function_class, lemmas
+from gensmooth.study.settings import Controls, Curvature, FunctionClass, Lemmas
+from gensmooth.study.shards import curvature_shards
 from gensmooth.theorems.li import nag
 from gensmooth.theorems.li.lemmas import Inequality, Lemma
 

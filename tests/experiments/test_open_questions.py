@@ -6,12 +6,13 @@ import pytest
 from scipy.optimize import approx_fprime
 from scipy.stats import ortho_group
 
-from gensmooth.contest_names import CONTESTS
-from gensmooth.experiments import adaptivity, adaptivity_shards, constants, nag_beyond, real_data
-from gensmooth.experiments.shards import write_shard
+from gensmooth.core.smoothness import Ell
 from gensmooth.problems import catalogue, real, walls
-from gensmooth.settings import Adaptivity, Constants, NagBeyond, RealData
-from gensmooth.smoothness import Ell
+from gensmooth.study.contest_names import CONTESTS
+from gensmooth.study.experiments import adaptivity, constants, nag_beyond, real_data
+from gensmooth.study.settings import Adaptivity, Constants, NagBeyond, RealData
+from gensmooth.study.shards import adaptivity_shards
+from gensmooth.study.shards.files import write_shard
 from gensmooth.theorems.li import convex_gd, nag, nonconvex_gd
 from gensmooth.verify.statement import Statement
 

@@ -2,8 +2,8 @@ import math
 
 import pytest
 
-from gensmooth.experiments.nag import overtaking_point
-from gensmooth.experiments.rates import Rate, exponent
+from gensmooth.study.experiments.nag import overtaking_point
+from gensmooth.verify.rates import Rate, exponent
 
 
 def test_exponent_of_a_power_law():

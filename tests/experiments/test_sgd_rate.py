@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.stats import bootstrap
 
-from gensmooth.experiments import sgd_rate
-from gensmooth.experiments.sgd_rate import Best, Runs
+from gensmooth.study.analysis import sgd_rate
+from gensmooth.study.analysis.sgd_rate import Best, Runs
 
 ACCURACIES = list(np.geomspace(0.2, 0.02, 8))
 TIMES = np.geomspace(1, 1e10, 3000)

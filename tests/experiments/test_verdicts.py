@@ -7,14 +7,21 @@ from importlib import import_module
 import pytest
 from matplotlib.lines import Line2D
 
-from gensmooth import steps
-from gensmooth.experiments import convex_gd, lower_bound, nag, nonconvex_gd, sgd, strongly_convex_gd
 from gensmooth.methods.gd import gd
 from gensmooth.problems import catalogue
 from gensmooth.problems.hard import Adversary
 from gensmooth.render import style
-from gensmooth.render.tables import summary
-from gensmooth.settings import ConvexGd, LowerBound, Nag, NonconvexGd, Sgd, StronglyConvexGd
+from gensmooth.study import steps
+from gensmooth.study.experiments import (
+    convex_gd,
+    lower_bound,
+    nag,
+    nonconvex_gd,
+    sgd,
+    strongly_convex_gd,
+)
+from gensmooth.study.settings import ConvexGd, LowerBound, Nag, NonconvexGd, Sgd, StronglyConvexGd
+from gensmooth.study.tables import summary
 
 
 @pytest.mark.parametrize(
@@ -64,7 +71,7 @@ def test_a_starved_run_is_inconclusive_and_still_draws(
 )
 def test_a_figure_draws_the_instances_of_its_record(experiment, settings, swapped, monkeypatch):
     monkeypatch.setattr(experiment.THEOREM.parts, "INSTANCES", swapped)
-    drawing = import_module(experiment.__name__.replace("experiments", "render.figures"))
+    drawing = import_module(experiment.__name__.replace("experiments", "figures"))
     figure = drawing.draw(experiment.run(settings))
     lines = [line for axes in figure.axes for line in axes.lines if line.get_label()[0] != "_"]
     words = " ".join([*map(Line2D.get_label, lines), *(a.get_title("left") for a in figure.axes)])

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import sympy as sp
 
-from gensmooth.experiments.tuning import Grid, Setting, contained, fate, method_at, tune
+from gensmooth.core.smoothness import Ell
 from gensmooth.methods.driver import drive
 from gensmooth.methods.gd import gd
 from gensmooth.methods.heavy_ball import heavy_ball
@@ -16,7 +16,7 @@ from gensmooth.methods.tyurin import tyurin
 from gensmooth.problems import catalogue
 from gensmooth.problems.formula import Formula
 from gensmooth.problems.problem import Problem
-from gensmooth.smoothness import Ell
+from gensmooth.verify.tuning import Grid, Setting, contained, fate, method_at, tune
 
 x, y = sp.symbols("x y", real=True)
 COUPLED = Problem(

@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 import sympy as sp
 
-from gensmooth.certify.enclosure import Enclosure
-from gensmooth.certify.intervals import FUNCTIONS, Interval
-from gensmooth.certify.tape import Tape
+from gensmooth.checking.certify.enclosure import Enclosure
+from gensmooth.checking.certify.intervals import FUNCTIONS, Interval
+from gensmooth.checking.certify.tape import Tape
 from gensmooth.problems.formula import Formula
-from gensmooth.symbolic.floats import FLOAT_FUNCTIONS
+from gensmooth.problems.symbolic.floats import FLOAT_FUNCTIONS
 
 x, y = sp.symbols("x y", real=True)
 EXPRESSIONS = [

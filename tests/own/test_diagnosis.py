@@ -3,9 +3,9 @@ import math
 import numpy as np
 import pytest
 
-from gensmooth.diagnosis.formula import diagnose
-from gensmooth.errors import InputError
-from gensmooth.problem_settings import OwnProblem
+from gensmooth.checking.diagnosis.formula import diagnose
+from gensmooth.checking.settings import OwnProblem
+from gensmooth.core.errors import InputError
 
 ROSENBROCK = "100(y - x^2)^2 + (1 - x)^2"
 POWELL = "(a + 10b)^2 + 5(c - d)^2 + (b - 2c)^4 + 10(a - d)^4"

@@ -5,9 +5,9 @@ import sympy as sp
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gensmooth.errors import InputError
-from gensmooth.language import statement
-from gensmooth.symbolic.evaluation import numpy_function
+from gensmooth.checking.language import statement
+from gensmooth.core.errors import InputError
+from gensmooth.problems.symbolic.evaluation import numpy_function
 
 
 def value(text, **start):

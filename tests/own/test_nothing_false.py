@@ -6,8 +6,8 @@ import mpmath as mp
 import pytest
 
 import gensmooth
-from gensmooth.diagnosis.formula import diagnose
-from gensmooth.problem_settings import OwnProblem
+from gensmooth.checking.diagnosis.formula import diagnose
+from gensmooth.checking.settings import OwnProblem
 
 
 def found(formula, x0, **keys):

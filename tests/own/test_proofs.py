@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 import sympy as sp
 
-from gensmooth.certify.bisection import maximise, suspects
-from gensmooth.certify.enclosure import Enclosure
-from gensmooth.certify.tape import Tape
-from gensmooth.certify.touching import proved_stretches
+from gensmooth.checking.certify.bisection import maximise, suspects
+from gensmooth.checking.certify.enclosure import Enclosure
+from gensmooth.checking.certify.tape import Tape
+from gensmooth.checking.certify.touching import proved_stretches
 from gensmooth.problems.formula import Formula
 
 x, y, u = sp.symbols("x y u", real=True)

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 import sympy as sp
 
-from gensmooth.certify.tape import Tape
+from gensmooth.checking.certify.tape import Tape
 from gensmooth.problems import formula
 from gensmooth.problems.formula import Formula
-from gensmooth.symbolic.stable import stable
+from gensmooth.problems.symbolic.stable import stable
 
 x = sp.Symbol("x", real=True)
 LOSSES = [

@@ -7,11 +7,11 @@ import sympy as sp
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from gensmooth.checks import at_most
-from gensmooth.experiments.attack import attack
+from gensmooth.core.checks import at_most
+from gensmooth.core.smoothness import Ell
 from gensmooth.problems import catalogue
 from gensmooth.problems.formula import Formula
-from gensmooth.smoothness import Ell
+from gensmooth.study.analysis.lemma_search import attack
 from gensmooth.theorems.li import convex_gd, nag, nonconvex_gd, strongly_convex_gd
 from gensmooth.theorems.li.lemmas import LEMMAS, Probe
 from gensmooth.verify.runs import verify

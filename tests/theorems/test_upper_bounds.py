@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from gensmooth.core.smoothness import Ell
 from gensmooth.problems.catalogue import (
     cosh_ladder,
     cubic_ladder,
@@ -13,7 +14,6 @@ from gensmooth.problems.catalogue import (
     log_tail,
     quartic,
 )
-from gensmooth.smoothness import Ell
 from gensmooth.verify.runs import verify
 from gensmooth.verify.statement import built_in
 

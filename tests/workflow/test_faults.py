@@ -8,8 +8,8 @@ import time
 
 import pytest
 
-from gensmooth import project
-from gensmooth.settings import EXPERIMENTS
+from gensmooth.study import project
+from gensmooth.study.settings import EXPERIMENTS
 
 
 def interrupt(folder, process, how, after_jobs):

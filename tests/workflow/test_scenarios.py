@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from gensmooth.settings import EXPERIMENTS
+from gensmooth.study.settings import EXPERIMENTS
 
 HAS_TEX = bool(shutil.which("latexmk"))
 needs_tex = pytest.mark.skipif(not HAS_TEX, reason="needs latexmk")
@@ -115,7 +115,9 @@ def test_an_edit_reruns_what_uses_the_file(finished, file, rerun, kept):
 
 def test_settings_for_one_experiment_rerun_no_other(finished):
     block = "class Controls(Settings):\n"
-    finished.edit("src/gensmooth/settings.py", f"{block}    pass", f"{block}    steps: Count = 1")
+    finished.edit(
+        "src/gensmooth/study/settings.py", f"{block}    pass", f"{block}    steps: Count = 1"
+    )
     assert finished.planned() == {"controls", *DOWNSTREAM} - {"overview"}
 
 
@@ -140,7 +142,7 @@ def test_a_bad_setting_stops_before_any_job(fresh, setting, key):
 
 def test_a_violation_fails_the_run_after_the_evidence_is_written(finished):
     false_bound = "nag.bound = lambda problem, c, T: 1e-3 / T\nPER_DECADE ="
-    finished.edit("src/gensmooth/experiments/nag.py", "PER_DECADE =", false_bound)
+    finished.edit("src/gensmooth/study/experiments/nag.py", "PER_DECADE =", false_bound)
     output = finished.snakemake(status=1)
     assert json.loads((finished / "results/nag/result.json").read_bytes())["verdict"] == "violated"
     for evidence in ("paper/generated/summary.tex", "paper/report.html"):

@@ -10,15 +10,15 @@ from pathlib import Path
 from snakemake.common.configfile import load_configfile
 from snakemake.utils import update_config
 
-from gensmooth import busy
-from gensmooth.discovery import modules_in
-from gensmooth.errors import InputError
-from gensmooth.files import require_writable
-from gensmooth.language.statement import read_problem
-from gensmooth.contest_names import CONTESTS
-from gensmooth.settings import EXPERIMENTS, SIX_THEOREMS, read_config
-from gensmooth.sources import code
-from gensmooth.yaml_files import read_yaml
+from gensmooth.checking.language.statement import read_problem
+from gensmooth.core.discovery import modules_in
+from gensmooth.core.errors import InputError
+from gensmooth.core.files import require_writable
+from gensmooth.core.yaml_files import read_yaml
+from gensmooth.study import busy
+from gensmooth.study.contest_names import CONTESTS
+from gensmooth.study.settings import EXPERIMENTS, SIX_THEOREMS, read_config
+from gensmooth.study.sources import code
 
 
 def config_sources():

@@ -30,7 +30,9 @@ for experiment in EXPERIMENTS:
         name:
             experiment
         input:
-            code=code(f"experiments.{experiment}", f"render.figures.{experiment}", "render.empty"),
+            code=code(
+                f"study.experiments.{experiment}", f"study.figures.{experiment}", "render.empty"
+            ),
             shards=SHARDS.get(experiment, []),
         output:
             record_files(experiment, TABLES[experiment]),

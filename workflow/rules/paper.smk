@@ -32,7 +32,7 @@ localrules:
 
 rule overview:
     input:
-        code("render.figures.overview", "render.empty"),
+        code("study.figures.overview", "render.empty"),
         [OUT / "results" / name / "result.json" for name in SIX_THEOREMS],
     output:
         figure_files("overview"),
@@ -46,7 +46,7 @@ rule overview:
 
 rule tables:
     input:
-        code("render.generated", settings=True),
+        code("study.documents.generated", settings=True),
         RECORDS,
         OTHER_RECORDS,
         CAPTIONS,
@@ -65,7 +65,7 @@ rule tables:
 
 rule html:
     input:
-        code("render.report", "render.notebook", settings=True),
+        code("study.documents.report", "study.documents.notebook", settings=True),
         "paper/report.py",
         "paper/report_page.html",
         RECORDS,
@@ -87,7 +87,7 @@ rule html:
 
 rule pdf:
     input:
-        code("render.pdf"),
+        code("study.documents.pdf"),
         PAPER,
         "paper/refs.bib",
         rules.tables.output,

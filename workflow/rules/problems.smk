@@ -1,10 +1,9 @@
 # One job for each function under `problems` in the config.
 
 
-
 rule problem:
     input:
-        code("experiments.own_problem", "render.figures.problems", *BUILT_IN.values()),
+        code("checking.checked", "checking.figure", *BUILT_IN.values()),
     output:
         record_files("problems/{stem}", ["curvature", "trajectories"]),
         OUT / "results/problems/{stem}/labels.json",

@@ -50,7 +50,7 @@ for experiment, rule_name in SHARD_RULES.items():
         name:
             rule_name
         input:
-            code(f"experiments.{experiment}_shards", "experiments.shards"),
+            code(f"study.shards.{experiment}_shards", "study.shards.files"),
         output:
             OUT / "work/shards" / experiment / "{part,[a-z]+}.{span}.npz",
         log:

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numba.extending import overload
 
-from gensmooth.arrays import Array
-from gensmooth.jit import INLINED, compiled
+from gensmooth.core.arrays import Array
+from gensmooth.core.jit import INLINED, compiled
 from gensmooth.methods.rule import Method, coordinates, squared_norm
 from gensmooth.methods.state import Layout, Oracle, named, prepare
 from gensmooth.problems.problem import Problem

@@ -9,8 +9,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from gensmooth.arrays import Array
-from gensmooth.jit import inlined
+from gensmooth.core.arrays import Array
+from gensmooth.core.jit import inlined
 
 Noise = Callable[[Array, int, Array, Array], None]
 """Given the keys, a counter and working space, it writes one draw per key."""

@@ -7,8 +7,8 @@ from typing import Any
 from numba import types
 from numba.extending import overload
 
-from gensmooth.arrays import Array
-from gensmooth.jit import INLINED
+from gensmooth.core.arrays import Array
+from gensmooth.core.jit import INLINED
 
 State = Any
 """The `s` of a rule, whose attributes are listed under `Method`."""

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gensmooth.arrays import Array
-from gensmooth.jit import compiled
+from gensmooth.core.arrays import Array
+from gensmooth.core.jit import compiled
+from gensmooth.core.progress import Progress
 from gensmooth.methods.noise import Noise, draw_vectors, heavy_tailed
 from gensmooth.methods.rule import Method, coordinates, squared_norm
 from gensmooth.methods.state import Layout, Oracle, named, prepare
 from gensmooth.problems.problem import Problem
-from gensmooth.progress import Progress
 
 # Short enough for progress lines and Ctrl-C.
 _DRAWS_PER_CALL = 2**24

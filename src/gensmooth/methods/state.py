@@ -15,8 +15,8 @@ from numba import njit, types
 from numba.core import cgutils
 from numba.extending import lower_builtin, overload_method, register_jitable, type_callable
 
-from gensmooth.arrays import Array
-from gensmooth.jit import INLINED, inlined
+from gensmooth.core.arrays import Array
+from gensmooth.core.jit import INLINED, inlined
 from gensmooth.methods.rule import Method, State
 from gensmooth.problems.problem import Problem
 

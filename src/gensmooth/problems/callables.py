@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gensmooth.arrays import Array
+from gensmooth.core.arrays import Array
 from gensmooth.problems.differences import EPS, bending_length, length, noise
 
 KRYLOV_VECTORS = 10

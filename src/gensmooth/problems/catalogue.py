@@ -12,10 +12,10 @@ from functools import cache, partial
 import numpy as np
 import sympy as sp
 
-from gensmooth.arrays import Array
+from gensmooth.core.arrays import Array
+from gensmooth.core.smoothness import Ell
 from gensmooth.problems.formula import Formula
 from gensmooth.problems.problem import Problem
-from gensmooth.smoothness import Ell
 
 x, y, parameter = sp.symbols("x y parameter", real=True)
 RUNGS = 12

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg import norm
 
-from gensmooth.arrays import Array
+from gensmooth.core.arrays import Array
 
 EPS = float(np.finfo(float).eps)
 # The gradient counts as linear while its second difference is under this share of its first.

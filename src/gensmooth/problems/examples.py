@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import sympy as sp
 
-from gensmooth.smoothness import Ell
+from gensmooth.core.smoothness import Ell
 
 x = sp.Symbol("x", real=True)
 ANY_POSITIVE = 1e-12

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from gensmooth.arrays import Array
+from gensmooth.core.arrays import Array
 from gensmooth.problems.interpreter import Interpreted
 from gensmooth.problems.kernels import Kernels, as_ladder
 from gensmooth.problems.problem import extreme_eigenvalues
-from gensmooth.symbolic.derivatives import Derivatives
-from gensmooth.symbolic.evaluation import numpy_function
-from gensmooth.symbolic.graph import parts
+from gensmooth.problems.symbolic.derivatives import Derivatives
+from gensmooth.problems.symbolic.evaluation import numpy_function
+from gensmooth.problems.symbolic.graph import parts
 
 LONGEST_KERNEL = 600
 """Operands in f and its gradient. A longer formula is interpreted."""

@@ -18,10 +18,10 @@ import numpy as np
 import sympy as sp
 from scipy.optimize import brentq
 
-from gensmooth.jit import compiled
+from gensmooth.core.jit import compiled
+from gensmooth.core.smoothness import Ell
 from gensmooth.problems.formula import Formula
 from gensmooth.problems.problem import Problem
-from gensmooth.smoothness import Ell
 
 Regime = Literal["slow", "stuck", "diverges"]
 

@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from gensmooth.arrays import Array
-from gensmooth.jit import compiled
-from gensmooth.symbolic.floats import FLOAT_FUNCTIONS
-from gensmooth.symbolic.graph import parts
+from gensmooth.core.arrays import Array
+from gensmooth.core.jit import compiled
+from gensmooth.problems.symbolic.floats import FLOAT_FUNCTIONS
+from gensmooth.problems.symbolic.graph import parts
 
 _LIBRARY = [
     "exp",

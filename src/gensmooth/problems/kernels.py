@@ -9,11 +9,11 @@ import numpy as np
 import sympy as sp
 from sympy.printing.pycode import PythonCodePrinter
 
-from gensmooth.jit import inlined, scratch
+from gensmooth.core.jit import inlined, scratch
 from gensmooth.problems import elementary
-from gensmooth.symbolic.evaluation import float_literal
-from gensmooth.symbolic.floats import FLOAT_FUNCTIONS
-from gensmooth.symbolic.graph import named_parts, substituted
+from gensmooth.problems.symbolic.evaluation import float_literal
+from gensmooth.problems.symbolic.floats import FLOAT_FUNCTIONS
+from gensmooth.problems.symbolic.graph import named_parts, substituted
 
 _VECTOR_WIDTH = 4
 

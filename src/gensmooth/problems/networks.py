@@ -13,7 +13,7 @@ from autograd.misc import flatten
 from autograd.scipy.special import logsumexp
 from sklearn.datasets import load_digits
 
-from gensmooth.arrays import Array
+from gensmooth.core.arrays import Array
 
 HIDDEN = 16
 SHAPES = {

@@ -7,10 +7,10 @@ from typing import Protocol, cast
 
 import numpy as np
 
-from gensmooth.arrays import Array
-from gensmooth.checks import ROUNDING
+from gensmooth.core.arrays import Array
+from gensmooth.core.checks import ROUNDING
+from gensmooth.core.smoothness import Ell
 from gensmooth.problems.region import EVERYWHERE, Box, Region
-from gensmooth.smoothness import Ell
 
 
 class Objective(Protocol):

@@ -17,11 +17,11 @@ import numpy as np
 from numpy.linalg import eigvalsh, norm
 from scipy.optimize import minimize
 
-from gensmooth.arrays import Array
-from gensmooth.jit import compiled
+from gensmooth.core.arrays import Array
+from gensmooth.core.jit import compiled
+from gensmooth.core.smoothness import Ell
 from gensmooth.problems import elementary
 from gensmooth.problems.problem import Problem, extreme_eigenvalues
-from gensmooth.smoothness import Ell
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gensmooth.arrays import Array
+from gensmooth.core.arrays import Array
 
 
 @dataclass(frozen=True)

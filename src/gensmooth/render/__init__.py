@@ -1,1 +1,1 @@
-"""Figures, tables and documents, made from the written records alone."""
+"""The one style of figures and tables, for the library and the study alike."""

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from gensmooth.files import replacing
+from gensmooth.core.files import replacing
 
 WIDTH = 5.5  # inches: the text width of a NeurIPS paper
 COLOURS = [sns.color_palette("colorblind")[k] for k in (0, 3, 2, 4, 1, 9, 5, 7)]

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gensmooth.arrays import Array
-from gensmooth.checks import Check, at_most, require
+from gensmooth.core.arrays import Array
+from gensmooth.core.checks import Check, at_most, require
 from gensmooth.problems.problem import Problem
 
 NAMES = ["convex", "minimiser", "strongly_convex", "sub_quadratic"]

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from gensmooth.arrays import Array
+from gensmooth.core.arrays import Array
 from gensmooth.methods.driver import Block
 from gensmooth.problems.problem import Problem
 

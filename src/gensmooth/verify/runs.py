@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gensmooth.checks import Check, at_most, judge, merge, tallies
+from gensmooth.core.checks import Check, at_most, judge, merge, tallies
+from gensmooth.core.verdicts import Outcome, combine, expect, labelled
 from gensmooth.methods.driver import Block, Stop, drive
 from gensmooth.methods.rule import Method
 from gensmooth.problems.problem import Problem
-from gensmooth.verdicts import Outcome, combine, expect, labelled
 from gensmooth.verify.statement import Constants, Statement
 from gensmooth.verify.trajectory import Trajectory
 

@@ -11,9 +11,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from gensmooth.arrays import Array
-from gensmooth.checks import Check, at_most
-from gensmooth.discovery import modules_in
+from gensmooth.core.arrays import Array
+from gensmooth.core.checks import Check, at_most
+from gensmooth.core.discovery import modules_in
 from gensmooth.methods.driver import Block
 from gensmooth.methods.rule import Method, Oracle, State
 from gensmooth.problems.problem import Problem

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from gensmooth.arrays import Array
-from gensmooth.checks import ROUNDING
+from gensmooth.core.arrays import Array
+from gensmooth.core.checks import ROUNDING
+from gensmooth.core.progress import Progress
 from gensmooth.methods.driver import Block, Stop, drive
 from gensmooth.methods.rule import Method
 from gensmooth.problems.problem import Problem
-from gensmooth.progress import Progress
 
 # Only storage is thinned: 40 iterates per decade of t.
 _STORED = np.unique(np.round([0, *10 ** np.arange(0, 15, 1 / 40)]))

@@ -9,14 +9,14 @@ Potential   t (f(x_t) − f*) + ‖x_t − x*‖² / (2η) never increases.
 import math
 from dataclasses import replace
 
-from gensmooth.arrays import Array
-from gensmooth.checks import Check, at_most
+from gensmooth.core.arrays import Array
+from gensmooth.core.checks import Check, at_most
+from gensmooth.core.smoothness import Ell
 from gensmooth.methods.driver import Block
 from gensmooth.methods.gd import gd
 from gensmooth.methods.rule import Method, Oracle, State
 from gensmooth.problems import catalogue
 from gensmooth.problems.problem import Problem
-from gensmooth.smoothness import Ell
 from gensmooth.verify.measures import distance_sq_scale, gap_scale
 from gensmooth.verify.statement import ORIGINAL, Constants, Control, stalled
 

@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.linalg import norm
 
-from gensmooth.arrays import Array
-from gensmooth.checks import ROUNDING, Check, require
+from gensmooth.core.arrays import Array
+from gensmooth.core.checks import ROUNDING, Check, require
 from gensmooth.problems.problem import Problem
 from gensmooth.verify.hypotheses import Hypotheses
 from gensmooth.verify.statement import ORIGINAL

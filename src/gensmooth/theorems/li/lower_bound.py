@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gensmooth.arrays import Array
-from gensmooth.checks import Check, at_most, merge, require
+from gensmooth.core.arrays import Array
+from gensmooth.core.checks import Check, at_most, merge, require
 from gensmooth.methods.driver import Stop, drive
 from gensmooth.methods.gd import gd
 from gensmooth.problems.hard import Adversary, HardInstance

@@ -13,8 +13,8 @@ The step adds Δ to R² and compares L with L², so its cost depends on the unit
 import math
 from dataclasses import replace
 
-from gensmooth.arrays import Array
-from gensmooth.checks import Check, at_most
+from gensmooth.core.arrays import Array
+from gensmooth.core.checks import Check, at_most
 from gensmooth.methods.driver import Block
 from gensmooth.methods.nag import nag
 from gensmooth.methods.rule import Method, Oracle, State

@@ -12,8 +12,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from gensmooth.arrays import Array
-from gensmooth.checks import Check, at_most
+from gensmooth.core.arrays import Array
+from gensmooth.core.checks import Check, at_most
 from gensmooth.methods.driver import Block
 from gensmooth.methods.gd import gd
 from gensmooth.methods.rule import Method

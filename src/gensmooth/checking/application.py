@@ -1,0 +1,145 @@
+"""One theorem's run on a user's function, and what its end means."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from gensmooth.checking.settings import Claims
+from gensmooth.core.arrays import Array
+from gensmooth.core.checks import Check, at_most
+from gensmooth.core.verdicts import Outcome, Verdict
+from gensmooth.methods.driver import Block, Stop, drive
+from gensmooth.methods.noise import seed_keys
+from gensmooth.methods.seeds import checkpoints, log_spaced, over_seeds
+from gensmooth.problems.problem import Problem
+from gensmooth.problems.region import Box
+from gensmooth.verify.runs import Run, verify
+from gensmooth.verify.statement import Constants, Statement
+from gensmooth.verify.trajectory import Trajectory
+
+# Below this, the 1/η² in a potential overflows.
+SHORTEST_STEP = 1e-140
+_TOO_SHORT = Outcome(Verdict.INCONCLUSIVE, "the step is too short for float64")
+
+
+class Application(NamedTuple):
+    """A theorem on a function. Without `constants`, it does not apply."""
+
+    outcome: Outcome
+    constants: Constants | None = None
+    steps_promised: float | None = None
+    steps_observed: int | None = None
+    checks: tuple[Check, ...] = ()
+    trace: pd.DataFrame | None = None
+    iterates: Callable[[], Iterator[Array]] | None = None
+    """If the run broke a claim or went under f*: some of its iterates up to there, in order."""
+
+
+def deterministic(theorem: Statement, problem: Problem, eps: float, budget: int) -> Application:
+    c = theorem.constants(problem)
+    if not abs(getattr(c, "eta", 1.0)) > SHORTEST_STEP:
+        return Application(_TOO_SHORT, c)
+    promised = theorem.steps_promised(problem, c, eps)
+    run = verify(theorem, problem, [eps], budget)
+    path = run.trajectory
+    stopped_at_box = isinstance(problem.region, Box) and path.stop is Stop.NOT_FINITE
+    failed = run.outcome.verdict in (Verdict.VIOLATED, Verdict.NOT_APPLICABLE)
+    return Application(
+        _outcome(run, promised), c, promised, path.hits.get(eps),
+        checks=() if stopped_at_box else tuple(run.checks.values()),
+        trace=run.trace,
+        iterates=partial(_up_to_failure, run) if failed and not stopped_at_box else None,
+    )  # fmt: skip
+
+
+def _outcome(run: Run, promised: float) -> Outcome:
+    """The theorem is proved, so a run that says little, or needs ℓ elsewhere, is inconclusive."""
+    problem, path, judged = run.problem, run.trajectory, run.judged()
+    if problem.g0 == 0:
+        why = "the start is already stationary as far as float64 can tell, so no step moves"
+    elif path.steps == 0 and path.hits:
+        why = "the start already meets ε"
+    elif isinstance(problem.region, Box) and path.stop is Stop.NOT_FINITE:
+        why = f"the run leaves the box, or overflows, at step {path.steps:,}"
+    elif judged.verdict is Verdict.NOT_APPLICABLE:
+        why = "rounding takes the run under f*"
+    elif judged.verdict is Verdict.VIOLATED and _needs_ell_past_the_box(run):
+        why = f"{judged.reason}, but it needs ℓ just past the box"
+    elif judged.verdict is Verdict.INCONCLUSIVE and path.stop is Stop.BUDGET:
+        why = f"{judged.reason}, the budget; the theorem promises it within {promised:.3g}"
+    else:
+        return judged
+    return Outcome(Verdict.INCONCLUSIVE, why)
+
+
+def _needs_ell_past_the_box(run: Run) -> bool:
+    """Lemma 3.3 needs ℓ on a ball of radius G/L around each iterate, which must lie in the box."""
+    problem, c = run.problem, run.constants
+    if not (isinstance(problem.region, Box) and {"G", "L"} <= vars(c).keys()):
+        return False
+    inner = problem.within(problem.region.widened(-c.G / c.L))
+    again = Trajectory(inner, "gap", [], max(1, run.trajectory.steps))
+    return again.finish(run.theorem.method(inner, c)).stop is Stop.NOT_FINITE
+
+
+def _up_to_failure(run: Run) -> Iterator[Array]:
+    """The drivers keep no iterates, so the run is made again for each."""
+    theorem, problem, c, last = run.theorem, run.problem, run.constants, run.trajectory.steps
+    method = theorem.method(problem, c)
+
+    def fails(block: Block) -> bool:
+        above = at_most("", 0.0, block.gap, problem.f_scale)
+        return any(check.failures for check in [above, *theorem.claims(problem, c, block)])
+
+    if block := next(filter(fails, drive(method, problem, last)), None):
+        last = int(block.t[block.first(fails)])
+    for t in _crowding_towards(last):
+        x = problem.x0
+        for block in drive(method, problem, t):
+            x = block.x
+        yield x
+
+
+def _crowding_towards(last: int) -> list[int]:
+    """The start, every halving of the time, and the last steps."""
+    return sorted({0, *(last >> k for k in range(8)), max(0, last - 2), max(0, last - 1)})
+
+
+def stochastic(theorem: Statement, problem: Problem, s: Claims, budget: int) -> Application:
+    """The theorem's file gives its `Guarantee`, and how `Runs` of many seeds are judged."""
+    if s.sigma is None:
+        return Application(Outcome(Verdict.NOT_APPLICABLE, "no noise level sigma is given"))
+    sigma, guarantee = s.sigma, theorem.parts.Guarantee(problem, s.sigma, s.delta)
+    T = guarantee.steps_promised(s.eps)
+    c = guarantee.constants(T)
+    if not c.eta > SHORTEST_STEP:
+        return Application(_TOO_SHORT, c)
+    times = np.array([0, *log_spaced(min(T, budget), 400)])
+    method, keys = theorem.method(problem, c), seed_keys(s.seed, "own", range(s.seeds))
+    paths = over_seeds(method, problem, sigma, keys, times.tolist())
+    met = np.mean(paths.grad_norm <= s.eps, axis=1) >= 0.5
+    mean_square = np.nan_to_num(paths.grad_sq_sum[1:] / times[1:, None], nan=np.inf)
+    runs = theorem.parts.Runs(guarantee, s.eps, paths.grad_max[-1], mean_square[-1])
+    outcome, lost = runs.outcome([]), np.count_nonzero(~np.isfinite(mean_square[-1]))
+    if times[-1] < T:
+        reason = f"the theorem needs {T:.3g} steps, and the budget is {times[-1]:,}"
+        outcome = Outcome(Verdict.INCONCLUSIVE, reason)
+    elif lost and isinstance(problem.region, Box) and outcome.verdict is not Verdict.HOLDS:
+        outcome = Outcome(Verdict.INCONCLUSIVE, f"{lost} of {s.seeds} runs leave the box")
+
+    def worst_run() -> Iterator[Array]:
+        k = int(mean_square[-1].argmax())
+        gone = ~np.isfinite(paths.grad_norm[:, k])
+        last = int(times[gone.argmax() if gone.any() else -1])
+        for at in checkpoints(method, problem, sigma, keys[k : k + 1], _crowding_towards(last)):
+            yield at.x[:, 0].copy()
+
+    measured = pd.DataFrame({"t": times[1:], "measured": np.median(mean_square, axis=1)})
+    trace = pd.concat([measured, pd.DataFrame({"t": [T], "bound": [s.eps**2]})])
+    checks = tuple(runs.checks) if times[-1] == T else ()
+    observed = int(times[met.argmax()]) if met.any() else None
+    iterates = worst_run if outcome.verdict is Verdict.VIOLATED else None
+    return Application(outcome, c, T, observed, checks, trace, iterates)

@@ -1,0 +1,156 @@
+"""A user's function under each upper-bound theorem: whether it applies, and a real run."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gensmooth.checking.application import Application, deterministic, stochastic
+from gensmooth.checking.diagnosis.findings import Diagnosis
+from gensmooth.checking.diagnosis.formula import diagnose, undiagnosed
+from gensmooth.checking.settings import Claims, OwnProblem
+from gensmooth.core.checks import tallies
+from gensmooth.core.errors import InputError
+from gensmooth.core.records import Record
+from gensmooth.core.verdicts import Outcome, Verdict
+from gensmooth.problems.region import Box
+from gensmooth.verify.statement import Statement, built_in
+
+
+@dataclass(frozen=True)
+class Checked:
+    """All that `check` finds."""
+
+    diagnosis: Diagnosis
+    settings: Claims
+    theorems: Sequence[Statement]
+    results: dict[str, Application]
+    """By the theorem's name."""
+
+    def record(self) -> Record:
+        found, columns = self.diagnosis, ["theorem", "t", "measured", "bound"]
+        traces = [
+            result.trace.assign(theorem=name)[columns]
+            for name, result in self.results.items()
+            if result.trace is not None
+        ]
+        tables = {
+            "curvature": _curvature(found),
+            "trajectories": pd.concat(traces or [pd.DataFrame(columns=columns)]),
+        }
+        return Record.of(
+            self.settings,
+            self._outcomes(),
+            tables,
+            labels={theorem.name: theorem.labels for theorem in self.theorems},
+            formula=found.formula,
+            variables=found.variables,
+            x0=found.x0,
+            smoothness=found.smoothness.as_json(),
+            hypotheses={name: fact.as_json() for name, fact in found.facts._asdict().items()},
+            claim_refuted=found.claim_refuted,
+            theorems={t.name: as_json(t, self.results[t.name]) for t in self.theorems},
+        )
+
+    def _outcomes(self) -> list[Outcome]:
+        """Of the theorems that ran. If none did, the reason of the one that asks least."""
+        outcomes = []
+        for name, (outcome, constants, *_) in self.results.items():
+            if constants is not None:
+                holds = outcome.verdict is Verdict.HOLDS
+                outcomes.append(
+                    Outcome(outcome.verdict, "" if holds else f"{name}: {outcome.reason}")
+                )
+        widest = min(self.theorems, key=lambda theorem: len(theorem.parts.HYPOTHESES))
+        return outcomes or [self.results[widest.name].outcome]
+
+
+def diagnose_or_say_why_not(settings: OwnProblem) -> Diagnosis:
+    """In the pipeline, one function that overflows must not stop the others."""
+    try:
+        return diagnose(settings)
+    except InputError as error:
+        return undiagnosed(settings, str(error))
+
+
+@np.errstate(all="ignore")
+def apply_theorems(found: Diagnosis, settings: Claims) -> Checked:
+    theorems = [t for t in built_in() if t.kind in ("deterministic", "stochastic")]
+    results = {theorem.name: apply(theorem, found, settings) for theorem in theorems}
+    failed = [result.iterates for result in results.values() if result.iterates]
+    if failed and found.second_look:
+        # The theorems are proved, so a sampled hypothesis is the first suspect. What the second
+        # look finds becomes the fact, and every theorem reads it again.
+        found = found.second_look(x for iterates in failed for x in iterates())
+        results = {theorem.name: apply(theorem, found, settings) for theorem in theorems}
+    return Checked(found, settings, theorems, results)
+
+
+def apply(theorem: Statement, found: Diagnosis, settings: Claims) -> Application:
+    problem = found.problem
+    if (obstacle := _obstacle(theorem, found)) or problem is None:
+        return Application(Outcome(Verdict.NOT_APPLICABLE, obstacle))
+    if theorem.kind == "stochastic":
+        budget = settings.max_steps or 1 + found.affordable_draws // settings.seeds
+        result = stochastic(theorem, problem, settings, budget)
+    else:
+        budget = settings.max_steps or found.affordable_steps
+        result = deterministic(theorem, problem, settings.eps, budget)
+    if result.constants is None:
+        return result
+    reason = "; ".join(filter(None, [result.outcome.reason, _basis(found)]))
+    return result._replace(outcome=Outcome(result.outcome.verdict, reason))
+
+
+def as_json(theorem: Statement, result: Application) -> dict[str, Any]:
+    promised = result.steps_promised
+    return {
+        "theorem": theorem.number,
+        "verdict": result.outcome.verdict,
+        "reason": result.outcome.reason,
+        "constants": None if result.constants is None else vars(result.constants),
+        "steps_promised": math.ceil(promised)
+        if promised is not None and promised < 2**53
+        else promised,
+        "steps_observed": result.steps_observed,
+        "checks": tallies(result.checks),
+    }
+
+
+def _obstacle(theorem: Statement, found: Diagnosis) -> str:
+    """Why the theorem does not apply, if it does not."""
+    if found.problem is None:
+        return found.obstacle
+    convex, x_star = found.facts.convex, found.facts.x_star
+    no_minimiser = (
+        "no minimiser is known inside the box" if x_star.value is not None else x_star.note
+    )
+    reasons = {
+        "convex": "convexity is undecided" if convex.value is None else "f is not convex",
+        "minimiser": no_minimiser,
+        "μ-strongly convex": "no μ > 0 is known",
+        "sub-quadratic ℓ": "ℓ is not sub-quadratic",
+        "start in the domain": "f − f* or the gradient overflows at the start",
+    }
+    for check in theorem.hypotheses(found.problem):
+        if check.failures:
+            return reasons.get(check.name, f"hypothesis fails: {check.name}")
+    if theorem.measure.accuracy == "gap" and not found.f_star_is_exact:
+        return "the gap is not known, since f* is only a lower bound"
+    return ""
+
+
+def _basis(found: Diagnosis) -> str:
+    if not isinstance(found.smoothness.region, Box):
+        return "ℓ is only sampled"
+    if found.smoothness.status == "certified":
+        return "on the box only"
+    return "on the box only, where ℓ is only sampled"
+
+
+def _curvature(found: Diagnosis) -> pd.DataFrame:
+    table, ell = found.curvature.sort_values("gradient", kind="stable"), found.smoothness.ell
+    return table.assign(envelope=ell(table["gradient"].to_numpy()) if ell else np.nan)

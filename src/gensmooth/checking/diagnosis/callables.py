@@ -1,0 +1,206 @@
+"""The diagnosis of NumPy callables with a stated ℓ. With no formula, all of it is sampled."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from gensmooth.checking.diagnosis.descent import descend, is_minimiser
+from gensmooth.checking.diagnosis.findings import (
+    AGREES,
+    Diagnosis,
+    Fact,
+    Facts,
+    Smoothness,
+    against_ell,
+    apart,
+    first_obstacle,
+    not_convex,
+)
+from gensmooth.checking.diagnosis.gradient import check_gradient
+from gensmooth.checking.diagnosis.samples import Survey, scattered
+from gensmooth.checking.settings import Claims
+from gensmooth.core.arrays import Array
+from gensmooth.core.smoothness import Ell
+from gensmooth.problems.callables import Callables
+from gensmooth.problems.differences import length
+from gensmooth.problems.problem import Problem
+from gensmooth.problems.region import Sampled
+
+# Each budget holds up to 1,000 variables, and then falls in proportion, down to its second value.
+STEPS, SAMPLES, DESCENT = (100_000, 100), (1024, 48), (5000, 200)
+
+
+def _affordable(budget: tuple[int, int], dimension: int) -> int:
+    most, fewest = budget
+    return int(np.clip(most * 1000 // dimension, fewest, most))
+
+
+@np.errstate(all="ignore")
+def diagnose(
+    f: Callables, x0: Array, ell: Ell, ell_text: str | None, claims: Claims, x_star: Array | None
+) -> Diagnosis:
+    """`ell_text` shows an ℓ that its three constants may not describe."""
+    check_gradient(f, x0)
+    start = x_star if x_star is not None and np.isfinite(f.f(x_star)) else x0
+    end = descend(f, start, _affordable(DESCENT, len(x0)))
+    attained = is_minimiser(f, x0, end)
+    survey = Survey(f, ell)
+    survey.value_at(end)
+    # A descent that runs off says nothing of the scale, so only its first stretch counts.
+    travel = length(end - x0)
+    share = 1.0 if attained or not travel else min(1.0, 16 * f.length / travel)
+    centre = end if share == 1 else x0 + share * (end - x0)
+    radius = 2 * max(share * travel, f.length)
+    for k, x in enumerate(scattered(x0, centre, radius, _affordable(SAMPLES, len(x0)))):
+        survey.at(x)
+        for scale in (10, 100, 1e4) if k % 16 == 0 else ():
+            survey.value_at(x0 + scale * (x - x0))
+    return _Findings(x0, end, attained, radius, survey, ell_text, claims, x_star).diagnosis()
+
+
+@dataclass(frozen=True)
+class _Findings:
+    x0: Array
+    end: Array
+    """Of the descent."""
+    attained: bool
+    radius: float
+    survey: Survey
+    ell_text: str | None
+    claims: Claims
+    x_star: Array | None
+
+    @np.errstate(all="ignore")
+    def second_look(self, iterates: Iterable[Array]) -> Diagnosis:
+        self.survey.along(iterates)
+        return self.diagnosis(also=", and along a run that failed")
+
+    def diagnosis(self, also: str = "") -> Diagnosis:
+        f, x0, survey = self.survey.f, self.x0, self.survey
+        smoothness, (convex, mu) = self._smoothness(also), self._convexity()
+        f_star = self._f_star(convex)
+        facts = Facts(self._domain(), convex, mu, f_star, self._minimiser(f_star))
+        problem, obstacle = None, first_obstacle(smoothness, facts)
+        if not obstacle:
+            error = 2 * np.nan_to_num(np.fmax(f.value_error(self.end), survey.run_error))
+            if self.attained:
+                error += length(f.slope(self.end)) * self.radius
+            problem = Problem(
+                "f", f, x0, survey.ell, f_star.value, facts.x_star.value, convex.value, mu.value,
+                f_star_error=float(error), diagnosed=True, region=self._region(),
+                resting_point=self.end if self.attained and not convex.value else None,
+            )  # fmt: skip
+        steps = _affordable(STEPS, len(x0))
+        return Diagnosis(
+            "", [f"x{i}" for i in range(len(x0))], x0, smoothness, facts,
+            pd.DataFrame(survey.plotted, columns=["gradient", "curvature"], dtype=float),
+            problem, obstacle, steps, steps, self.second_look,
+            ell_is_claimed=True, f_star_is_exact=self._comes_down_to(f_star),
+        )  # fmt: skip
+
+    def _region(self) -> Sampled:
+        return Sampled(len(self.survey.plotted), self.radius)
+
+    def _smoothness(self, also: str) -> Smoothness:
+        ell, (ratio, point, secant) = self.survey.ell, self.survey.ratio
+        region, count = self._region(), len(self.survey.plotted)
+        if ratio > 1 and point is not None and secant is not None:
+            limit = ell(secant.gradient)
+            note = against_ell(_at(point), secant.gradient, secant.curvature, limit)
+            return Smoothness("refuted", ell, region, point, note, self.ell_text)
+        if not count:
+            note = "the gradient is not finite around any sample point"
+            return Smoothness("undecided", ell, region, None, note, self.ell_text)
+        note = (
+            f"by differences of the gradient at {count:,} points, within {self.radius:.3g} of the "
+            f"start or of a descent from it{also}"
+        )
+        return Smoothness("sampled", ell, region, None, note, self.ell_text)
+
+    def _domain(self) -> Fact:
+        if (edge := self.survey.open_edge) is None:
+            return Fact(True, "supplied", "wherever f is finite")
+        note = f"f is not closed, or overflows: it stops at {_at(edge)} without tending to +∞"
+        return Fact(False, "sampled", note)
+
+    def _convexity(self) -> tuple[Fact, Fact]:
+        claims, (least, point, _) = self.claims, self.survey.least
+        if least < 0 and point is not None:
+            return not_convex(claims, "sampled", f"the curvature is negative at {_at(point)}")
+        if self._is_above_lowest(self._tangent_at_lowest(), self.end):
+            note = f"{self._reaches()}, below the tangent at the end of a descent"
+            return not_convex(claims, "sampled", note)
+        if claims.convex is False:
+            return not_convex(claims, "supplied", "")
+        convex = Fact(True, "supplied" if claims.convex else "sampled")
+        if claims.mu and claims.mu > least and point is not None:
+            shown, claimed = apart(least, claims.mu)
+            note = f"the least curvature at {_at(point)} is {shown}, under {claimed}"
+            return convex, Fact(0.0, "refuted", note)
+        if claims.mu:
+            return convex, Fact(claims.mu, "supplied")
+        return convex, Fact(0.0, "undecided", "μ is not supplied")
+
+    def _tangent_at_lowest(self) -> float:
+        """No convex function is under this at the lowest sample, with a margin for the slope."""
+        f, point = self.survey.f, self.survey.lowest.point
+        if point is None:
+            return -np.inf
+        slope = 2 * length(f.slope(self.end)) + 16 * f.eps * self.survey.ell(0.0) * f.length
+        return f.f(self.end) - slope * length(point - self.end)
+
+    def _f_star(self, convex: Fact) -> Fact:
+        supplied, f = self.claims.f_star, self.survey.f
+        if supplied is not None and self._is_above_lowest(supplied):
+            return Fact(None, "refuted", f"{self._reaches()}, below the supplied f_star")
+        if convex.value and self.attained and not self._is_above_lowest(f.f(self.end), self.end):
+            value = _shortest(f.f(self.end), f.value_error(self.end) / 8)
+            return Fact(value, "sampled", "at a stationary point of a convex function")
+        if supplied is not None:
+            lowest = min(supplied, self.survey.lowest.value)
+            return Fact(lowest, "supplied", "no value was found lower, beyond rounding")
+        return Fact(
+            None, "undecided", "f may go lower than the local descent does, so supply f_star"
+        )
+
+    def _minimiser(self, f_star: Fact) -> Fact:
+        f = self.survey.f
+        if self.x_star is not None:
+            value = f.f(self.x_star) - AGREES * (f.f(self.x0) - self.survey.lowest.value)
+            if not np.isfinite(value):
+                return Fact(None, "refuted", "f is not finite at the supplied x*")
+            if self._is_above_lowest(value, self.x_star):
+                return Fact(None, "refuted", f"{self._reaches()}, lower than at the supplied x*")
+        if self.attained and self._comes_down_to(f_star):
+            return Fact(self.end, "sampled", "f attains f* there, to rounding")
+        return Fact(None, "undecided", "no minimiser was found")
+
+    def _comes_down_to(self, f_star: Fact) -> bool:
+        value = self.survey.f.f(self.end)
+        return f_star.value is not None and value - f_star.value <= self._slack(self.end)
+
+    def _slack(self, x: Array | None) -> float:
+        f = self.survey.f
+        error = 0.0 if x is None else np.nan_to_num(f.value_error(x))
+        typed = AGREES * abs(self.survey.lowest.value)
+        return float(error + typed + 1e-12 * min(abs(f.f(self.x0)), 1))
+
+    def _is_above_lowest(self, value: float, x: Array | None = None) -> bool:
+        """Beyond the error of both. `x` is where the value was measured, if it was."""
+        return value > self.survey.lowest.value + self._slack(x)
+
+    def _reaches(self) -> str:
+        _, point, _ = self.survey.lowest
+        return "" if point is None else f"f is {self.survey.f.f(point):.10g} at {_at(point)}"
+
+
+def _shortest(value: float, error: float) -> float:
+    decimals = (float(f"{value:.{digits}g}") for digits in range(1, 17))
+    return next((short for short in (0.0, *decimals) if abs(short - value) <= error), value)
+
+
+def _at(point: Array) -> str:
+    shown = [f"x{i} = {x:.12g}" for i, x in enumerate(point[: 12 if len(point) <= 12 else 3])]
+    return ", ".join(shown if len(point) <= 12 else [*shown, "…"])

@@ -1,0 +1,118 @@
+"""Callables at sample points. One point is held at a time, so memory is linear in the dimension."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from gensmooth.checking.diagnosis.findings import levels_off
+from gensmooth.core.arrays import Array
+from gensmooth.core.smoothness import Ell
+from gensmooth.problems.callables import Callables, Secant
+from gensmooth.problems.differences import length
+
+_PARTS_OF_A_STEP = 8
+
+
+class Worst(NamedTuple):
+    value: float
+    point: Array | None = None
+    secant: Secant | None = None
+
+
+@dataclass
+class Survey:
+    """The most telling samples. Each value errs towards the claims by the error of measuring it."""
+
+    f: Callables
+    ell: Ell
+    ratio: Worst = field(default=Worst(0.0))
+    """The largest ‖∇²f‖/ℓ(‖∇f‖)."""
+    least: Worst = field(default=Worst(math.inf))
+    """The least curvature."""
+    lowest: Worst = field(default=Worst(math.inf))
+    """The lowest value of f."""
+    open_edge: Array | None = None
+    """Where f stops being finite without tending to +∞."""
+    run_error: float = 0.0
+    """The largest rounding error of f along a run."""
+    plotted: list[tuple[float, float]] = field(default_factory=list)
+
+    def value_at(self, x: Array) -> bool:
+        """Whether f is finite there."""
+        value = self.f.f(x)
+        if (
+            value < self.lowest.value
+            and (value := value + self.f.value_error(x)) < self.lowest.value
+        ):
+            self.lowest = Worst(value, x) if math.isfinite(value) else self.lowest
+        return math.isfinite(value)
+
+    def at(self, x: Array) -> None:
+        if self.value_at(x) and (secants := self.f.extreme_secants(x)):
+            for secant in secants:
+                self._note(x, secant)
+            steepest = max(secants, key=lambda secant: secant.curvature)
+            self.plotted.append((steepest.gradient, steepest.curvature))
+
+    def _note(self, x: Array, secant: Secant) -> None:
+        if (ratio := secant.curvature / self.ell(secant.gradient)) > self.ratio.value:
+            self.ratio = Worst(ratio, x, secant)
+        # Where the gradient cancels to nothing, its error shows in no difference.
+        hidden = 16 * self.f.eps * self.ell(0.0) * self.f.length / secant.width
+        if secant.lowest + hidden < self.least.value:
+            self.least = Worst(secant.lowest + hidden, x, secant)
+
+    def along(self, iterates: Iterable[Array]) -> None:
+        """Between the iterates of a run, and down from each as far as Lemma 3.3 reaches."""
+        before = None
+        for x in iterates:
+            if before is not None and np.isfinite(x).all():
+                self._on_segment(before, x)
+            before = x if self._is_finite(x) else None
+            if before is not None:
+                slope = self.f.slope(x)
+                self._on_segment(x, x - slope / self.ell(2 * length(slope)))
+                self.at(x)
+                self.run_error = np.fmax(self.run_error, self.f.value_error(x))
+
+    def _on_segment(self, start: Array, end: Array) -> None:
+        """Secants that cover it, so that a narrow flaw cannot slip between samples."""
+        if not self._is_finite(end):
+            end = self._approach_edge(start, end)
+            self.at(end)
+        step = (end - start) / _PARTS_OF_A_STEP
+        for x in (start + k * step for k in range(_PARTS_OF_A_STEP)):
+            if self.value_at(x + step) and (secant := self.f.secant(x, step)):
+                self._note(x, secant)
+
+    def _is_finite(self, x: Array) -> bool:
+        return math.isfinite(self.f.f(x)) and bool(np.isfinite(self.f.slope(x)).all())
+
+    def _approach_edge(self, inside: Array, outside: Array) -> Array:
+        """A point near where the step leaves the domain, after a look at how f behaves there."""
+        edge = inside
+        for _ in range(60):
+            middle = edge / 2 + outside / 2
+            edge, outside = (middle, outside) if self._is_finite(middle) else (edge, middle)
+        near = [edge + (inside - edge) * share for share in (1e-4, 1e-5, 1e-6)]
+        if levels_off(*map(self.f.f, near)):
+            self.open_edge = edge
+        return near[0]
+
+
+def scattered(x0: Array, end: Array, radius: float, count: int) -> Iterator[Array]:
+    """Between two points and at every scale around them, often along an axis, where ℓ is tight."""
+    rng, on_line = np.random.default_rng(0), count // 8
+    for share in np.linspace(0, 1, on_line):
+        yield x0 + share * (end - x0)
+    for k in range(count - on_line):
+        if k % 2:
+            direction = rng.standard_normal(len(x0))
+        else:
+            direction = np.zeros(len(x0))
+            direction[rng.integers(len(x0))] = rng.choice([-1, 1])
+        centre = end if rng.random() < 0.75 else x0
+        yield centre + radius * rng.random() ** 3 / length(direction) * direction

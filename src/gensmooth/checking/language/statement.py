@@ -1,0 +1,248 @@
+"""A user's problem as it was typed: the formula, its start and domain, a box and a claimed ℓ."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from gensmooth.checking.certify.tape import Tape
+from gensmooth.checking.language.meaning import CONSTANTS, Meaning, plain, read
+from gensmooth.checking.language.syntax import FUNCTIONS
+from gensmooth.checking.settings import OwnProblem
+from gensmooth.core.arrays import Array
+from gensmooth.core.errors import InputError
+from gensmooth.problems.symbolic.graph import degree, parts
+from gensmooth.problems.symbolic.stable import over_one_denominator, stable
+
+MAX_VARIABLES = 12
+u = sp.Symbol("u", nonnegative=True)
+
+Values = str | float | Mapping[str, Any]
+"""A mapping, or text such as "x=1, y=2"."""
+
+
+@dataclass(frozen=True)
+class Function:
+    """SymPy sees only the symbols v0, v1 and so on, so no name of a user's reaches any code."""
+
+    names: list[str]
+    symbols: list[sp.Symbol]
+    expression: sp.Expr
+    """As it was typed."""
+    domain: list[sp.Expr]
+    """These are positive on the domain, which is the connected piece that holds x₀."""
+    x0: Array
+
+    @cached_property
+    def stable(self) -> sp.Expr:
+        """The form to evaluate."""
+        return stable(self.expression)
+
+    def show(self, expression: sp.Expr) -> str:
+        named = dict(zip(self.symbols, self.names, strict=True))
+        return str(_Printer(named).doprint(expression))
+
+    def at(self, point: Array) -> str:
+        """With every digit: a witness that is rounded may no longer be one."""
+        shown = (repr(float(x) + 0.0).removesuffix(".0") for x in point)
+        return ", ".join(f"{name} = {x}" for name, x in zip(self.names, shown, strict=True))
+
+
+def read_problem(
+    s: OwnProblem, named: bool = False
+) -> tuple[Function, Array | None, sp.Expr | None, Array | None]:
+    """Everything that was typed: the function, the box, the claimed ℓ and x*."""
+    try:
+        f = function(s.formula, s.x0, s.domain)
+        return (
+            f,
+            None if s.box is None else box(s.box, f),
+            None if s.ell is None else ell(s.ell),
+            None if s.x_star is None else point(s.x_star, f.names, "x_star"),
+        )
+    except InputError as error:
+        raise InputError(f"problem {s.name!r}: {error}" if named else str(error)) from None
+
+
+def function(formula: str, x0: Values, domain: str | None = None) -> Function:
+    start = _pairs(x0, "x0")
+    if len(start) > MAX_VARIABLES:
+        raise InputError(f"x0 has {len(start)} variables; the limit is {MAX_VARIABLES}")
+    symbols = {name: sp.Symbol(f"v{i}", real=True) for i, name in enumerate(start)}
+    for name in symbols:
+        if name in CONSTANTS or name.lower() in FUNCTIONS:
+            raise InputError(f"{name} is a constant or a function, so it cannot be a variable")
+    f = read(formula, symbols, "is missing from the start x0")
+    if not f.expression.free_symbols:
+        raise InputError("the function is constant, so there is nothing to minimise")
+    if extra := [name for name in symbols if name not in f.used]:
+        raise InputError(f"x0 gives {extra[0]}, which is not a variable of the formula")
+    point = np.array([constant(value, f"x0 for {name}") for name, value in start.items()])
+    made = Function(list(symbols), list(symbols.values()), f.expression, [], point)
+    made.domain.extend(_domain(made, [f, *_inequalities(domain or "", symbols)]))
+    return made
+
+
+def constant(value: Any, what: str) -> float:
+    if value is None:
+        raise InputError(f"{what} has no value")
+    try:
+        number = (
+            float(read(value, {}, "is not a finite number").expression)
+            if isinstance(value, str)
+            else float(value)
+        )
+    except (InputError, TypeError, OverflowError) as error:
+        raise InputError(f"{what}: {error}") from None
+    if not math.isfinite(number) or isinstance(value, bool):
+        raise InputError(f"{what}: {value} is not a finite number")
+    return number
+
+
+def point(values: Values, names: Sequence[str], what: str) -> Array:
+    given = _pairs(values, what)
+    if given.keys() != set(names):
+        raise InputError(f"{what} must give each of {', '.join(names)}, and nothing else")
+    return np.array([constant(given[name], f"{what} for {name}") for name in names])
+
+
+def box(values: Values, f: Function) -> Array:
+    """One row (low, high) per variable, from "x=-5:5,y=0:1", or "-5:5" for all."""
+    everywhere = isinstance(values, str) and "=" not in values
+    given = dict.fromkeys(f.names, values) if everywhere else _pairs(values, "box")
+    if given.keys() != set(f.names):
+        raise InputError(f"box must give each of {', '.join(f.names)}, and nothing else")
+    rows = []
+    for name, start in zip(f.names, f.x0, strict=True):
+        side: Any = given[name]
+        ends = re.split(r":|\.\.|,", side.strip().strip("[]")) if isinstance(side, str) else side
+        if not isinstance(ends, list | tuple | np.ndarray) or len(ends) != 2:
+            raise InputError(f"box for {name}: write LOW:HIGH, or [LOW, HIGH] in a file")
+        low, high = (constant(end, f"box for {name}") for end in ends)
+        if not low < start < high:
+            raise InputError(
+                f"box for {name}: the start {start:g} is not strictly inside {low:g}:{high:g}"
+            )
+        if not math.isfinite(high - low):
+            raise InputError(f"box for {name}: its width overflows float64")
+        rows.append((low, high))
+    return np.array(rows)
+
+
+def ell(text: str) -> sp.Expr:
+    return read(text, {"u": u}, "is unknown: ℓ is a formula in u, the gradient norm").expression
+
+
+def show_ell(expression: sp.Expr) -> str:
+    return str(_Printer({u: "u"}).doprint(expression))
+
+
+def _pairs(values: Values, what: str) -> dict[str, Any]:
+    if isinstance(values, Mapping):
+        pairs: list[Sequence[Any]] = list(values.items())
+    else:
+        items = re.split(r"[,;\s]+(?=[^\W\d]\w*\s*=)", str(values).strip())
+        pairs = [item.split("=") for item in items]
+    if any(len(pair) != 2 for pair in pairs):
+        raise InputError(f"{what} needs a name for each value, as in x=1,y=2 (got {values!r})")
+    named = {plain(name): value for name, value in pairs}
+    if len(named) < len(pairs):
+        raise InputError(f"{what} gives a variable twice")
+    return named
+
+
+def _inequalities(text: str, symbols: Mapping[str, sp.Symbol]) -> list[Meaning]:
+    """From "x > 0, 0 < y < 1"."""
+    meanings = []
+    for chain in filter(str.strip, re.split(r",|\band\b", text)):
+        pieces = re.split(r"([<>])", chain)
+        if len(pieces) < 3 or set(chain) & set("=≤≥"):
+            raise InputError(f"the domain is open: write it with < and >, not as {chain.strip()!r}")
+        sides = [read(side, symbols, "is not a variable") for side in pieces[::2]]
+        for left, sign, right in zip(sides, pieces[1::2], sides[1:], strict=False):
+            margin = (left.expression - right.expression) * (1 if sign == ">" else -1)
+            meanings += [left, right, Meaning(margin, [margin], [], set())]
+    return meanings
+
+
+def _domain(f: Function, meanings: list[Meaning]) -> list[sp.Expr]:
+    """Of the pieces between the poles, the domain is that of the start."""
+    positive = [(e, ">") for m in meanings for e in m.positive]
+    nonzero = [(e, "≠") for m in meanings for e in m.nonzero]
+    conditions = []
+    for typed, relation in dict.fromkeys(positive + nonzero):
+        expression = over_one_denominator(typed)
+        if expression.is_positive:
+            continue
+        factors = [factor for factor in _factors(expression) if not factor.is_positive]
+        whole, *signs = _signs_at_start([expression, *factors], f)
+        needs = f"the domain, which needs {f.show(typed)} {relation} 0"
+        if relation == ">" and whole < 0:
+            raise InputError(f"the start {f.at(f.x0)} is outside {needs}")
+        if not (all(signs) and (whole or relation == "≠")):
+            where = "on a pole, outside" if relation == "≠" else "outside"
+            raise InputError(
+                f"the start {f.at(f.x0)} is {where} {needs}, or too near its edge for float64"
+            )
+        conditions += [sign * factor for sign, factor in zip(signs, factors, strict=True)]
+    return [condition for condition in dict.fromkeys(conditions) if not condition.is_positive]
+
+
+def _signs_at_start(expressions: list[sp.Expr], f: Function) -> list[int]:
+    """1 or −1 where an enclosure proves it, and otherwise 0."""
+    [low], [high] = Tape(list(map(stable, expressions)), f.symbols).at(f.x0[None])
+    return [int(a > 0) - int(b < 0) for a, b in zip(low, high, strict=True)]
+
+
+def _factors(expression: sp.Expr) -> list[sp.Expr]:
+    """What must keep its sign for the expression to keep away from 0: x for x², which has none."""
+    if expression.is_number:
+        return []
+    if expression.is_Mul:
+        return [factor for part in expression.args for factor in _factors(part)]
+    if isinstance(expression, sp.Abs) or (expression.is_Pow and expression.exp.is_number):
+        return _factors(expression.args[0])
+    small = len(parts([expression])) < 40 and degree(expression) <= 16
+    if small and len(expression.free_symbols) == 1 and expression.is_polynomial():
+        _, factors = sp.factor_list(expression)
+        # Otherwise the typed form stays, since an expanded one has wider enclosures.
+        if any(count > 1 for _, count in factors) or all(degree(p) == 1 for p, _ in factors):
+            return [factor for factor, _ in factors if not factor.is_number]
+    return [expression]
+
+
+class _Printer(sp.StrPrinter):  # type: ignore[misc]
+    """Prints what `read` reads back."""
+
+    def __init__(self, names: Mapping[sp.Symbol, str]) -> None:
+        super().__init__({"full_prec": False})
+        self._names = names
+
+    def doprint(self, expression: sp.Expr) -> str:
+        decimals = {
+            r: sp.Float(r, 15)
+            for r in expression.atoms(sp.Rational)
+            if r.q > 4 and 10**30 % r.q == 0 and sp.Rational(f"{float(r):.15g}") == r
+        }
+        with sp.evaluate(False):
+            expression = expression.xreplace(decimals)
+        return str(super().doprint(expression)).replace("**", "^")
+
+    def _print_Symbol(self, symbol: sp.Symbol) -> str:
+        return self._names[symbol]
+
+    def _print_maximum(self, call: sp.Expr) -> str:
+        return f"{call.func.__name__[:3]}({self.stringify(call.args, ', ')})"
+
+    _print_minimum = _print_maximum
+
+    def _print_Exp1(self, _: sp.Expr) -> str:
+        return "e"
+
+    def _print_Abs(self, call: sp.Abs) -> str:
+        return f"abs({self._print(call.args[0])})"

@@ -1,0 +1,127 @@
+"""From text to a syntax tree, with messages that point at the place."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from itertools import chain, pairwise
+
+from lark import Lark, Token, Tree, UnexpectedInput, UnexpectedToken
+from lark.lark import PostLex
+
+from gensmooth.core.errors import InputError
+
+MAX_LENGTH = 10_000
+MAX_DEPTH = 30
+
+_GRAMMAR = r"""
+?sum: product ((PLUS | MINUS) product)*
+?product: signed ((TIMES | OVER) signed | adjacent)*
+adjacent: power
+?signed: power | (PLUS | MINUS) signed -> sign
+?power: atom | atom POWER signed | atom SUPERSCRIPT -> superscript | ROOT power -> root
+?atom: NUMBER -> number
+     | NAME -> name
+     | FUNCTION "(" sum ")" -> call
+     | EXTREME "(" sum ("," sum)* ")" -> extreme
+     | ("(" sum ")" | "{" sum "}") -> group
+     | OPEN sum CLOSE -> absolute
+
+PLUS: "+"
+MINUS: /[-−–]/
+TIMES: /[*×·⋅∗]/
+OVER: /[\/÷]/
+POWER.2: "**" | "^"
+ROOT: "√"
+SUPERSCRIPT: /⁻?[⁰¹²³⁴⁵⁶⁷⁸⁹]+/
+NUMBER: /([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-−+]?[0-9]+)?/
+NAME: /[^\W\d⁰¹²³⁴⁵⁶⁷⁸⁹][^\W⁰¹²³⁴⁵⁶⁷⁸⁹]*/
+BAR: "|"
+%declare FUNCTION EXTREME OPEN CLOSE
+%ignore /[\s\u200b\ufeff]+/
+"""
+FUNCTIONS = [
+    "exp", "log", "ln", "log2", "log10", "sqrt", "abs",
+    *(f"{name}{h}" for h in ("", "h") for name in ("sin", "cos", "tan", "cot", "sec", "csc")),
+    *(f"{a}{f}{h}" for a in ("a", "arc") for h in ("", "h") for f in ("sin", "cos", "tan")),
+]  # fmt: skip
+EXTREMES = ["max", "min"]
+_HEAD = re.compile(r"\s*[^\W\d]\w*\s*(\([\w\s,]*\))?\s*:?=")
+_ENDS_OPERAND = {"NUMBER", "NAME", "RPAR", "RBRACE", "CLOSE", "SUPERSCRIPT"}
+_HINTS = {
+    ",": "a comma has no meaning here: decimals take a point, and only max and min take two terms",
+    "[": "square brackets are not read: write ( ) to group, and x1 for a coordinate",
+    ".": "a point belongs in a number: write exp(x) and x^2, with no prefix",
+    "\\": "LaTeX commands are not read: write exp(x), sqrt(x) and a/b",
+}
+
+
+class MistakeError(Exception):
+    """Something wrong at one place of a formula."""
+
+    def __init__(self, position: int | None, message: str) -> None:
+        self.position, self.message = position or 0, message
+
+    def shown_in(self, text: str) -> InputError:
+        start = max(0, self.position - 40)
+        excerpt = "".join(c if c.isprintable() else " " for c in text[start : self.position + 30])
+        caret = " " * (self.position - start) + "^"
+        return InputError(f"{self.message} (character {self.position + 1})\n  {excerpt}\n  {caret}")
+
+
+class _Context(PostLex):
+    """Tells functions from variables, and a bar that opens from one that closes."""
+
+    always_accept = ("BAR",)
+
+    def process(self, stream: Iterator[Token]) -> Iterator[Token]:
+        opened: list[str] = []
+        previous, run_on = "", False
+        for token, following in pairwise(chain(stream, [None])):
+            assert token is not None
+            kind = token.type
+            if kind == "NAME" and token.lower() in FUNCTIONS:
+                kind = "FUNCTION"
+            elif kind == "NAME" and token.lower() in EXTREMES and following == "(":
+                kind = "EXTREME"
+            elif kind == "BAR":
+                closes = previous in _ENDS_OPERAND and opened[-1:] == ["OPEN"]
+                kind = "CLOSE" if closes else "OPEN"
+                if run_on and kind == "OPEN" and previous in _ENDS_OPERAND:
+                    raise MistakeError(token.start_pos, "these bars are ambiguous: write abs( )")
+            if previous == "FUNCTION" and kind != "LPAR":
+                raise MistakeError(token.start_pos, "a function needs brackets, as in sin(x)^2")
+            if previous == "CLOSE" and kind not in ("PLUS", "MINUS", "TIMES", "OVER", "CLOSE"):
+                run_on = kind in ("NAME", "NUMBER", "FUNCTION", "EXTREME", "LPAR")
+            elif kind in ("PLUS", "MINUS") and not opened:
+                run_on = False
+            if kind in ("LPAR", "LBRACE", "OPEN"):
+                opened.append(kind)
+            elif kind in ("RPAR", "RBRACE", "CLOSE") and opened:
+                opened.pop()
+            previous = kind
+            yield token.update(type=kind)
+
+
+@cache
+def _parser() -> Lark:
+    return Lark(
+        _GRAMMAR, start="sum", parser="lalr", lexer="basic", postlex=_Context(),
+        propagate_positions=True,
+    )  # fmt: skip
+
+
+def parse(text: str) -> Tree[Token]:
+    if len(text) > MAX_LENGTH:
+        raise InputError(f"the formula has {len(text):,} characters; the limit is {MAX_LENGTH:,}")
+    body = _HEAD.sub(lambda head: " " * head.end(), text, 1) if _HEAD.match(text) else text
+    try:
+        return _parser().parse(body)
+    except UnexpectedInput as error:
+        if isinstance(error, UnexpectedToken) and error.token.type == "$END":
+            ending = "ends too soon: a term or a closing bracket is missing"
+            message = f"the formula {ending if body.strip() else 'is empty'}"
+            raise MistakeError(len(text.rstrip()), message) from None
+        found = text[error.pos_in_stream or 0]
+        raise MistakeError(
+            error.pos_in_stream, _HINTS.get(found, f"unexpected {found!r}")
+        ) from None

@@ -1,0 +1,81 @@
+"""What a user says of their own function: in a problem file, the config, flags or arguments."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from gensmooth.core.validation import Count, Number, Positive, Seed, Seeds, Settings, stray_key
+
+
+def _text(value: Any) -> Any:
+    """The ℓ 4 and the name 2024 may come as numbers."""
+    return str(value) if isinstance(value, int | float) and not isinstance(value, bool) else value
+
+
+def _named(value: Any) -> Any:
+    if not isinstance(value, str | Mapping):
+        raise ValueError("should name each variable, as in {x: 1, y: 2}, or be in quotes")
+    for name, number in value.items() if isinstance(value, Mapping) else []:
+        if slip := stray_key(name):
+            raise ValueError(slip)
+        if not isinstance(name, str):
+            raise ValueError("has a name that YAML does not read as text; put it in quotes")
+        if number is None or (isinstance(number, str) and not number):
+            raise ValueError(f"{name} has no value")
+    return value
+
+
+Typed = Annotated[str, BeforeValidator(_text)]
+Values = str | dict[str, Any]
+
+
+class Claims(Settings):
+    """What a user says of a function, and asks of the runs."""
+
+    convex: bool | None = None
+    mu: Annotated[Number, Field(ge=0)] | None = None
+    f_star: Number | None = None
+    eps: Positive = 1e-3
+    sigma: Annotated[Number, Field(ge=0, le=1e100)] | None = None
+    delta: Annotated[Number, Field(gt=0, lt=1)] = 0.1
+    seeds: Annotated[Seeds, Field(le=4096)] = 128
+    seed: Seed = 0
+    max_steps: Count | None = None
+
+
+class OwnProblem(Claims):
+    name: Annotated[Typed, Field(min_length=1, max_length=100)] = "f"
+    formula: Typed
+    x0: Annotated[Values, BeforeValidator(_named)]
+    ell: Typed | None = None
+    box: Annotated[Values, BeforeValidator(_named)] | None = None
+    domain: Typed | None = None
+    x_star: Annotated[Values, BeforeValidator(_named)] | None = None
+
+    @property
+    def stem(self) -> str:
+        """The name as a file name. The hash keeps apart names that differ only in what is lost."""
+        safe = re.sub(r"[^a-z0-9_]+", "-", self.name.lower()).strip("-")[:40]
+        digest = hashlib.sha256(self.name.encode()).hexdigest()[:8]
+        return safe if safe == self.name else f"{safe}-{digest}".lstrip("-")
+
+
+class MethodRun(Settings):
+    """The arguments of `gensmooth.minimise`."""
+
+    method: Literal["gd", "nag", "sgd"]
+    eta: Annotated[Number, Field(gt=0)]
+    steps: Annotated[Count, Field(le=10**8)]
+    sigma: Annotated[Number, Field(ge=0)]
+    seed: Seed
+
+    @model_validator(mode="after")
+    def _suits_the_method(self) -> Self:
+        if self.method == "sgd" and self.steps > 10**6:
+            raise ValueError("sgd takes at most 1e6 steps, as it stops to record each one")
+        if self.sigma and self.method != "sgd":
+            raise ValueError("sigma is for sgd only")
+        return self

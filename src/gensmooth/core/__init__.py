@@ -1,0 +1,1 @@
+"""What every part needs: ℓ, the tolerance rule, verdicts, compiling, files and records."""

@@ -1,0 +1,141 @@
+"""Inequalities checked in floating point, under the project's one tolerance rule."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numba import njit, types
+from numba.extending import overload
+
+from gensmooth.core.arrays import Array
+from gensmooth.core.verdicts import Outcome, Verdict, combine, labelled
+
+ROUNDING = 256 * float(np.finfo(float).eps)
+"""lhs ≤ rhs passes if lhs − rhs ≤ ROUNDING · (|lhs| + |rhs| + the size of what cancels in them)."""
+_LOWEST = -(2**63)
+
+
+@dataclass(frozen=True)
+class Check:
+    """The tally of one inequality over many points."""
+
+    name: str
+    points: int
+    failures: int
+    worst_ratio: float | None = None
+    above_rounding: bool = True
+
+    def __add__(self, other: "Check") -> "Check":
+        ratios = [r for r in (self.worst_ratio, other.worst_ratio) if r is not None]
+        return replace(
+            self,
+            points=self.points + other.points,
+            failures=self.failures + other.failures,
+            worst_ratio=max(ratios, default=None),
+            above_rounding=self.above_rounding or other.above_rounding,
+        )
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.failures:
+            return Verdict.VIOLATED
+        return Verdict.HOLDS if self.above_rounding else Verdict.INCONCLUSIVE
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "verdict": self.verdict,
+            "points": self.points,
+            "failures": self.failures,
+            "worst_ratio": self.worst_ratio,
+        }
+
+
+def at_most(name: str, lhs: Array | float, rhs: Array | float, scale: Array | float = 0.0) -> Check:
+    """Check lhs ≤ rhs. `scale` is the size of the terms that cancel inside the two sides."""
+    terms = [np.asarray(term, dtype=float) for term in (lhs, rhs, scale)]
+    shape = np.broadcast(*terms).shape
+    # A number goes in as it is, and anything else as a flat array of the common shape.
+    flat = [
+        float(term)
+        if term.ndim == 0
+        else term.ravel()
+        if term.shape == shape
+        else np.broadcast_to(term, shape).flatten()
+        for term in terms
+    ]
+    points = math.prod(shape)
+    passed, above, ratio = _tally(flat[0], flat[1], flat[2], points)
+    return Check(name, points, points - passed, ratio if math.isfinite(ratio) else None, above > 0)
+
+
+@njit(error_model="numpy", cache=True)
+def _tally(lhs: Any, rhs: Any, scale: Any, points: int) -> tuple[int, int, float]:
+    """In one pass, since every iterate of every run goes through it."""
+    passed, above, worst = 0, 0, _LOWEST
+    for i in range(points):
+        left, right = _entry(lhs, i), _entry(rhs, i)
+        size = abs(left) + abs(right)
+        slack = ROUNDING * (size + _entry(scale, i))
+        passed += (left - right <= slack) & (abs(slack) < np.inf)
+        above += size > slack
+        # Closer to rounding level, even the leading digits of a ratio would be noise.
+        ratio = left / right if right > 1e4 * slack else -np.inf
+        worst = max(worst, _ordered(np.float64(ratio).view(np.int64)))
+    return passed, above, np.int64(_ordered(worst)).view(np.float64) if points else -np.inf
+
+
+@njit(forceinline=True)
+def _ordered(bits: Any) -> Any:
+    """Between a float's bits and an integer of the same order, whose maximum vectorises."""
+    return bits ^ ((bits >> 63) & ~_LOWEST)
+
+
+def _entry(term: Any, i: int) -> Any:
+    return term[i] if isinstance(term, np.ndarray) else term
+
+
+@overload(_entry, inline="always")
+def _compiled_entry(term: Any, i: Any) -> Any:
+    def of_array(term: Any, i: Any) -> Any:
+        return term[i]
+
+    def of_number(term: Any, i: Any) -> Any:
+        return term
+
+    return of_array if isinstance(term, types.Array) else of_number
+
+
+def require(name: str, met: bool) -> Check:
+    """A condition that is true or false, with no ratio."""
+    return Check(name, points=1, failures=int(not met))
+
+
+def merge(checks: Iterable[Check]) -> dict[str, Check]:
+    """Add up the tallies that share a name."""
+    merged: dict[str, Check] = {}
+    for check in checks:
+        merged[check.name] = merged[check.name] + check if check.name in merged else check
+    return merged
+
+
+def judge(label: str, hypotheses: Iterable[Check], claims: Iterable[Check]) -> Outcome:
+    """A claim that fails is a violation only if every hypothesis passed."""
+    if unmet := dict.fromkeys(check.name for check in hypotheses if check.failures):
+        reason = f"hypothesis fails: {', '.join(unmet)}"
+        return Outcome(Verdict.NOT_APPLICABLE, labelled(label, reason))
+    return combine(_outcome(label, claim) for claim in claims)
+
+
+def _outcome(label: str, claim: Check) -> Outcome:
+    if claim.verdict is Verdict.HOLDS:
+        return Outcome(Verdict.HOLDS)
+    fails = f"fails at {claim.failures} of {claim.points} points"
+    why = fails if claim.failures else "has no point above rounding level"
+    return Outcome(claim.verdict, labelled(label, f"{claim.name} {why}"))
+
+
+def tallies(checks: Iterable[Check]) -> dict[str, Any]:
+    """The checks as a record holds them."""
+    return {name: check.as_json() for name, check in merge(checks).items()}

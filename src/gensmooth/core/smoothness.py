@@ -1,0 +1,98 @@
+"""The smoothness function ℓ of Definition 1: ‖∇²f(x)‖ ≤ ℓ(‖∇f(x)‖)."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+from scipy.optimize import brentq
+
+from gensmooth.core.arrays import Array
+from gensmooth.core.checks import at_most
+from gensmooth.core.errors import InputError
+
+Norm = TypeVar("Norm", float, Array)
+
+_PROBES = np.concatenate([[0.0], np.geomspace(1e-9, 1e9, 2000)])
+
+
+@dataclass(frozen=True)
+class Ell:
+    """ℓ(u) = L0 + Lrho·u^rho (Definition 3).
+
+    With `function`, ℓ is that function instead, and the power is its declared envelope. It must
+    be positive, continuous and non-decreasing, and take NumPy arrays. If it outgrows every power,
+    rho is infinite.
+    """
+
+    L0: float
+    Lrho: float = 0.0
+    rho: float = 0.0
+    function: Callable[[Any], Any] | None = None
+
+    def __post_init__(self) -> None:
+        if not (0 < self.L0 < math.inf and 0 <= self.Lrho < math.inf and self.rho >= 0):
+            raise InputError(f"ℓ needs finite L0 > 0, Lrho ≥ 0 and rho ≥ 0, not {self}")
+        if self.function is not None:
+            with np.errstate(all="ignore"):
+                values = np.minimum(self(_PROBES), 1e300)
+            if not np.isnan(values).any() and at_most("", values[:-1], values[1:]).failures:
+                raise InputError("ℓ must be non-decreasing, and this one decreases")
+            if values[0] == 0:
+                raise InputError("ℓ(0) must be positive, and is 0: add a constant, as in 0.001 + u")
+            if not np.all(values > 0):
+                raise InputError(
+                    f"ℓ must be positive, and is not at u = {_PROBES[np.argmin(values > 0)]:.3g}"
+                )
+            if (
+                self.rho < math.inf
+                and at_most("", values, np.minimum(self.envelope(_PROBES), 1e300)).failures
+            ):
+                raise InputError("ℓ must stay under its envelope L0 + Lrho·u^rho")
+
+    def __call__(self, u: Norm) -> Norm:
+        return (
+            self.envelope(u) if self.function is None else self.function(np.float64(1) * u) + 0 * u
+        )
+
+    def envelope(self, u: Norm) -> Norm:
+        with np.errstate(over="ignore"):
+            return self.L0 + self.Lrho * np.power(u, self.rho, dtype=float)
+
+    def local(self, u: Array, a: Array) -> tuple[Array, Array]:
+        """Proposition 3.2: where ‖∇f‖ ≤ u, ∇f is Lipschitz on a ball. Its radius and constant."""
+        return a / self(u + a), self(u + a)
+
+    @property
+    def sub_quadratic(self) -> bool:
+        return self.rho < 2 or self.Lrho == 0
+
+    def gradient_bound(self, F: float) -> float:
+        """G(F) = sup{u ≥ 0 : u² ≤ 2ℓ(2u)F}, which bounds ‖∇f‖ where f − f* ≤ F (Corollary 3.6)."""
+        if not self.sub_quadratic:
+            raise InputError(f"G(F) needs a sub-quadratic ℓ, and this one has ρ = {self.rho:g}")
+        u = self._envelope_root(F)
+        if self.function is None or math.isinf(u):
+            return u
+        # The map increases with u, so from above it descends to the largest root and skips none.
+        # Every iterate is an upper bound, so stopping early is safe.
+        for _ in range(100_000):
+            u, above = min(u, math.sqrt(2 * F * self(2 * u))), u
+            if u == above:
+                break
+        return u
+
+    def _envelope_root(self, F: float) -> float:
+        if F == 0 or self.Lrho == 0:
+            return math.sqrt(2 * self.L0 * F)
+        # With v = log u nothing overflows as ρ nears 2, and `excess` increases, so it has one root.
+        constant = math.log(2 * F) + math.log(self.L0)
+        power = math.log(2 * F) + math.log(self.Lrho) + self.rho * math.log(2)
+
+        def excess(v: float) -> float:
+            return 2 * v - float(np.logaddexp(constant, power + self.rho * v))
+
+        above = max((constant + 1) / 2, (power + 1) / (2 - self.rho))
+        with np.errstate(over="ignore"):
+            return float(np.exp(brentq(excess, constant / 2 - 1, above, xtol=1e-15)))

@@ -1,0 +1,102 @@
+"""Values as people type them, and messages that name the key at fault."""
+
+import difflib
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import reduce
+from operator import getitem
+from pathlib import Path
+from typing import Annotated, Any, TypeVar, get_args
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic_core import ErrorDetails
+
+from gensmooth.core.errors import InputError
+
+_NO_COMMAS = ", with no comma in it: write 1024 or 1.5"
+
+
+def stray_key(key: Any) -> str | None:
+    """The likely slip, if YAML made this key out of a part of `{x: 1,5}` or of `{x:1}`."""
+    if re.fullmatch(r"\d+(\.\d*)?([eE][-+]?\d+)?", str(key)):
+        return f"a comma splits a number, and leaves {key} as a key. Write 1024 or 1.5"
+    if ":" in str(key):
+        return f"{key} needs a space after its colon"
+    return None
+
+
+def _number(value: Any) -> Any:
+    """Snakemake passes every nested --config value as text."""
+    if isinstance(value, bool):
+        raise ValueError("should be a number")
+    if isinstance(value, str) and not value.isdecimal():
+        try:
+            return float(value)
+        except ValueError:
+            raise ValueError("should be a number" + (_NO_COMMAS if "," in value else "")) from None
+    return value
+
+
+Number = Annotated[float, BeforeValidator(_number), Field(allow_inf_nan=False)]
+Positive = Annotated[Number, Field(ge=1e-100, le=1e100)]
+Count = Annotated[int, Field(gt=0, le=10**15), BeforeValidator(_number)]
+Seeds = Annotated[int, Field(gt=0, le=2**20), BeforeValidator(_number)]
+Seed = Annotated[int, Field(ge=0), BeforeValidator(_number)]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+Model = TypeVar("Model", bound=Settings)
+Source = tuple[Path | None, Any]
+"""A file, or None for the command line, and the values that it gave."""
+
+
+def validated(model: type[Model], raw: Any, what: str, sources: Sequence[Source] = ()) -> Model:
+    """If `raw` was merged from `sources`, each message names the file of the value at fault."""
+    try:
+        return model.model_validate(raw)
+    except ValidationError as error:
+        messages = (_file_of(e, sources) + _explain(e, model, what) for e in error.errors())
+        raise InputError("\n".join(messages)) from None
+
+
+def _file_of(error: ErrorDetails, sources: Sequence[Source]) -> str:
+    path = error["loc"][:-1] if error["type"] == "missing" else error["loc"]
+    for file, content in reversed(sources):
+        with suppress(LookupError, TypeError):
+            reduce(getitem, path, content)
+            return f"{file}: " if file else ""
+    return ""
+
+
+def _explain(error: ErrorDetails, model: type[Settings], what: str) -> str:
+    path = [str(part) for part in error["loc"]]
+    where = f"{what} {'.'.join(path)}".strip()
+    if error["type"] in ("extra_forbidden", "invalid_key") and (slip := stray_key(path[-1])):
+        return f"{what} {'.'.join(path[:-1])}".strip() + f": {slip}"
+    if error["type"] == "extra_forbidden":
+        known = list(_block_at(model, error["loc"][:-1]).model_fields)
+        close = difflib.get_close_matches(path[-1], known, n=1)
+        hint = (
+            f"did you mean {close[0]}?" if close else f"the keys are {', '.join(known) or 'none'}"
+        )
+        return f"{where} is unknown; {hint}"
+    if error["type"] == "missing":
+        return f"{where} is missing"
+    if error["type"] == "model_type":
+        return f"{where}: should be a block of keys and values (got {error['input']!r:.80})"
+    message = error["msg"].removeprefix("Value error, ").removeprefix("Input ")
+    message = re.sub(r"[\d.]{20,}", lambda limit: f"{float(limit[0]):g}", message)
+    got = "" if isinstance(error["input"], Mapping) else f" (got {error['input']!r:.80})"
+    return f"{where}: {message}{got}"
+
+
+def _block_at(model: type[Settings], path: Sequence[str | int]) -> type[Settings]:
+    for key in path:
+        if isinstance(key, str):
+            annotation: Any = model.model_fields[key].annotation
+            [model] = get_args(annotation) or [annotation]  # A list of blocks, or a block.
+    return model

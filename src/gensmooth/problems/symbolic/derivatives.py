@@ -1,0 +1,97 @@
+"""Derivatives almost everywhere, which is all that Definition 1 asks for."""
+
+import math
+
+import sympy as sp
+
+from gensmooth.problems.symbolic.functions import Abs, sign
+
+# The product rule gives n² factors for n, so a longer product is cut in two first.
+_LONGEST_PRODUCT = 4
+
+
+class TooLargeError(Exception):
+    """The derivatives of a formula outgrow the work that is allowed for them."""
+
+
+class Derivatives:
+    """Differentiates each distinct part once, where SymPy's `diff` does so at every repeat."""
+
+    def __init__(self, work: float = math.inf) -> None:
+        """`work` limits the number of terms and factors that are written."""
+        self._work = work
+        self._known: dict[tuple[sp.Expr, sp.Expr], sp.Expr] = {}
+
+    def of(self, e: sp.Expr, x: sp.Expr) -> sp.Expr:
+        """∂e/∂x, where x is a symbol or any other part of e."""
+        if (slope := self._known.get((e, x))) is None:
+            slope = self._known[e, x] = sp.S.One if e == x else self._rule(e, x)
+        return slope
+
+    def _rule(self, e: sp.Expr, x: sp.Expr) -> sp.Expr:
+        if isinstance(e, sp.Piecewise):
+            return sp.Piecewise(*((self.of(piece, x), where) for piece, where in e.args))
+        slopes = (self.of(part, x) for part in e.args)
+        inner = {k: slope for k, slope in enumerate(slopes) if slope is not sp.S.Zero}
+        if not inner or isinstance(e, sp.sign):
+            return sp.S.Zero
+        if e.is_Add:
+            return self._sum(list(inner.values()))
+        if e.is_Mul:
+            return self._product_rule(e.args, inner)
+        # log(a/b) becomes log a − log b where both are positive, which has a shorter derivative.
+        if isinstance(e, sp.log) and (split := e._eval_expand_log(deep=False)) != e:
+            return self.of(split, x)
+        return self._sum([self._product(*_outer(e, k), slope) for k, slope in inner.items()])
+
+    def _product_rule(self, factors: tuple[sp.Expr, ...], slopes: dict[int, sp.Expr]) -> sp.Expr:
+        if len(slopes) <= _LONGEST_PRODUCT:
+            return self._sum(
+                [self._product(*factors[:k], s, *factors[k + 1 :]) for k, s in slopes.items()]
+            )
+        cut = list(slopes)[len(slopes) // 2]
+        left = self._product_rule(factors[:cut], {k: s for k, s in slopes.items() if k < cut})
+        right = self._product_rule(
+            factors[cut:], {k - cut: s for k, s in slopes.items() if k >= cut}
+        )
+        terms = [self._product(left, *factors[cut:]), self._product(*factors[:cut], right)]
+        return self._sum(terms)
+
+    def _sum(self, terms: list[sp.Expr]) -> sp.Expr:
+        return self._counted(sp.Add(*terms))
+
+    def _product(self, *factors: sp.Expr) -> sp.Expr:
+        return self._counted(_absorb_signs(sp.Mul(*factors)))
+
+    def _counted(self, e: sp.Expr) -> sp.Expr:
+        self._work -= len(e.args)
+        if self._work < 0:
+            raise TooLargeError
+        return e
+
+
+def _outer(e: sp.Expr, k: int) -> list[sp.Expr]:
+    """The factors of the derivative of a power or a function in its argument k."""
+    if e.is_Pow:
+        return [e, sp.log(e.base)] if k else [e.exp, e.base ** (e.exp - 1)]
+    return [sign(e.args[0]) if isinstance(e, sp.Abs) else e.fdiff(k + 1)]
+
+
+def _absorb_signs(product: sp.Expr) -> sp.Expr:
+    """sign(u)² = 1, u·sign(u) = |u| and |u|·sign(u) = u: cheaper, and continuous as written."""
+    factors = sp.Mul.make_args(product)
+    signs = [base for base, _ in map(_as_power, factors) if isinstance(base, sp.sign)]
+    if not signs:
+        return product
+    powers = dict(map(_as_power, factors))
+    for s in signs:
+        powers[s] %= 2
+        u = s.args[0]
+        for old, new in ((u, Abs(u)), (Abs(u), u)):
+            if powers[s] and (powers.get(old, 0) - sp.S.One).is_nonnegative:
+                powers |= {s: 0, old: powers[old] - 1, new: powers.get(new, 0) + 1}
+    return sp.Mul(*(base**exponent for base, exponent in powers.items()))
+
+
+def _as_power(factor: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
+    return factor.args if factor.is_Pow else (factor, sp.S.One)

@@ -1,0 +1,1 @@
+"""Our paper: settings, experiments, figures, tables and documents. The library never imports it."""

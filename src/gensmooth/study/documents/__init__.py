@@ -1,0 +1,1 @@
+"""The report, the PDF, and the files that are generated for them."""

@@ -1,0 +1,73 @@
+"""The observation behind the original: local smoothness against gradient norm during training.
+
+Two estimates are taken along clipped GD: the Hessian norm, and the secant of Zhang et al. (2020).
+Least squares, whose Hessian is constant, is the control. The verdict is about the instruments;
+what they show is reported as it is.
+"""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from autograd import make_hvp
+from scipy.stats import spearmanr
+
+from gensmooth.core.records import Record
+from gensmooth.core.verdicts import expect
+from gensmooth.problems.networks import Network
+from gensmooth.study.settings import Curvature
+from gensmooth.study.shards.curvature_shards import (
+    LANCZOS_TOLERANCE,
+    STEP_SIZES,
+    hessian_norm,
+    seeded_network,
+)
+from gensmooth.study.shards.files import join_shards
+from gensmooth.verify.rates import slope
+
+ESTIMATES = ["hessian", "secant"]
+
+
+def run(settings: Curvature, *shards: Path) -> Record:
+    outcomes = []
+    for model in STEP_SIZES:
+        net = seeded_network(model, settings.samples, settings.seed, 0)
+        agrees = np.isclose(hessian_norm(net.loss, net.start), dense_norm(net), LANCZOS_TOLERANCE)
+        outcomes.append(expect(bool(agrees), f"{model}: Lanczos disagrees with the dense Hessian"))
+    runs = pd.DataFrame(join_shards(shards, "training"))
+    table = pd.concat(runs[runs["model"] == model] for model in STEP_SIZES)
+    fits = pd.DataFrame(
+        {"model": model, "seed": seed, "estimate": estimate, **_fit(path, estimate)}
+        for (model, seed), path in table.groupby(["model", "seed"], sort=False)
+        for estimate in ESTIMATES
+    )
+    control = table["hessian"][table["model"] == "least_squares"]
+    outcomes += [
+        expect(_constant(control), "the control's Hessian norm is not constant"),
+        expect(fits["slope"].notna().all(), "too few points to fit a slope"),
+    ]
+    models: dict[str, Any] = {model: {} for model in STEP_SIZES}
+    for (model, estimate), fit in fits.groupby(["model", "estimate"]):
+        ranges = fit[["correlation", "slope"]].agg(["min", "max"])
+        models[model][estimate] = ranges.to_dict()
+    return Record.of(settings, outcomes, {"paths": table, "fits": fits}, models=models)
+
+
+def dense_norm(net: Network) -> float:
+    product = make_hvp(net.loss)(net.start)[0]
+    return float(abs(np.linalg.eigvalsh([product(e) for e in np.eye(len(net.start))])).max())
+
+
+def _constant(values: pd.Series) -> bool:
+    return bool(np.ptp(values) <= LANCZOS_TOLERANCE * values.max())
+
+
+def _fit(path: pd.DataFrame, estimate: str) -> dict[str, float]:
+    """The rank correlation with the gradient norm, and the slope in logarithms."""
+    if len(path) > 1 and _constant(path[estimate]):
+        return {"correlation": np.nan, "slope": 0.0}
+    return {
+        "correlation": spearmanr(path["gradient"], path[estimate]).statistic,
+        "slope": slope(np.log(path["gradient"]), np.log(path[estimate])),
+    }

@@ -1,0 +1,93 @@
+"""The original's Table 2: each example stays under its envelope, and grows with the least valid ρ.
+
+Everything is evaluated in mpmath, since the double exponential overflows float64.
+"""
+
+from typing import Any, NamedTuple
+
+import mpmath
+import numpy as np
+import pandas as pd
+import sympy as sp
+from scipy.optimize import minimize_scalar
+
+from gensmooth.core.checks import Check, at_most, judge
+from gensmooth.core.records import Record
+from gensmooth.core.verdicts import expect
+from gensmooth.problems.examples import ANY_POSITIVE, EXAMPLES, Example, x
+from gensmooth.problems.formula import Formula
+from gensmooth.study.settings import FunctionClass
+from gensmooth.verify.rates import slope
+
+RHO_WITHIN = 0.02
+
+
+class Survey(NamedTuple):
+    curve: pd.DataFrame
+    envelope: Check
+    rho: float
+
+
+def run(settings: FunctionClass) -> Record:
+    outcomes, curves, examples = [], {}, {}
+    for example in EXAMPLES:
+        name, found = example.name, survey(example, settings.points)
+        agrees = abs(found.rho - example.least_rho) <= RHO_WITHIN
+        outcomes += [judge(name, [], [found.envelope]), expect(agrees, f"{name}: ρ disagrees")]
+        curves[name] = found.curve
+        examples[name] = {
+            "formula": str(example.f),
+            "rho": {
+                "claimed": example.least_rho
+                if example.claims_every_larger_rho
+                else example.ell.rho,
+                "claimed_above": example.claims_every_larger_rho,
+                "tested": example.ell.rho,
+                "least": example.least_rho,
+                "measured": found.rho,
+            },
+            "L0": None if example.ell.L0 == ANY_POSITIVE else example.ell.L0,
+            "Lrho": example.ell.Lrho,
+            "checks": {"envelope": found.envelope.as_json()},
+            **assumptions(example),
+        }
+    table = pd.concat(curves, names=["example"]).reset_index(level=0)
+    return Record.of(settings, outcomes, {"curves": table}, examples=examples)
+
+
+def survey(example: Example, points: int) -> Survey:
+    f, ell = Formula(example.f, [x]), example.ell
+    derivatives = sp.lambdify(x, [*f.partials, *f.second_partials], "mpmath")
+
+    def logs(s: float) -> list[float]:
+        """log₁₀ of |f′|, |f″| and ℓ(|f′|), then the ratio of the last two."""
+        u, curvature = map(abs, derivatives(mpmath.exp(s) if example.half_line else mpmath.mpf(s)))
+        envelope = ell.L0 + ell.Lrho * u**ell.rho
+        return [
+            *map(float, map(mpmath.log10, (u, curvature, envelope))),
+            float(curvature / envelope),
+        ]
+
+    start, end = example.probe
+    grid = np.geomspace(start, end, points) if start * end > 0 else np.linspace(start, end, points)
+    columns = ["log10_gradient", "log10_curvature", "log10_envelope", "ratio"]
+    curve = pd.DataFrame(map(logs, grid), columns=columns)
+    peak = int(curve["ratio"].argmax())
+    around = sorted(grid[[max(peak - 1, 0), min(peak + 1, points - 1)]])
+    refined = -minimize_scalar(lambda s: -logs(s)[3], bounds=around, method="bounded").fun
+    steep = curve.tail(points // 5)
+    rho = slope(steep["log10_gradient"], steep["log10_curvature"])
+    return Survey(curve, at_most("envelope", np.append(curve["ratio"], refined), 1.0), rho)
+
+
+def assumptions(example: Example) -> dict[str, Any]:
+    """From the limits of f at the two ends of its domain."""
+    # SymPy 1.14 takes the limit of 2ˣ at −∞ to be ∞, so the left end is approached through +∞.
+    left = sp.limit(example.f.subs(x, 1 / x if example.half_line else -x), x, sp.oo)
+    lowest_end = sp.Min(left, sp.limit(example.f, x, sp.oo))
+    return {
+        "closed": not example.half_line or left == sp.oo,
+        "bounded_below": lowest_end != -sp.oo,
+        # The others are monotone, so only a function that rises at both ends has a minimiser.
+        "minimiser": lowest_end == sp.oo,
+    }

@@ -1,0 +1,96 @@
+"""Theorem 5.4: a sweep of η against the adversary at each K = L₂F₀.
+
+A slow run at a tiny step shows little, since a quadratic is slow there too. The content is that
+every larger step is stuck or diverges. So the measure is the fewest steps over the whole sweep,
+and the quadratic runs beside it as the control.
+"""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from gensmooth.core.checks import Check, judge, tallies
+from gensmooth.core.records import Record
+from gensmooth.core.verdicts import expect
+from gensmooth.problems.hard import Adversary
+from gensmooth.study.settings import LowerBound
+from gensmooth.study.shards.files import join_shards
+from gensmooth.study.shards.lower_bound_shards import OUTCOMES
+from gensmooth.theorems.li import lower_bound as theorem
+from gensmooth.verify.rates import Rate, slope
+
+# d log T/dK of our construction. The theorem's 1/8 is only a floor.
+GROWTH = 0.5
+
+
+def run(settings: LowerBound, *shards: Path) -> Record:
+    sweep = pd.DataFrame(join_shards(shards, "sweep"))
+    hypotheses, claims = (
+        [Check(*fields) for row in sweep.pop(column) for fields in json.loads(row)]
+        for column in ("hypotheses", "claims")
+    )
+    growth = _growth(settings, sweep)
+    fewest = growth.dropna(subset="steps").astype({"steps": int})
+    rate = Rate(GROWTH, 0.05, {"hard": slope(fewest["K"], np.log(fewest["steps"].clip(lower=1)))})
+    counts = {name: int((sweep["outcome"] == name).sum()) for name in OUTCOMES.values()}
+    undecided = counts.pop("undecided")
+    checks, ends = tallies(claims), growth.astype({"steps": "Int64"}).to_dict("records")
+    return Record.of(
+        settings,
+        [
+            judge("hard", hypotheses, claims),
+            *rate.outcomes,
+            expect(not undecided, f"{undecided} runs of the sweep outlast max_steps"),
+            expect(all(counts.values()), "the sweep does not show all three regimes"),
+        ],
+        {
+            "complexity": fewest[["K", "eta", "steps"]],
+            "growth": growth,
+            "sweep": sweep,
+            "function": _drawing(_adversary(settings, settings.K[0])),
+        },
+        theorem=theorem.NUMBER,
+        rate=rate.as_json() | {"theory": theorem.GROWTH, "construction": GROWTH},
+        worst_ratio=checks.get("bound", {}).get("worst_ratio"),
+        instances={"hard": {"hypotheses": tallies(hypotheses), "checks": checks}},
+        runs=counts | {"undecided": undecided, "all": len(sweep)},
+        floor_under_one_step_up_to=growth["K"][growth["bound"] < 1].max(),
+        smallest=ends[0],
+        largest=ends[-1],
+        quadratic_steps_at_most=growth["quadratic"].max(),
+    )
+
+
+def _adversary(settings: LowerBound, K: float) -> Adversary:
+    return Adversary(settings.L0, settings.L2, settings.G0, K / settings.L2)
+
+
+def _growth(settings: LowerBound, sweep: pd.DataFrame) -> pd.DataFrame:
+    """At each K, the fewest steps over the sweep, on the hard function and on the control."""
+    arrived = sweep[sweep["outcome"] == "arrives"]
+    fewest = arrived.sort_values(["K", "steps"]).drop_duplicates("K").set_index("K")
+    table = fewest[["eta", "steps"]].reindex(settings.K)
+    return table.assign(
+        threshold=[_adversary(settings, K).threshold for K in settings.K],
+        bound=[theorem.bound(K) for K in settings.K],
+        quadratic=sweep.groupby("K")["quadratic"].min(),
+    ).reset_index()
+
+
+def _drawing(adversary: Adversary) -> pd.DataFrame:
+    """The function built for the threshold step, out to its start."""
+    instance = adversary.against(adversary.threshold)
+    [x0], half = instance.problem.x0, theorem.points_on_every_piece(instance)
+    half = np.union1d(half[half <= x0], np.linspace(0, x0, 100))
+    x = np.concatenate([-half[:0:-1], half])
+    low, high = instance.trap or (1, 0)
+    return pd.DataFrame(
+        {
+            "x": x,
+            "f": instance.problem.values(x[:, None]),
+            "slope": instance.problem.gradients(x[:, None])[:, 0],
+            "in_trap": (low <= abs(x)) & (abs(x) <= high),
+        }
+    )

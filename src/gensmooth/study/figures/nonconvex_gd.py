@@ -1,0 +1,35 @@
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from gensmooth.core.records import Record
+from gensmooth.render.style import BOUND, finish, note, panels, series
+from gensmooth.study.figures.complexity import complexity_panel, rows_of
+
+
+def headline(axes: Axes, record: Record) -> None:
+    complexity_panel(axes, record, shift=0.2)
+
+
+def draw(record: Record) -> Figure:
+    figure, (rate, average, rising) = panels(1, 3)
+    flat, hilly = record.result["instances"]
+    headline(rate, record)
+    rate.set_title(r"Steps to $\Vert\nabla f\Vert \leq \varepsilon$")
+
+    tail = rows_of(record.tables["trajectories"], flat).query("t > 0")
+    average.plot(tail["t"], tail["mean_square"], markevery=0.15, label=flat, **series(0))
+    average.plot(tail["t"], tail["bound"], **BOUND)
+    average.set(xscale="log", yscale="log", xlabel="steps $T$")
+    average.set_ylabel(r"mean of $\Vert\nabla f(x_t)\Vert^2$")
+    average.set_title("The bound on the mean")
+    average.legend(loc="lower left")
+
+    hill = rows_of(record.tables["trajectories"], hilly)
+    G = record.result["instances"][hilly]["constants"]["G"]
+    rising.plot(hill["t"], hill["grad_norm"], markevery=0.15, label=hilly, **series(1))
+    rising.axhline(G, **BOUND)
+    rising.set(yscale="log", xlabel="step $t$", ylabel=r"$\Vert\nabla f(x_t)\Vert$")
+    note(rising, "$G$", 0.92, 0.86)
+    rising.set_title("A gradient that rises")
+    rising.legend(loc="lower center")
+    return finish(figure, "measured", "theorem's bound", "reference slope")

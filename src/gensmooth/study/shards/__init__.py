@@ -1,0 +1,1 @@
+"""Heavy simulation, in jobs of its own upstream of the experiments."""

@@ -1,0 +1,15 @@
+"""Every wrong variant, and the checks that caught it."""
+
+from collections.abc import Mapping
+
+from gensmooth.core.records import Record
+from gensmooth.render.table import Table
+
+
+def table(records: Mapping[str, Record]) -> Table:
+    trials = records["controls"].tables["controls"].fillna("none")
+    trials["variant"] = trials["variant"].mask(trials["variant"].duplicated(), "")
+    trials["verdict"] += trials["caught"].map({True: "", False: ", NOT CAUGHT"})
+    header = ["Wrong variant", "Statement", "Hypothesis that fails", "Claims that fail", "Reads as"]
+    columns = ["variant", "statement", "hypotheses", "claims", "verdict"]
+    return Table("lllll", header, trials[columns].to_numpy().tolist())

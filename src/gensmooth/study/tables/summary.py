@@ -1,0 +1,83 @@
+"""The original's Table 1, with our measurements beside it."""
+
+from collections.abc import Mapping
+
+from gensmooth.core.records import Record
+from gensmooth.render.table import Cell, Math, Table, exact, joined, number, stacked
+
+_ANY = "No requirement"
+_SUB_QUADRATIC = Math("Sub-quadratic ℓ", r"Sub-quadratic $\ell$")
+_QUADRATIC = Math("Quadratic ℓ", r"Quadratic $\ell$")
+
+# What the original states. A star marks an optimal rate.
+ROWS: dict[str, tuple[Cell, ...]] = {
+    "strongly_convex_gd": (
+        "GD", "Strongly convex", _ANY, Math("O(log(1/ε))", r"$\mathcal{O}(\log(1/\varepsilon))$"),
+    ),
+    "convex_gd": ("GD", "Convex", _ANY, Math("O(1/ε)", r"$\mathcal{O}(1/\varepsilon)$")),
+    "nonconvex_gd": (
+        "GD", "Non-convex", _SUB_QUADRATIC, Math("O(1/ε²)*", r"$\mathcal{O}(1/\varepsilon^2)^*$"),
+    ),
+    "lower_bound": (
+        "GD", "Non-convex", _QUADRATIC,
+        Math("Ω(exp. in cond #)", r"$\Omega(\text{exp.\ in cond \#})$"),
+    ),
+    "nag": (
+        "NAG", "Convex", _SUB_QUADRATIC, Math("O(1/√ε)*", r"$\mathcal{O}(1/\sqrt{\varepsilon})^*$"),
+    ),
+    "sgd": (
+        "SGD", "Non-convex", _SUB_QUADRATIC, Math("O(1/ε⁴)*", r"$\mathcal{O}(1/\varepsilon^4)^*$"),
+    ),
+}  # fmt: skip
+
+
+def table(records: Mapping[str, Record]) -> Table:
+    header: list[Cell] = [
+        "Method",
+        "Convexity",
+        Math("ℓ-smoothness", r"$\ell$-smoothness"),
+        stacked("Gradient", "complexity"),
+        "Theorem",
+        stacked("Measured", "rate"),
+        stacked("Worst", "ratio"),
+        "Verdict",
+    ]
+    results = {name: records[name].result for name in ROWS if name in records}
+    rows = [
+        [
+            *ROWS[name],
+            r["theorem"],
+            number(r["rate"]["measured"]),
+            number(r["worst_ratio"]),
+            r["verdict"],
+        ]
+        for name, r in results.items()
+    ]
+    notes = [scope(records[name]) for name, scope in _SCOPES.items() if name in records]
+    return Table("llllllll", header, rows, notes)
+
+
+def _lower_bound_scope(record: Record) -> Cell:
+    settings, growth = record.result["settings"], record.tables["growth"]
+    G0, ratio, K = Math("G₀", "$G_0$"), Math("L₀/L₂", "$L_0/L_2$"), Math("L₂F₀", "$L_2F_0$")
+    parts: list[Cell] = [
+        *("Theorem 5.4 is false as printed if ", G0, " ≤ 1 or ", ratio, " is tiny. "),
+        *("Its verdict is for ", G0, " = ", exact(settings["G0"]), " and ", ratio, " = "),
+        *(exact(settings["L0"] / settings["L2"]), " only."),
+    ]
+    # From the table, since older records lack `floor_under_one_step_up_to`.
+    if len(trivial := growth["K"][growth["bound"] < 1]):
+        parts += [" Its floor is under one step up to ", K, " = ", exact(trivial.max()), "."]
+    return joined(*parts)
+
+
+def _sgd_scope(record: Record) -> Cell:
+    sigma = exact(record.result["settings"]["rate_sigma"])
+    return joined(
+        "SGD's rate is measured outside Theorem 5.3, at the best constant step, with σ = ",
+        sigma,
+        ".",
+    )
+
+
+_SCOPES = {"lower_bound": _lower_bound_scope, "sgd": _sgd_scope}
