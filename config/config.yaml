@@ -77,3 +77,9 @@ problems:
   - name: cosh_quartic
     formula: cosh(x) + x^4
     x0: {x: 2}
+
+# Your own theorems, as Python files. docs/own_method.md gives their form.
+theorems: []
+theorem_runs:
+  eps_max: 1.0e-1
+  eps_min: 1.0e-3

@@ -393,6 +393,16 @@ report.table("problems")
 report.problems()
 
 # %% [markdown]
+# ## Further theorems
+#
+# These are the files under `theorems` in the config, and any in the package that has no section
+# above. The *rate* is the slope of log steps on $\log(1/\varepsilon)$. A *control* is a wrong
+# variant, which the theorem's checks must catch.
+
+# %%
+report.theorems()
+
+# %% [markdown]
 # ## Verdicts
 
 # %%

@@ -7,10 +7,27 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from gensmooth.api import Answer, Ell, InputError, Iterates, Theorem, check, minimise
+    from gensmooth.api import (
+        Answer,
+        Control,
+        Ell,
+        InputError,
+        Iterates,
+        Method,
+        Theorem,
+        at_most,
+        check,
+        coordinates,
+        distance_sq_scale,
+        gap_scale,
+        minimise,
+    )
 
 __version__ = "0.2.0"
-__all__ = ["Answer", "Ell", "InputError", "Iterates", "Theorem", "check", "minimise"]
+__all__ = [
+    "Answer", "Control", "Ell", "InputError", "Iterates", "Method", "Theorem", "at_most", "check",
+    "coordinates", "distance_sq_scale", "gap_scale", "minimise",
+]  # fmt: skip
 
 
 def __getattr__(name: str) -> Any:

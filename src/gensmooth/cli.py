@@ -9,6 +9,7 @@ import re
 import shutil
 import sys
 from collections.abc import Sequence
+from contextlib import redirect_stdout
 from pathlib import Path
 
 from gensmooth import __version__
@@ -25,6 +26,7 @@ STEPS = [
     "shard",
     "figure",
     "problem",
+    "theorem",
     "tables",
     "report",
     "pdf",
@@ -45,6 +47,10 @@ CLAIMS = {
     "--seeds": "the number of SGD runs (default 128)",
     "--seed": "of SGD's noise (default 0)",
     "--max-steps": "the budget of one run (default: a few seconds' worth)",
+    "--step": "your own step size, as a formula in u, gap, t, ell( ), g0, R, Delta and mu",
+    "--momentum": "with --step: β in x⁺ = x − η∇f(x) + β(x − x⁻), likewise (default 0)",
+    "--bound": "with --step: a conjectured bound after T steps, in T, ell( ), g0, R, Delta and mu",
+    "--measure": "what it bounds: gap (default), best_gap, best_gradient_sq or mean_gradient_sq",
 }
 
 
@@ -82,9 +88,18 @@ def _parser() -> argparse.ArgumentParser:
     for option, meaning in CLAIMS.items():
         check.add_argument(option, help=meaning)
     check.add_argument("--convex", action=argparse.BooleanOptionalAction, help="whether f is")
+    check.add_argument(
+        "--theorem", type=Path, action="append", default=[], metavar="FILE.py",
+        help="a theorem of your own, as a Python file, which is run",
+    )  # fmt: skip
     check.add_argument("--file", type=Path, help="a YAML problem file; the options override it")
     check.add_argument("--out", type=Path, metavar="DIR", help="write a figure and a table there")
     check.add_argument("--json", action="store_true", help="print only JSON")
+    theorems = commands.add_parser(
+        "theorems", help=_theorems.__doc__, description=_theorems.__doc__
+    )
+    theorems.set_defaults(command=_theorems)
+    theorems.add_argument("files", nargs="*", type=Path, metavar="FILE.py", help="yours, to add")
     reproduce = commands.add_parser(
         "reproduce", help=_reproduce.__doc__, description=_reproduce.__doc__
     )
@@ -105,7 +120,7 @@ def _parser() -> argparse.ArgumentParser:
 
 def _check(arguments: argparse.Namespace) -> int:
     """Say whether the theorems apply to a formula, and at which step size."""
-    from gensmooth import api
+    from gensmooth.api.answers import answer_to
     from gensmooth.core.yaml_files import read_yaml
 
     given = {key: getattr(arguments, key, None) for key in OwnProblem.model_fields}
@@ -114,13 +129,24 @@ def _check(arguments: argparse.Namespace) -> int:
     if arguments.out:
         require_writable(arguments.out)
     sources = [(arguments.file, stored), (None, typed)]
-    answer = api.answer_to(validated(OwnProblem, stored | typed, "the value of", sources))
+    problem = validated(OwnProblem, stored | typed, "the value of", sources)
+    # What a user's theorem prints must not get into the JSON.
+    with redirect_stdout(sys.stderr):
+        answer = answer_to(problem, arguments.theorem)
     print(json.dumps(answer.as_json(), indent=1) if arguments.json else answer)
     if arguments.out:
         written = answer.save(arguments.out)
         if not arguments.json:
             print("", "Written:", *(f"  {path}" for path in written), sep="\n")
     return not answer.ok
+
+
+def _theorems(arguments: argparse.Namespace) -> None:
+    """List the theorems, with their hypotheses and statements."""
+    from gensmooth.render.theorems import listing
+    from gensmooth.verify.finding import built_in, from_files
+
+    print(listing({t.name: t.labels for t in [*built_in(), *from_files(arguments.files)]}))
 
 
 def _reproduce(arguments: argparse.Namespace) -> None:
@@ -140,9 +166,10 @@ def _reproduce(arguments: argparse.Namespace) -> None:
 
 
 def _names(outdir: Path, known: list[str]) -> list[str]:
-    """The given names, and those of the user's problems that have a record."""
-    records = sorted((outdir / "results").glob("problems/*/result.json"))
-    return [*known, *(f"problems/{path.parent.name}" for path in records)]
+    """The given names, and those of the further problems and theorems that have a record."""
+    folders = (path.parent for path in sorted((outdir / "results").glob("*/*/result.json")))
+    kinds = ("problems", "theorems")
+    return [*known, *(f"{f.parent.name}/{f.name}" for f in folders if f.parent.name in kinds)]
 
 
 def _chosen(names: list[str], known: list[str]) -> list[str]:

@@ -14,8 +14,8 @@ from gensmooth.problems.catalogue import (
     log_tail,
     quartic,
 )
+from gensmooth.verify.finding import built_in
 from gensmooth.verify.runs import verify
-from gensmooth.verify.statement import built_in
 
 THEOREMS = [theorem for theorem in built_in() if theorem.kind == "deterministic"]
 convex_gd, strongly_convex_gd, nag, nonconvex_gd = THEOREMS[:4]

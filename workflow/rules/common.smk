@@ -11,6 +11,7 @@ from snakemake.common.configfile import load_configfile
 from snakemake.utils import update_config
 
 from gensmooth.checking.language.statement import read_problem
+from gensmooth.checking.settings import file_stem
 from gensmooth.core.discovery import modules_in
 from gensmooth.core.errors import InputError
 from gensmooth.core.files import require_writable
@@ -34,8 +35,9 @@ def config_sources():
 
 def asked_for():
     """The folders of results/ that the command names, or all. Targets are not yet parsed here."""
-    folders = {*EXPERIMENTS, "problems"}
-    return folders & {part for word in sys.argv[1:] for part in Path(word).parts} or folders
+    folders = {*EXPERIMENTS, "problems", "theorems"}
+    words = {part for word in sys.argv[1:] for part in Path(word).parts}
+    return folders & {"theorems" if word in THEOREMS else word for word in words} or folders
 
 
 try:
@@ -46,6 +48,17 @@ try:
     CONFIG = read_config(config, sources)
     for problem in CONFIG.problems:
         read_problem(problem, named=True)
+    BUILT_IN = modules_in("theorems")
+    # The theorems that have no experiment of their own: by stem, the name of ours or a user's file.
+    THEOREMS = {
+        **{file_stem(name): name for name in BUILT_IN if name not in EXPERIMENTS},
+        **{file_stem(file.stem): str(file) for file in sorted(CONFIG.theorems)},
+    }
+    if CONFIG.theorems:
+        # It loads the compiler, which a run without them should not wait for.
+        from gensmooth.verify.finding import from_files
+
+        from_files(CONFIG.theorems)
     folders = ["results", "figures", "paper/generated", "work"]
     require_writable(*(CONFIG.outdir / folder for folder in folders))
     if workflow.is_main_process:
@@ -59,9 +72,8 @@ MEMORY = 2000
 ENVIRONMENT = "../../environment.yml"
 RECORDS = [OUT / "results" / name / "result.json" for name in EXPERIMENTS]
 PROBLEMS = CONFIG.own_problems()
-BUILT_IN = modules_in("theorems")
 # The records that are not those of an experiment.
-OTHERS = [f"problems/{stem}" for stem in PROBLEMS]
+OTHERS = [*(f"problems/{stem}" for stem in PROBLEMS), *(f"theorems/{stem}" for stem in THEOREMS)]
 
 # Steps run on Snakemake's own interpreter. It goes through the environment, and the outdir too,
 # because a change in a rule's parameters would rerun the rule.
@@ -69,8 +81,9 @@ os.environ.update(GENSMOOTH_PYTHON=sys.executable, GENSMOOTH_OUTDIR=str(OUT))
 
 
 onstart:
-    running = {job.rule.name.replace("problem", "problems") for job in workflow.dag.jobs}
-    busy.hold(OUT, running & {*EXPERIMENTS, "problems"})
+    folders = {"problem": "problems", **dict.fromkeys(THEOREMS, "theorems")}
+    running = {folders.get(job.rule.name, job.rule.name) for job in workflow.dag.jobs}
+    busy.hold(OUT, running & {*EXPERIMENTS, "problems", "theorems"})
 
 
 def step(arguments):
@@ -136,7 +149,8 @@ def print_summary():
     names = {job.rule.name for job in workflow.dag.jobs}
     chosen = [name for name in EXPERIMENTS if name in names]
     stems = [job.wildcards.stem for job in workflow.dag.jobs if job.rule.name == "problem"]
-    if chosen := chosen + sorted(f"problems/{stem}" for stem in stems):
+    chosen += sorted(f"problems/{stem}" for stem in stems)
+    if chosen := chosen + [f"theorems/{stem}" for stem in THEOREMS if stem in names]:
         command = [sys.executable, "-P", "-m", "gensmooth", "summary", f"--outdir={OUT}", *chosen]
         if status := subprocess.run(command).returncode:
             sys.exit(status)

@@ -1,7 +1,7 @@
 # From the records to the overview, the tables, the report and the paper.
 
 FIGURES = [*EXPERIMENTS, "overview"]
-CAPTIONS = [f"workflow/captions/{name}.rst" for name in [*FIGURES, "problems"]]
+CAPTIONS = [f"workflow/captions/{name}.rst" for name in [*FIGURES, "problems", "theorems"]]
 PAPER = ["paper/main.tex", *sorted(Path("paper/sections").glob("*.tex"))]
 GENERATED = [
     "summary",
@@ -14,6 +14,7 @@ GENERATED = [
     "noisy",
     "nag_beyond",
     "problems",
+    "theorems",
     "numbers",
     "captions",
 ]

@@ -1,8 +1,9 @@
 """One theorem's run on a user's function, and what its end means."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
-from typing import NamedTuple
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ from gensmooth.methods.noise import seed_keys
 from gensmooth.methods.seeds import checkpoints, log_spaced, over_seeds
 from gensmooth.problems.problem import Problem
 from gensmooth.problems.region import Box
+from gensmooth.verify import conjectures
 from gensmooth.verify.runs import Run, verify
 from gensmooth.verify.statement import Constants, Statement
 from gensmooth.verify.trajectory import Trajectory
@@ -36,6 +38,30 @@ class Application(NamedTuple):
     trace: pd.DataFrame | None = None
     iterates: Callable[[], Iterator[Array]] | None = None
     """If the run broke a claim or went under f*: some of its iterates up to there, in order."""
+    findings: Mapping[str, Any] = MappingProxyType({})
+    """Of a conjecture: how its run ended, and where its bound first breaks."""
+    left_the_box: bool = False
+
+
+def conjecture(theorem: Statement, problem: Problem, eps: float, budget: int) -> Application:
+    """It runs on past the walls of the box: a step that is too long should be seen to fail."""
+    box = problem.region if isinstance(problem.region, Box) else None
+    free = problem.within(box.widened(np.inf)) if box else problem
+    run = conjectures.try_out(theorem, free, [eps], budget)
+    outcome, c, path = conjectures.outcome(run), run.constants, run.trajectory
+    judged_at = min([path.steps, *(failure.t for failure in run.failures.values())])
+    left_at = None
+    if box and judged_at:
+        inside = Trajectory(problem, "gap", [], judged_at).finish(theorem.method(problem, c))
+        left_at = inside.steps if inside.stop is Stop.NOT_FINITE else None
+    if left_at is not None:
+        left = f"the run leaves the box at step {left_at:,}, and ℓ is not known beyond it"
+        outcome = Outcome(outcome.verdict, "; ".join(filter(None, [outcome.reason, left])))
+    return Application(
+        outcome, c, theorem.steps_promised(problem, c, eps), path.hits.get(eps),
+        tuple(run.checks.values()), run.trace,
+        findings=conjectures.findings(run), left_the_box=left_at is not None,
+    )  # fmt: skip
 
 
 def deterministic(theorem: Statement, problem: Problem, eps: float, budget: int) -> Application:
@@ -62,6 +88,8 @@ def _outcome(run: Run, promised: float) -> Outcome:
         why = "the start is already stationary as far as float64 can tell, so no step moves"
     elif path.steps == 0 and path.hits:
         why = "the start already meets ε"
+    elif path.stop is Stop.INVALID_STEP and not run.failures:
+        why = f"the rule gives an invalid step at t = {path.steps:,}"
     elif isinstance(problem.region, Box) and path.stop is Stop.NOT_FINITE:
         why = f"the run leaves the box, or overflows, at step {path.steps:,}"
     elif judged.verdict is Verdict.NOT_APPLICABLE:

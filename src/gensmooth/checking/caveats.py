@@ -1,16 +1,33 @@
 """What an answer rests on, in words. Every figure and table that leaves the answer carries it."""
 
+from collections.abc import Mapping
 from fractions import Fraction
 from typing import Any
 
 Result = dict[str, Any]
 _LONGEST_FORMULA = 400
+_RULE = ["step", "momentum", "bound", "measure"]
+
+
+def bounds_on_the_gap(labels: Mapping[str, Any]) -> list[str]:
+    """The names of those theorems. The others bound the gradient."""
+    return [name for name, label in labels.items() if label["measure"] in ("gap", "best_gap")]
 
 
 def function(result: Result) -> str:
     if not result["formula"]:
         return "NumPy callables"
     return f"f({', '.join(result['variables'])}) = {result['formula']}"
+
+
+def rule(result: Result) -> str:
+    """The rule that was typed, or nothing."""
+    typed = {key: " ".join((result["settings"].get(key) or "").split()) for key in _RULE}
+    if not typed["step"]:
+        return ""
+    momentum = f", β = {typed['momentum']}" if typed["momentum"] else ""
+    bound = f"; {typed['measure']} ≤ {typed['bound']}" if typed["bound"] else ""
+    return f"η = {typed['step']}{momentum}{bound}"
 
 
 def ell(smoothness: Result) -> str:
@@ -59,10 +76,12 @@ def caveats(result: Result) -> list[str]:
     if len(shown) > _LONGEST_FORMULA:
         shown = shown[:_LONGEST_FORMULA] + "… (in full in result.json)"
     status = f"{ell(s) or 'ℓ-smoothness'} is {s['status']}"
+    own = [f"Your rule (own): {rule(result)[:_LONGEST_FORMULA]}."] if rule(result) else []
     if s["status"] not in ("certified", "sampled") or not s["box"]:
-        return [f"{shown}.", f"{status}: {s['note']}."]
+        return [f"{shown}.", f"{status}: {s['note']}.", *own]
     return [
         f"{shown}.",
         f"{status} on the box {box(result)}. Every verdict is for that box only.",
         f"Beyond the box (sampled): {beyond(s)}.",
+        *own,
     ]

@@ -8,16 +8,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gensmooth.checking.application import Application, deterministic, stochastic
+from gensmooth.checking.application import Application, conjecture, deterministic, stochastic
 from gensmooth.checking.diagnosis.findings import Diagnosis
 from gensmooth.checking.diagnosis.formula import diagnose, undiagnosed
+from gensmooth.checking.language.rule import read_rule
 from gensmooth.checking.settings import Claims, OwnProblem
+from gensmooth.checking.typed_rule import as_theorem
 from gensmooth.core.checks import tallies
 from gensmooth.core.errors import InputError
 from gensmooth.core.records import Record
 from gensmooth.core.verdicts import Outcome, Verdict
 from gensmooth.problems.region import Box
-from gensmooth.verify.statement import Statement, built_in
+from gensmooth.verify.finding import built_in
+from gensmooth.verify.statement import Statement
 
 
 @dataclass(frozen=True)
@@ -77,8 +80,12 @@ def diagnose_or_say_why_not(settings: OwnProblem) -> Diagnosis:
 
 
 @np.errstate(all="ignore")
-def apply_theorems(found: Diagnosis, settings: Claims) -> Checked:
+def apply_theorems(found: Diagnosis, settings: Claims, more: Sequence[Statement] = ()) -> Checked:
+    """Ours, then `more`, then the rule that was typed."""
     theorems = [t for t in built_in() if t.kind in ("deterministic", "stochastic")]
+    theorems += more
+    if rule := read_rule(settings):
+        theorems.append(as_theorem(rule, settings.measure))
     results = {theorem.name: apply(theorem, found, settings) for theorem in theorems}
     failed = [result.iterates for result in results.values() if result.iterates]
     if failed and found.second_look:
@@ -89,6 +96,7 @@ def apply_theorems(found: Diagnosis, settings: Claims) -> Checked:
     return Checked(found, settings, theorems, results)
 
 
+@np.errstate(all="ignore")
 def apply(theorem: Statement, found: Diagnosis, settings: Claims) -> Application:
     problem = found.problem
     if (obstacle := _obstacle(theorem, found)) or problem is None:
@@ -98,8 +106,9 @@ def apply(theorem: Statement, found: Diagnosis, settings: Claims) -> Application
         result = stochastic(theorem, problem, settings, budget)
     else:
         budget = settings.max_steps or found.affordable_steps
-        result = deterministic(theorem, problem, settings.eps, budget)
-    if result.constants is None:
+        run = conjecture if theorem.conjecture else deterministic
+        result = run(theorem, problem, settings.eps, budget)
+    if result.constants is None or result.left_the_box:
         return result
     reason = "; ".join(filter(None, [result.outcome.reason, _basis(found)]))
     return result._replace(outcome=Outcome(result.outcome.verdict, reason))
@@ -107,6 +116,7 @@ def apply(theorem: Statement, found: Diagnosis, settings: Claims) -> Application
 
 def as_json(theorem: Statement, result: Application) -> dict[str, Any]:
     promised = result.steps_promised
+    never_ran = dict.fromkeys(["steps", "stop", "first_failure", "failure"])
     return {
         "theorem": theorem.number,
         "verdict": result.outcome.verdict,
@@ -117,6 +127,7 @@ def as_json(theorem: Statement, result: Application) -> dict[str, Any]:
         else promised,
         "steps_observed": result.steps_observed,
         "checks": tallies(result.checks),
+        **((result.findings or never_ran) if theorem.conjecture else {}),
     }
 
 

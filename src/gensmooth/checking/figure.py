@@ -5,19 +5,28 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from gensmooth.checking.caveats import caveats
+from gensmooth.checking.caveats import bounds_on_the_gap, caveats
 from gensmooth.core.records import Record
-from gensmooth.render.style import BOUND, COLOURS, finish, heading, note, panels
+from gensmooth.render.style import (
+    BOUND,
+    COLOURS,
+    drawable,
+    finish,
+    heading,
+    mark_failure,
+    note,
+    panels,
+    plain_legend,
+)
 
 # A name may be in a script that the font lacks. It then shows as boxes.
 warnings.filterwarnings("ignore", "Glyph .* missing from font")
-GAPS = ["gap", "best_gap"]
 
 
 def draw(record: Record) -> Figure:
     figure, (envelope, gap, gradient) = panels(1, 3, height=2.0)
     _curvature(envelope, record)
-    on_gap = [name for name, label in record.labels.items() if label["measure"] in GAPS]
+    on_gap = bounds_on_the_gap(record.labels)
     _runs(gap, record, on_gap, "$f(x_t) - f^*$")
     gap.set_title("Bounds on the gap")
     on_gradient = [name for name in record.labels if name not in on_gap]
@@ -54,20 +63,21 @@ def _curvature(axes: Axes, record: Record) -> None:
 
 
 def _runs(axes: Axes, record: Record, names: list[str], label: str) -> None:
-    table = record.tables["trajectories"]
+    table, theorems, lines = record.tables["trajectories"], record.result["theorems"], {}
     for colour, name in zip(cycle(COLOURS), names):
-        run = table[(table["theorem"] == name) & (table["t"] > 0) & ~(table["measured"] <= 0)]
+        run = drawable(table[table["theorem"] == name])
         if len(run):
-            number = record.result["theorems"][name]["theorem"]
-            axes.plot(run["t"], run["measured"], color=colour, label=number)
+            [lines[name]] = axes.plot(run["t"], run["measured"], color=colour)
             style: dict[str, Any] = BOUND | {
                 "color": colour,
                 "marker": "x" if run["bound"].count() == 1 else "",
             }
             axes.plot(run["t"], run["bound"], **style)
+            mark_failure(axes, theorems[name], colour)
     if axes.lines:
         axes.set(xscale="log", yscale="log", xlabel="step $t$", ylabel=label)
-        axes.legend(loc="best", handlelength=1.2)
+        numbers = [theorems[name]["theorem"] for name in lines]
+        plain_legend(axes, list(lines.values()), numbers, handlelength=1.2)
     else:
         axes.set(xticks=[], yticks=[])
         note(axes, "no run", 0.5, 0.5, ha="center")

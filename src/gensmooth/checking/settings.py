@@ -5,7 +5,13 @@ import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    SerializerFunctionWrapHandler,
+    model_serializer,
+    model_validator,
+)
 
 from gensmooth.core.validation import Count, Number, Positive, Seed, Seeds, Settings, stray_key
 
@@ -44,6 +50,21 @@ class Claims(Settings):
     seeds: Annotated[Seeds, Field(le=4096)] = 128
     seed: Seed = 0
     max_steps: Count | None = None
+    step: Typed | None = None
+    momentum: Typed | None = None
+    bound: Typed | None = None
+    measure: Literal["gap", "best_gap", "best_gradient_sq", "mean_gradient_sq"] = "gap"
+
+    @model_validator(mode="after")
+    def _has_a_step(self) -> Self:
+        if self.step is None and (self.momentum or self.bound or self.measure != "gap"):
+            raise ValueError("momentum, bound and measure belong to a rule, so give its step too")
+        return self
+
+    @model_serializer(mode="wrap")
+    def _without_an_absent_rule(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        absent = ["step", "momentum", "bound", "measure"] if self.step is None else []
+        return {key: value for key, value in dump(self).items() if key not in absent}
 
 
 class OwnProblem(Claims):
@@ -57,25 +78,11 @@ class OwnProblem(Claims):
 
     @property
     def stem(self) -> str:
-        """The name as a file name. The hash keeps apart names that differ only in what is lost."""
-        safe = re.sub(r"[^a-z0-9_]+", "-", self.name.lower()).strip("-")[:40]
-        digest = hashlib.sha256(self.name.encode()).hexdigest()[:8]
-        return safe if safe == self.name else f"{safe}-{digest}".lstrip("-")
+        return file_stem(self.name)
 
 
-class MethodRun(Settings):
-    """The arguments of `gensmooth.minimise`."""
-
-    method: Literal["gd", "nag", "sgd"]
-    eta: Annotated[Number, Field(gt=0)]
-    steps: Annotated[Count, Field(le=10**8)]
-    sigma: Annotated[Number, Field(ge=0)]
-    seed: Seed
-
-    @model_validator(mode="after")
-    def _suits_the_method(self) -> Self:
-        if self.method == "sgd" and self.steps > 10**6:
-            raise ValueError("sgd takes at most 1e6 steps, as it stops to record each one")
-        if self.sigma and self.method != "sgd":
-            raise ValueError("sigma is for sgd only")
-        return self
+def file_stem(name: str) -> str:
+    """The name as a file name. The hash keeps apart names that differ only in what is lost."""
+    safe = re.sub(r"[^a-z0-9_]+", "-", name.lower()).strip("-")[:40]
+    digest = hashlib.sha256(name.encode()).hexdigest()[:8]
+    return safe if safe == name else f"{safe}-{digest}".lstrip("-")

@@ -14,9 +14,11 @@ _WIDTH = 100
 def text(record: Record) -> str:
     result = record.result
     names, facts = result["variables"], result["hypotheses"]
+    on_gap = [result["theorems"][n]["theorem"] for n in caveats.bounds_on_the_gap(record.labels)]
     lines = [
         _entry("Function", caveats.function(result)),
         _entry("Start", _point(names, result["x0"])),
+        *([_entry("Your rule", caveats.rule(result))] if caveats.rule(result) else []),
         "",
         *(_entry(*pair) for pair in _smoothness(result)),
         "",
@@ -26,14 +28,16 @@ def text(record: Record) -> str:
         _fact("f*", _number(facts["f_star"]["value"], 10), facts["f_star"]),
         _fact("x*", _point(names, facts["x_star"]["value"]), facts["x_star"]),
         "",
-        f"Steps to ε = {result['settings']['eps']:g} (the gap for 4.2 to 4.4, else ‖∇f‖)",
+        f"Steps to ε = {result['settings']['eps']:g} (the gap for {', '.join(on_gap)}; else ‖∇f‖)",
         replace(theorems_table(record), notes=()).text(),
         "",
     ]
     reasons: dict[str, list[str]] = {}
     for found in result["theorems"].values():
         reasons.setdefault(found["reason"], []).append(found["theorem"])
-    lines += [_wrapped(f"{', '.join(numbers)}: {why}", 2) for why, numbers in reasons.items()]
+    lines += [
+        _wrapped(f"{', '.join(numbers)}: {why}", 2) for why, numbers in reasons.items() if why
+    ]
     return "\n".join(lines)
 
 

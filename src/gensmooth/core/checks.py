@@ -53,7 +53,20 @@ class Check:
 
 
 def at_most(name: str, lhs: Array | float, rhs: Array | float, scale: Array | float = 0.0) -> Check:
-    """Check lhs ≤ rhs. `scale` is the size of the terms that cancel inside the two sides."""
+    """Check lhs ≤ rhs at every point, allowing for rounding. NaN and overflow fail.
+
+    Args:
+        name: Of the claim, as the answer will give it.
+        lhs: A number or an array.
+        rhs: Likewise.
+        scale: The size of the terms that cancel inside the two sides, which widens the allowance.
+
+    Example:
+        >>> from gensmooth import at_most
+        >>> check = at_most("under two", [1, 0.1 * 3 / 0.15, 3], 2)
+        >>> check.points, check.failures
+        (3, 1)
+    """
     terms = [np.asarray(term, dtype=float) for term in (lhs, rhs, scale)]
     shape = np.broadcast(*terms).shape
     # A number goes in as it is, and anything else as a flat array of the common shape.

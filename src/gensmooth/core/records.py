@@ -62,7 +62,7 @@ class Record:
         file = path = outdir / "results" / name / "result.json"
 
         def damaged(path: Path, cause: object) -> InputError:
-            rule = "problem" if name.startswith("problems/") else name
+            rule = "problem" if name.startswith("problems/") else name.removeprefix("theorems/")
             return InputError(
                 f"cannot read {path} ({cause}). To make it again: snakemake --cores all -R {rule}"
             )
@@ -81,7 +81,8 @@ class Record:
                 path = path.with_name(f"{stem}.csv")
                 tables[stem] = _read_table(path, rows, result.get("columns", {}).get(stem))
             path = path.with_name("labels.json")
-            labels = dict(json.loads(path.read_bytes())) if path.exists() else {}
+            needed = path.exists() or name.startswith("theorems/")
+            labels = dict(json.loads(path.read_bytes())) if needed else {}
         except InputError:
             raise
         except (OSError, ValueError, TypeError) as error:
@@ -104,7 +105,7 @@ def _labels_if_none_are_stored(result: dict[str, Any]) -> dict[str, Any]:
 
 def _read_table(path: Path, rows: int, columns: list[str] | None) -> pd.DataFrame:
     """Older records do not list their `columns`. Every table has two or more."""
-    table = pd.read_csv(path)
+    table = pd.read_csv(path, converters={"theorem": str, "instance": str})
     if len(table.columns) < 2 or any(";" in name for name in table.columns):
         raise ValueError("its columns should be separated by commas")
     if columns is not None and not set(columns) <= set(table.columns):

@@ -21,9 +21,17 @@ _PROBES = np.concatenate([[0.0], np.geomspace(1e-9, 1e9, 2000)])
 class Ell:
     """ℓ(u) = L0 + Lrho·u^rho (Definition 3).
 
-    With `function`, ℓ is that function instead, and the power is its declared envelope. It must
-    be positive, continuous and non-decreasing, and take NumPy arrays. If it outgrows every power,
-    rho is infinite.
+    Args:
+        L0: The curvature that is allowed where the gradient is 0. It must be positive.
+        Lrho: The factor of the power.
+        rho: The exponent. It is infinite if `function` outgrows every power.
+        function: If given, ℓ is this function instead, and the power is an envelope above it. It
+            must be positive, continuous and non-decreasing, and take NumPy arrays.
+
+    Example:
+        >>> from gensmooth import Ell
+        >>> float(Ell(1, 2, 0.5)(9.0))
+        7.0
     """
 
     L0: float

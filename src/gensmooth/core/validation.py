@@ -91,7 +91,7 @@ def _explain(error: ErrorDetails, model: type[Settings], what: str) -> str:
     message = error["msg"].removeprefix("Value error, ").removeprefix("Input ")
     message = re.sub(r"[\d.]{20,}", lambda limit: f"{float(limit[0]):g}", message)
     got = "" if isinstance(error["input"], Mapping) else f" (got {error['input']!r:.80})"
-    return f"{where}: {message}{got}"
+    return f"{where}: {message}{got}" if path else message
 
 
 def _block_at(model: type[Settings], path: Sequence[str | int]) -> type[Settings]:

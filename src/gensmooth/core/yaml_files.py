@@ -11,7 +11,7 @@ from ruamel.yaml.nodes import MappingNode, ScalarNode
 from gensmooth.core.errors import InputError
 
 # Under these keys 1.10 is the text "1.10", and not the number 1.1.
-_TEXT_KEYS = {"name", "formula", "ell", "domain", "outdir"}
+_TEXT_KEYS = {"name", "formula", "ell", "domain", "step", "momentum", "bound", "outdir"}
 _TAG = "tag:yaml.org,2002:"
 
 

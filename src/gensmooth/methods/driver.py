@@ -3,6 +3,7 @@
 import math
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any
@@ -12,6 +13,7 @@ from numba.extending import overload
 
 from gensmooth.core.arrays import Array
 from gensmooth.core.jit import INLINED, compiled
+from gensmooth.core.user_code import located
 from gensmooth.methods.rule import Method, coordinates, squared_norm
 from gensmooth.methods.state import Layout, Oracle, named, prepare
 from gensmooth.problems.problem import Problem
@@ -73,7 +75,7 @@ class Block:
 
     def first(self, fails: Callable[["Block"], bool]) -> int:
         """The index of the iterate with which the block, cut short after it, begins to fail."""
-        return bisect_left(range(len(self.t)), True, key=lambda k: fails(self.head(k + 1)))
+        return bisect_left(range(len(self.t) - 1), True, key=lambda k: fails(self.head(k + 1)))
 
     def least_so_far(self, name: str, values: Array) -> Array:
         """The running minimum over the whole run. Call it on every block, with the same name."""
@@ -99,8 +101,8 @@ def drive(
     method: Method, problem: Problem, steps: float = math.inf, keep_path: bool = False
 ) -> Iterator[Block]:
     """Blocks start short, so that a short run costs little."""
-    update, query, numbers, layout, f = prepare(method, problem)
-    advance = _advance if problem.objective.compiles else _advance.py_func  # type: ignore[attr-defined]
+    is_compiled, update, query, numbers, layout, f = prepare(method, problem)
+    advance = _advance if is_compiled else _advance.py_func  # type: ignore[attr-defined]
     names = [*method.recorded, "gap", "grad_norm", "distance", "grad_sq_sum", "step_size"]
     least: dict[tuple[str, float], float] = {}
     start, length = 0, 1
@@ -110,13 +112,26 @@ def drive(
         numbers[np.abs(numbers) < np.finfo(float).tiny] = 0.0
         rows = np.empty((len(names), length + 1))
         path = np.empty((length + 1, len(problem.x0))) if keep_path else None
-        advance(
-            update, query, numbers, layout, f, problem.f_star, problem.centre, start, rows, path
-        )
+        with errors_of(method, problem, is_compiled):
+            advance(
+                update, query, numbers, layout, f, problem.f_star, problem.centre, start, rows, path
+            )
         x = named(numbers, layout).x.copy()
         t = np.arange(start, start + length + 1, dtype=float)
         yield Block({"t": t, **dict(zip(names, rows, strict=True))}, x, path, least)
         start, length = start + length, min(2 * length, LONGEST_BLOCK)
+
+
+@contextmanager
+def errors_of(method: Method, problem: Problem, is_compiled: bool) -> Iterator[None]:
+    """Compiled code leaves no trace of where it failed, and plain Python says it more clearly."""
+    with np.errstate(all="ignore"), located(method.update.__code__, even_outside=is_compiled):
+        try:
+            yield
+        except Exception:
+            if is_compiled:
+                next(drive(replace(method, compiles=False), problem, 1))
+            raise
 
 
 @compiled

@@ -1,13 +1,20 @@
 """A method is its update rule: a few lines from the state and the gradient to the next state."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from importlib import import_module
+from inspect import signature
+from numbers import Real
+from types import FunctionType
 from typing import Any
 
 from numba import types
 from numba.extending import overload
 
 from gensmooth.core.arrays import Array
+from gensmooth.core.discovery import modules_in
+from gensmooth.core.errors import InputError
 from gensmooth.core.jit import INLINED
 
 State = Any
@@ -16,9 +23,37 @@ Oracle = Any
 """The `f` of a rule, with `f.value(x)`, `f.gradient(x)` and `f.ell(u)`."""
 
 
+MEASURED = ["gap", "u", "distance", "grad_sq_sum"]
+"""The numbers of the state that the deterministic driver works out at each iterate."""
+_TAKEN = ["x", "y", "g", "t", *MEASURED, "grad_norm", "step_size", "path", "new"]
+
+
 @dataclass(frozen=True)
 class Method:
-    """An update rule, with its parameters and its state."""
+    """An update rule, with its parameters and its state.
+
+    Args:
+        update: `update(s, f)` moves `s.x` by one step, and returns the step size. It may read the
+            gradient `s.g`, its norm `s.u`, `s.gap` = f(x) − f* and the step count `s.t`. For a line
+            search or an adaptive step it may call `f.value(x)`, `f.gradient(x)` and `f.ell(u)`.
+        numbers: The rule's parameters and the numbers that it keeps, with their first values.
+            Each is an attribute of `s`.
+        vectors: The names of the vectors that it keeps in `s`. They start at 0.
+        start: `start(s, f)` runs once, before the first step.
+        query: `query(s, f)` sets `s.y`, where the gradient is then taken in place of `s.x`.
+        recorded: Those of `numbers` that a theorem's claims read at every iterate.
+        distance_of: The vector whose distance from x* is recorded.
+        compiles: If false, the rule runs as plain Python, which is about 100 times slower.
+
+    Example:
+        >>> from gensmooth import Method, minimise
+        >>> def halving(s, f):
+        ...     s.eta /= 2
+        ...     s.x -= s.eta * s.g
+        ...     return s.eta
+        >>> minimise(Method(halving, {"eta": 1.0}), "x^2/2", "x=8", steps=2).x
+        array([3.])
+    """
 
     update: Callable[[State, Oracle], float]
     numbers: Mapping[str, float] = field(default_factory=dict)
@@ -27,17 +62,71 @@ class Method:
     query: Callable[[State, Oracle], None] | None = None
     recorded: Sequence[str] = ()
     distance_of: str = "x"
+    compiles: bool = True
 
-    def with_numbers(self, **numbers: float) -> "Method":
-        """The same rule with other parameters."""
-        return replace(self, numbers={**self.numbers, **numbers})
+    def __post_init__(self) -> None:
+        for rule in (self.update, self.start or self.update, self.query or self.update):
+            if not isinstance(rule, FunctionType):
+                raise InputError(f"a method's rules must be plain functions, not {rule!r:.60}")
+        if not isinstance(self.numbers, Mapping) or str in map(type, (self.vectors, self.recorded)):
+            raise InputError("numbers must be a dict, and vectors and recorded lists of names")
+        names = [*self.numbers, *self.vectors]
+        for name in names:
+            if name in _TAKEN or names.count(name) > 1 or not re.fullmatch(r"[^\W\d_]\w*", name):
+                raise InputError(f"{name!r} is taken, or is no name; taken are {', '.join(_TAKEN)}")
+        for name, value in self.numbers.items():
+            if not isinstance(value, Real):
+                raise InputError(f"{name} must be a number (got {value!r:.60})")
+        if not set(self.recorded) <= set(self.numbers):
+            raise InputError("only a method's own numbers can be recorded")
+        if self.distance_of not in ["x", *self.vectors]:
+            raise InputError("distance_of must be x, or one of the method's vectors")
+
+    @staticmethod
+    def named(name: str, **parameters: float) -> "Method":
+        """One of ours, by the name of its file under methods/.
+
+        Args:
+            name: Such as gd, nag, clipped, normalised, heavy_ball, adam or tyurin.
+            parameters: `eta`, for all but tyurin. clipped adds `gamma`, and heavy_ball `beta`.
+
+        Example:
+            >>> from gensmooth import Method
+            >>> Method.named("heavy_ball", eta=0.1, beta=0.9).vectors
+            ['m']
+        """
+        modules = {n: import_module(f"gensmooth.{m}") for n, m in modules_in("methods").items()}
+        makers = {n: getattr(module, n) for n, module in modules.items() if hasattr(module, n)}
+        if name not in makers:
+            raise InputError(f"there is no method {name!r}; those are {', '.join(makers)}")
+        try:
+            signature(makers[name]).bind(**parameters)
+        except TypeError:
+            wanted = ", ".join(signature(makers[name]).parameters) or "no parameter"
+            raise InputError(
+                f"{name} takes {wanted} (got {', '.join(parameters) or 'none'})"
+            ) from None
+        return makers[name](**parameters)
 
 
 def coordinates(vector: Array) -> Any:
     """What to loop over, so that one rule is fast both compiled and as plain Python.
 
     Compiled, it is each index of `vector` in turn, and the loop allocates nothing. As plain Python
-    it is one slice of the whole vector, and NumPy does the loop.
+    it is one slice of the whole vector, and NumPy does the loop. Whole-vector code such as
+    `s.x -= s.eta * s.g` works too, but compiled it allocates a vector at each step.
+
+    Args:
+        vector: One of the state's vectors.
+
+    Example:
+        >>> from gensmooth import coordinates, minimise
+        >>> def descend(s, f):
+        ...     for i in coordinates(s.x):
+        ...         s.x[i] -= s.eta * s.g[i]
+        ...     return s.eta
+        >>> minimise(descend, "x^2/2", "x=8", eta=0.5, steps=2).x
+        array([2.])
     """
     return [slice(None)]
 

@@ -9,6 +9,7 @@ import numpy as np
 from gensmooth.core.arrays import Array
 from gensmooth.core.jit import compiled
 from gensmooth.core.progress import Progress
+from gensmooth.methods.driver import errors_of
 from gensmooth.methods.noise import Noise, draw_vectors, heavy_tailed
 from gensmooth.methods.rule import Method, coordinates, squared_norm
 from gensmooth.methods.state import Layout, Oracle, named, prepare
@@ -81,8 +82,8 @@ def checkpoints(
 ) -> Iterator[Checkpoint]:
     """The noise has E‖noise‖² = σ², split evenly over the coordinates."""
     assert method.query is None, "this driver takes the gradient at x"
-    update, _, numbers, layout, f = prepare(method, problem)
-    advance = _advance if problem.objective.compiles else _advance.py_func  # type: ignore[attr-defined]
+    is_compiled, update, _, numbers, layout, f = prepare(method, problem)
+    advance = _advance if is_compiled else _advance.py_func  # type: ignore[attr-defined]
     lanes = np.repeat(named(numbers, layout)._carried[:, None], len(keys), axis=1)
     x, gradient = lanes[: len(problem.x0)], problem.objective.lane_gradient
     at = Checkpoint(x, np.empty_like(x), *np.zeros((2, len(keys))))
@@ -90,9 +91,21 @@ def checkpoints(
     for time in times:
         while t < time:
             stop = min(time, t + max(1, _DRAWS_PER_CALL // x.size))
-            advance(
-                update, numbers, layout, f, gradient, noise, scale, keys, t, stop, lanes, *at[1:]
-            )
+            with errors_of(method, problem, is_compiled):
+                advance(
+                    update,
+                    numbers,
+                    layout,
+                    f,
+                    gradient,
+                    noise,
+                    scale,
+                    keys,
+                    t,
+                    stop,
+                    lanes,
+                    *at[1:],
+                )
             t = stop
             if progress:
                 progress.update("step %.3g of %.3g", t, times[-1])
@@ -117,7 +130,10 @@ def _advance(
     total: Array,
     largest: Array,
 ) -> None:
-    """`lanes` holds what each seed carries from step to step, x first. `s` is one seed's copy."""
+    """`lanes` holds what each seed carries from step to step, x first. `s` is one seed's copy.
+
+    An invalid step size makes that seed's x NaN.
+    """
     s, x = named(numbers, layout), lanes[: len(g)]
     drawn, roots = np.empty_like(g), np.empty(len(keys), np.float32)
     for t in range(start, stop):
@@ -134,6 +150,7 @@ def _advance(
             for i in coordinates(s.g):
                 s.g[i] += scale * drawn[i, lane]
             s.t, s.u = t, math.sqrt(squared_norm(s.g))
-            update(s, f)
+            if not 0 <= update(s, f) < math.inf:
+                s.x[0] = math.nan
             for i in coordinates(s._carried):
                 lanes[i, lane] = s._carried[i]

@@ -4,24 +4,24 @@ All of a method's state is one vector of floats, with named parts. Compiled code
 record, which it keeps in registers. Plain Python sees it as an object with the same attributes.
 """
 
-from collections.abc import Callable
 from dataclasses import make_dataclass
 from functools import cache, partial
-from types import FunctionType
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit, types
+from numba import types
 from numba.core import cgutils
-from numba.extending import lower_builtin, overload_method, register_jitable, type_callable
+from numba.extending import lower_builtin, lower_cast, overload_method, type_callable
 
 from gensmooth.core.arrays import Array
-from gensmooth.core.jit import INLINED, inlined
-from gensmooth.methods.rule import Method, State
+from gensmooth.core.errors import InputError
+from gensmooth.core.jit import INLINED
+from gensmooth.core.user_code import located
+from gensmooth.methods.compiling import compiled_ell, compiled_rule, mentions
+from gensmooth.methods.rule import MEASURED, Method, State
 from gensmooth.problems.problem import Problem
 
-MEASURED = ["gap", "u", "distance", "grad_sq_sum"]
-"""The numbers that the deterministic driver works out at each iterate."""
 Layout = np.dtype[np.void]
 
 
@@ -50,8 +50,9 @@ _compiled_method("gradient")(lambda self, x: Oracle.gradient)
 
 
 class Prepared(NamedTuple):
-    """A method at x₀, compiled if the problem is."""
+    """A method at x₀, compiled if both it and the problem can be."""
 
+    compiled: bool
     update: Any
     query: Any
     numbers: Array
@@ -69,14 +70,30 @@ def prepare(method: Method, problem: Problem) -> Prepared:
     update, query = method.update, method.query
     oracle = Oracle(f.value, f.gradient, problem.parameters, problem.ell)
     if method.start:
-        method.start(state, oracle)
-    if f.compiles:
-        # Each ℓ is a type of its own to the compiler, so only a rule that reads it is given it.
-        functions = [*with_helpers(update), *(with_helpers(query) if query else [])]
-        reads_ell = any("ell" in function.__code__.co_names for function in functions)
-        oracle = oracle._replace(ell=_compiled_ell(problem.ell) if reads_ell else None)
-        update, query = _compiled_rule(update), query and _compiled_rule(query)
-    return Prepared(update, query, numbers, layout, oracle)
+        with located(method.start.__code__):
+            method.start(state, oracle)
+    if not (f.compiles and method.compiles):
+        return Prepared(False, _returning_a_number(update), query, numbers, layout, oracle)
+    # Each ℓ is a type of its own to the compiler, so only a rule that reads it is given it.
+    oracle = oracle._replace(ell=compiled_ell(problem.ell) if reads_ell(method) else None)
+    update, query = compiled_rule(update), query and compiled_rule(query)
+    return Prepared(True, update, query, numbers, layout, oracle)
+
+
+def reads_ell(method: Method) -> bool:
+    return any(
+        rule and mentions(rule, "ell") for rule in (method.update, method.query, method.start)
+    )
+
+
+def _returning_a_number(update: Any) -> Any:
+    def checked(s: State, f: Oracle) -> float:
+        if not isinstance(step := update(s, f), Real):
+            with located(update.__code__):
+                raise InputError(f"{update.__name__} must return the step size, one number")
+        return float(step)
+
+    return checked
 
 
 def _layout(method: Method, dimension: int) -> Layout:
@@ -135,31 +152,22 @@ def _copy_onto_stack(context: Any, builder: Any, signature: Any, arguments: Any)
     return builder.bitcast(copy, context.get_value_type(record))
 
 
-def with_helpers(function: Any) -> list[Any]:
-    """The function, and the plain functions that it calls from its own file or its closure."""
-    found = [function]
-    for caller in found:
-        mentioned = (caller.__globals__.get(name) for name in caller.__code__.co_names)
-        own = [f for f in mentioned if getattr(f, "__globals__", None) is caller.__globals__]
-        enclosed = [cell.cell_contents for cell in caller.__closure__ or ()]
-        found += {f for f in own + enclosed if isinstance(f, FunctionType) and f not in found}
-    return found
+# numba's types allow these two conversions, but it has no code for them. `s.x = s.y - s.g` needs
+# the first, and a variable that is now a part of the state and now a new vector needs the second.
+@lower_cast(types.Array, types.NestedArray)  # type: ignore[untyped-decorator]
+def _into_the_state(context: Any, builder: Any, source: Any, target: Any, vector: Any) -> Any:
+    length = target.shape[0]
+
+    def check(vector: Array) -> None:
+        if len(vector) != length:
+            raise ValueError("a vector of the state must keep its length")
+        if length > 1 and vector.strides[0] != 8:
+            raise ValueError("a vector with gaps, such as v[::-1], needs .copy() to be assigned")
+
+    context.compile_internal(builder, check, types.none(source), [vector])
+    return vector
 
 
-_make_callable_when_compiled = cache(register_jitable(**INLINED))
-
-
-@cache
-def _compiled_rule(rule: Callable[..., Any]) -> Any:
-    for helper in with_helpers(rule)[1:]:
-        _make_callable_when_compiled(helper)
-    # A wrong index in a user's rule must be an error. In ours the compiler drops the test.
-    return njit(boundscheck=True, **INLINED)(rule)
-
-
-@cache
-def _compiled_ell(ell: Any) -> Any:
-    if ell.function:
-        return _compiled_rule(ell.function)
-    L0, Lrho, rho = float(ell.L0), float(ell.Lrho), float(ell.rho)
-    return inlined(lambda u: L0 + Lrho * u**rho)
+@lower_cast(types.NestedArray, types.Array)  # type: ignore[untyped-decorator]
+def _out_of_the_state(context: Any, builder: Any, source: Any, target: Any, vector: Any) -> Any:
+    return vector

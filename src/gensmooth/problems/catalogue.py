@@ -13,6 +13,7 @@ import numpy as np
 import sympy as sp
 
 from gensmooth.core.arrays import Array
+from gensmooth.core.errors import InputError
 from gensmooth.core.smoothness import Ell
 from gensmooth.problems.formula import Formula
 from gensmooth.problems.problem import Problem
@@ -192,4 +193,6 @@ def everything() -> list[Problem]:
 
 
 def instance(name: str) -> Problem:
+    if name not in INSTANCES:
+        raise InputError(f"there is no instance {name!r}; those are {', '.join(INSTANCES)}")
     return INSTANCES[name]()

@@ -1,11 +1,12 @@
 """The one style of every figure. A line's role is in its dashes, so it survives greyscale."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
+import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -90,6 +91,27 @@ def note(axes: Axes, text: str, x: float, y: float, **style: Any) -> None:
     """Text at a place given in fractions of the panel."""
     size = mpl.rcParams["legend.fontsize"]
     axes.text(x, y, text, transform=axes.transAxes, fontsize=size, **style).set_in_layout(False)
+
+
+def plain_legend(axes: Axes, lines: Sequence[Line2D], names: Sequence[str], **style: Any) -> None:
+    """For names that a user chose, which are not read as mathematics."""
+    legend = axes.legend(lines, [" "] * len(lines), loc="best", **style)
+    for text, name in zip(legend.get_texts(), names, strict=True):
+        text.set(text=name if len(name) <= 24 else f"{name[:23]}…", parse_math=False)
+
+
+def drawable(run: pd.DataFrame) -> pd.DataFrame:
+    """The `measured` and the `bound` of a run, as far as logarithmic axes can show them."""
+    run = run[(run["t"] > 0) & ~(run["measured"] <= 0)]
+    values = run[["measured", "bound"]].astype(float)
+    return run.assign(**values.where((values > 1e-100) & (values < 1e100)))
+
+
+def mark_failure(axes: Axes, found: Mapping[str, Any], colour: Any) -> None:
+    """A ring where a run first breaks its bound, if it does."""
+    if (failure := found.get("failure")) and 1e-100 < (failure["measured"] or 0) < 1e100:
+        ring: dict[str, Any] = {"markersize": 6, "markerfacecolor": "none", "markeredgewidth": 1}
+        axes.plot(found["first_failure"], failure["measured"], "o", color=colour, **ring)
 
 
 def slant_labels(axes: Axes) -> None:

@@ -157,6 +157,13 @@ class NagBeyond(Settings):
     max_steps: Count = 200_000
 
 
+class TheoremRuns(AccuracyRange):
+    """For each theorem that has no experiment of its own."""
+
+    eps_min: Positive = 1e-3
+    max_steps: Count = 10_000_000
+
+
 class Config(Settings):
     outdir: Path = Path()
     seed: Seed = 0
@@ -176,6 +183,18 @@ class Config(Settings):
     adaptivity: Adaptivity = Adaptivity()
     nag_beyond: NagBeyond = NagBeyond()
     problems: list[OwnProblem] = Field(default_factory=list)
+    theorems: list[Path] = Field(default_factory=list)
+    theorem_runs: TheoremRuns = TheoremRuns()
+
+    @field_validator("theorems", mode="before")
+    @classmethod
+    def _files(cls, value: Any) -> Any:
+        files = [value] if isinstance(value, str) else value or []
+        if not isinstance(files, list) or not all(isinstance(file, str | Path) for file in files):
+            raise ValueError("should be a list of Python files, as in [my_theorem.py]")
+        if any({"{", "}"} & set(str(file)) for file in files):
+            raise ValueError("cannot hold braces, which Snakemake reads as wildcards")
+        return [Path(file).expanduser() for file in files]
 
     @field_validator("problems", mode="before")
     @classmethod
@@ -225,7 +244,7 @@ class Config(Settings):
 EXPERIMENTS: dict[str, type[Settings]] = {
     name: type(field.default)
     for name, field in Config.model_fields.items()
-    if isinstance(field.default, Settings)
+    if isinstance(field.default, Settings) and name != "theorem_runs"
 }
 SIX_THEOREMS = ["convex_gd", "strongly_convex_gd", "nag", "nonconvex_gd", "sgd", "lower_bound"]
 """The experiments on the original's theorems."""

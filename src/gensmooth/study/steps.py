@@ -6,9 +6,10 @@ from importlib import import_module
 from pathlib import Path
 
 from gensmooth.checking.settings import OwnProblem
+from gensmooth.core.discovery import modules_in
 from gensmooth.core.files import write_text
 from gensmooth.core.verdicts import Verdict
-from gensmooth.study.settings import EXPERIMENTS
+from gensmooth.study.settings import EXPERIMENTS, TheoremRuns
 
 
 def experiment(outdir: Path, name: str, settings: str = "{}", *shards: str) -> None:
@@ -33,6 +34,18 @@ def problem(outdir: Path, stem: str, settings: str) -> None:
     figure(outdir, f"problems/{stem}")
 
 
+def theorem(outdir: Path, stem: str, source: str, settings: str, *problems: str) -> None:
+    """One that has no experiment of its own. `source` is a user's file, or the name of ours."""
+    from gensmooth.study import any_theorem
+    from gensmooth.verify.finding import by_name, from_files
+
+    [statement] = [by_name(source)] if source in modules_in("theorems") else from_files([source])
+    own = [OwnProblem.model_validate_json(problem) for problem in problems]
+    record = any_theorem.run(statement, TheoremRuns.model_validate_json(settings), own)
+    record.write(outdir, f"theorems/{stem}")
+    figure(outdir, f"theorems/{stem}")
+
+
 def shard(_: Path, name: str, settings: str, file: str) -> None:
     from gensmooth.study.shards.files import parse_name, write_shard
 
@@ -53,7 +66,7 @@ def figure(outdir: Path, name: str) -> None:
         records = read_records(outdir, module.PANELS)
         reasons = (f"{key}: {r.outcome.reason}" for key, r in records.items() if r.outcome.reason)
         drawn = explain_empty_panels(module.draw(records), reasons)
-    elif name in EXPERIMENTS:
+    elif kind != "problems":
         record = Record.read(outdir, name)
         drawn = explain_empty_panels(module.draw(record), [record.outcome.reason])
     else:

@@ -9,16 +9,38 @@ from gensmooth.problems.problem import Problem
 
 
 def gap_scale(problem: Problem, block: Block) -> Array:
-    """The size of what cancels in f(x_t) − f*: the terms of f, and the last digit of x_t."""
+    """The size of what cancels in f(x_t) − f*: the terms of f, and the last digit of x_t.
+
+    Args:
+        problem: As a theorem's `claims` gets it.
+        block: Likewise. The result has one entry for each of its iterates.
+
+    Example:
+        >>> from gensmooth import at_most, gap_scale
+        >>> def claims(problem, c, b):
+        ...     return [at_most("descent", b.gap[1:], b.gap[:-1], gap_scale(problem, b)[:-1])]
+    """
     return problem.f_scale + (problem.x_scale + block.distance) * block.grad_norm
 
 
 def distance_sq_scale(problem: Problem, block: Block) -> Array:
-    """The size of what cancels in ‖x_t − x*‖²."""
+    """The size of what cancels in ‖x_t − x*‖².
+
+    Args:
+        problem: As a theorem's `claims` gets it.
+        block: Likewise. The result has one entry for each of its iterates.
+
+    Example:
+        >>> from gensmooth import at_most, distance_sq_scale
+        >>> def claims(problem, c, b):
+        ...     square, scale = b.distance**2, distance_sq_scale(problem, b)
+        ...     return [at_most("never further", square[1:], square[:-1], scale[:-1])]
+    """
     return problem.x_scale * block.distance
 
 
 class Measure(NamedTuple):
+    words: str
     accuracy: str
     """The column of a block that an accuracy ε refers to."""
     power: int
@@ -28,20 +50,23 @@ class Measure(NamedTuple):
 
 
 MEASURES = {
-    "gap": Measure("gap", 1, lambda b: b.gap, gap_scale),
+    "gap": Measure("the gap", "gap", 1, lambda b: b.gap, gap_scale),
     "best_gap": Measure(
+        "the least gap",
         "gap",
         1,
         lambda b: b.least_so_far("gap", b.gap),
         lambda problem, b: b.least_so_far("gap's scale", gap_scale(problem, b)),
     ),
     "best_gradient_sq": Measure(
+        "the least squared gradient norm",
         "grad_norm",
         2,
         lambda b: b.least_so_far("gradient", b.grad_norm) ** 2,
         lambda problem, b: problem.gradient_scale * b.least_so_far("gradient", b.grad_norm),
     ),
     "mean_gradient_sq": Measure(
+        "the mean squared gradient norm",
         "grad_norm",
         2,
         lambda b: b.grad_sq_sum / b.t,

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,14 @@ from gensmooth.verify.statement import Constants, Statement
 from gensmooth.verify.trajectory import Trajectory
 
 
+class Failure(NamedTuple):
+    """The first iterate at which a claim fails, with the theorem's measure and bound there."""
+
+    t: int
+    measured: float
+    bound: float
+
+
 @dataclass(frozen=True)
 class Run:
     theorem: Statement
@@ -23,6 +31,8 @@ class Run:
     trajectory: Trajectory
     hypotheses: dict[str, Check]
     checks: dict[str, Check]
+    failures: dict[str, Failure]
+    """By the claim's name."""
 
     @property
     def problem(self) -> Problem:
@@ -81,14 +91,28 @@ def verify(
     measure = theorem.measure
     trajectory = Trajectory(problem, measure.accuracy, accuracies, max_steps, measure.values)
     checks: dict[str, Check] = {}
+    failures: dict[str, Failure] = {}
     lowest = problem.Delta
     with np.errstate(all="ignore"):
         blocks = drive((method or theorem.method)(problem, c), problem, max_steps)
         for block in trajectory.follow(watch(blocks)):
             checks = merge([*checks.values(), *theorem.claims(problem, c, block)])
+            for name in [name for name in checks if checks[name].failures and name not in failures]:
+                failures[name] = _first_failure(theorem, problem, c, block, name)
             lowest = np.fmin.reduce(block.gap, initial=lowest)
     attained = at_most("f ≥ f*", 0.0, lowest, problem.f_scale)
-    return Run(theorem, c, trajectory, merge([*hypotheses, attained]), checks)
+    return Run(theorem, c, trajectory, merge([*hypotheses, attained]), checks, failures)
+
+
+def _first_failure(
+    theorem: Statement, problem: Problem, c: Constants, block: Block, claim: str
+) -> Failure:
+    def fails(head: Block) -> bool:
+        return any(x.failures for x in theorem.claims(problem, c, head) if x.name == claim)
+
+    k = block.first(fails)
+    [bound] = theorem.bound(problem, c, block.t[k : k + 1])
+    return Failure(int(block.t[k]), theorem.measure.values(block)[k], bound)
 
 
 def worst_ratio(runs: Iterable[Run]) -> float | None:

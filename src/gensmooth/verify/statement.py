@@ -3,9 +3,9 @@
 docs/own_method.md lists the parts. Ours and a user's have the same form.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from importlib import import_module
+from functools import partial
 from types import SimpleNamespace
 from typing import Any, Literal
 
@@ -13,7 +13,8 @@ import numpy as np
 
 from gensmooth.core.arrays import Array
 from gensmooth.core.checks import Check, at_most
-from gensmooth.core.discovery import modules_in
+from gensmooth.core.errors import InputError
+from gensmooth.core.user_code import located
 from gensmooth.methods.driver import Block
 from gensmooth.methods.rule import Method, Oracle, State
 from gensmooth.problems.problem import Problem
@@ -34,7 +35,20 @@ class Constants(SimpleNamespace):
 
 @dataclass(frozen=True)
 class Control:
-    """A wrong variant, which the theorem's checks must catch."""
+    """A wrong variant, which the theorem's checks must catch.
+
+    Args:
+        variant: What is wrong, in a few words.
+        method: Runs in place of the theorem's own, and has the same form: `method(problem, c)`.
+        instance: A name in the catalogue. By default, the theorem's first instance.
+        false_hypothesis: The hypothesis that the instance breaks, if that is what is wrong.
+
+    Example:
+        >>> from gensmooth import Control, Method
+        >>> short = Control("a tenth of the step", lambda _, c: Method.named("gd", eta=c.eta / 10))
+        >>> short.variant
+        'a tenth of the step'
+    """
 
     variant: str
     method: Callable[[Problem, Constants], Method] | None = None
@@ -56,6 +70,8 @@ class Statement:
     name: str
     parts: Any
     """The theorem's module."""
+    conjecture: bool = False
+    """Whether it is a user's, and so not known to be proved."""
 
     @classmethod
     def of(cls, module: Any) -> "Statement":
@@ -63,6 +79,19 @@ class Statement:
 
     def _part(self, name: str, default: Any) -> Any:
         return getattr(self.parts, name, default)
+
+    def _call(self, name: str, read: Callable[[Any], Any], *arguments: Any) -> Any:
+        """Call a function of the file, and `read` its result. An error in either names the line."""
+        function = getattr(self.parts, name)
+        with located(function.__code__), np.errstate(all="ignore"):
+            return read(function(*arguments))
+
+    def _checks(self, name: str, *arguments: Any) -> list[Check]:
+        if not hasattr(self.parts, name):
+            return []
+        return self._call(
+            name, partial(_list_of, Check, f"{name} must return at_most(…)"), *arguments
+        )
 
     @property
     def kind(self) -> Kind:
@@ -85,8 +114,8 @@ class Statement:
         """What a figure, a table or a page says of the theorem. They travel in its records."""
         return {
             "number": self.number,
-            "source": self._part("SOURCE", ""),
-            "title": self._part("TITLE", self.name),
+            "source": str(self._part("SOURCE", "")),
+            "title": str(self._part("TITLE", self.name)),
             "statement": " ".join(self.parts.STATEMENT.split()),
             "hypotheses": list(self._part("HYPOTHESES", [])),
             "measure": self._part("MEASURE", "gap"),
@@ -97,34 +126,43 @@ class Statement:
         """Names in the catalogue."""
         if "strongly_convex" in self.parts.HYPOTHESES:
             usual = ["quartic", "radial_quartic"]
-        elif self.parts.HYPOTHESES in ([], ["sub_quadratic"]) and self.measure.accuracy != "gap":
+        elif set(self.parts.HYPOTHESES) <= {"sub_quadratic"} and self.measure.accuracy != "gap":
             usual = ["log_tail", "double_well"]
         else:
             usual = ["cubic_ladder", "cosh_ladder"]
         return list(self._part("INSTANCES", usual))
 
-    def controls(self) -> Iterable[Any]:
-        return self.parts.controls() if hasattr(self.parts, "controls") else [stalled(self.method)]
+    def controls(self) -> list[Any]:
+        if not hasattr(self.parts, "controls"):
+            return [stalled(self.method)]
+        kind = Control if self.kind == "deterministic" else object
+        return self._call("controls", partial(_list_of, kind, "controls must return Control(…)"))
 
     def hypotheses(self, problem: Problem) -> list[Check]:
-        further = self._part("further_hypotheses", lambda problem: [])
-        return [*Hypotheses(problem).named(self.parts.HYPOTHESES), *further(problem)]
+        named = Hypotheses(problem).named(self.parts.HYPOTHESES)
+        return [*named, *self._checks("further_hypotheses", problem)]
 
     def constants(self, problem: Problem) -> Constants:
-        return Constants(**self._part("constants", lambda problem: {})(problem))
+        if not hasattr(self.parts, "constants"):
+            return Constants()
+        return self._call("constants", _as_constants, problem)
 
     def method(self, problem: Problem, c: Constants) -> Method:
-        return self.parts.method(problem, c)
+        return self._call("method", _as_method, problem, c)
 
-    @np.errstate(all="ignore")
     def bound(self, problem: Problem, c: Constants, T: Array) -> Array:
-        return np.broadcast_to(np.asarray(self.parts.bound(problem, c, T), dtype=float), T.shape)
+        def at_each_T(bound: Any) -> Array:
+            if bound is None:
+                raise InputError("bound must return a number for each T")
+            return np.broadcast_to(np.asarray(bound, dtype=float), T.shape)
+
+        return self._call("bound", at_each_T, problem, c, T)
 
     def steps_promised(self, problem: Problem, c: Constants, eps: float) -> float:
         """The T from which the bound is within the accuracy ε. Infinite if it never is."""
         if hasattr(self.parts, "steps_promised"):
-            return self.parts.steps_promised(problem, c, eps)
-        # A bound that need not fall: each round looks closer, just before the first T that will do.
+            return self._call("steps_promised", float, problem, c, eps)
+        # Each round looks closer, just before the first T that will do.
         low, high = 1.0, 1e300
         for _ in range(10):
             T = np.unique(np.round(np.geomspace(low, high, 256)))
@@ -136,7 +174,7 @@ class Statement:
 
     def claims(self, problem: Problem, c: Constants, block: Block) -> list[Check]:
         """The file's own claims, and the bound, unless one of them has that name."""
-        claims = list(self._part("claims", lambda *_: [])(problem, c, block))
+        claims = self._checks("claims", problem, c, block)
         if any(claim.name == "bound" for claim in claims):
             return claims
         T, measured = block.t[1:], self.measure.values(block)[1:]
@@ -147,10 +185,20 @@ class Statement:
         return [*claims, at_most("bound", measured[finite], bound[finite], scale[finite])]
 
 
-def built_in() -> list[Statement]:
-    """Every file under theorems/: the original's first, and then by source and number."""
-    modules = modules_in("theorems").values()
-    found = [Statement.of(import_module(f"gensmooth.{module}")) for module in modules]
-    return sorted(
-        found, key=lambda s: (s.labels["source"] != ORIGINAL, s.labels["source"], s.number)
-    )
+def _list_of(kind: type, rule: str, found: Any) -> list[Any]:
+    if not (isinstance(found, list | tuple) and all(isinstance(item, kind) for item in found)):
+        raise InputError(f"{rule} in a list (got {found!r:.60})")
+    return list(found)
+
+
+def _as_constants(found: Any) -> Constants:
+    if not isinstance(found, Mapping):
+        raise InputError(f"constants must return a dict of numbers (got {found!r:.60})")
+    # NumPy's floats give inf for x/0, where Python's would raise an error.
+    return Constants(**{name: np.float64(float(value)) for name, value in found.items()})
+
+
+def _as_method(found: Any) -> Method:
+    if not isinstance(found, Method):
+        raise InputError(f"method must return a Method (got {found!r:.60})")
+    return found

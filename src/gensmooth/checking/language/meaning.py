@@ -10,13 +10,21 @@ from typing import Any, NamedTuple
 import sympy as sp
 from lark import Token, Tree
 
-from gensmooth.checking.language.syntax import EXTREMES, FUNCTIONS, MAX_DEPTH, MistakeError, parse
+from gensmooth.checking.language.syntax import (
+    ELL,
+    EXTREMES,
+    FUNCTIONS,
+    MAX_DEPTH,
+    MistakeError,
+    parse,
+)
 from gensmooth.problems.symbolic.functions import Abs, maximum, minimum
 from gensmooth.problems.symbolic.graph import rebuilt
 
 MAX_EXPONENT = 1000
 MAX_DIGITS = 1000
 CONSTANTS = {"pi": sp.pi, "π": sp.pi, "e": sp.E}
+ell_of = sp.Function("ell", positive=True)
 
 _INDEX = re.compile(r"[({]\s*([0-9]+)\s*[)}]")
 _RECIPROCALS = {"sec": "cos", "csc": "sin", "cot": "sin", "sech": "cosh", "csch": "sinh"}
@@ -41,11 +49,13 @@ def plain(name: str) -> str:
     return unicodedata.normalize("NFKC", name.strip())
 
 
-def read(text: str, symbols: Mapping[str, sp.Symbol], unknown: str) -> Meaning:
+def read(
+    text: str, symbols: Mapping[str, sp.Symbol], unknown: str, with_ell: bool = False
+) -> Meaning:
     """`unknown` ends the message for a name that is not in `symbols`."""
     try:
         reader = _Reader(text, symbols, unknown)
-        expression = reader.visit(parse(text))
+        expression = reader.visit(parse(text, with_ell))
     except MistakeError as mistake:
         raise mistake.shown_in(text) from None
     positive, nonzero = (list(map(_basic, side)) for side in (reader.positive, reader.nonzero))
@@ -184,6 +194,8 @@ class _Reader:
     def _call(self, function: Token, argument: Tree[Token]) -> sp.Expr:
         name, u = function.lower().replace("arc", "a").replace("ln", "log"), self.visit(argument)
         self.positive += _DOMAIN_CONDITIONS.get(name, lambda _: [])(u)
+        if name in ELL:
+            return ell_of(u)
         if name == "sqrt":
             return self._raise(u, sp.S.Half, function)
         if name == "exp":

@@ -12,6 +12,7 @@ import sympy as sp
 
 from gensmooth.checking.certify.tape import Tape
 from gensmooth.checking.language.meaning import CONSTANTS, Meaning, plain, read
+from gensmooth.checking.language.rule import read_rule
 from gensmooth.checking.language.syntax import FUNCTIONS
 from gensmooth.checking.settings import OwnProblem
 from gensmooth.core.arrays import Array
@@ -56,9 +57,10 @@ class Function:
 def read_problem(
     s: OwnProblem, named: bool = False
 ) -> tuple[Function, Array | None, sp.Expr | None, Array | None]:
-    """Everything that was typed: the function, the box, the claimed ℓ and x*."""
+    """The function, the box, the claimed ℓ and x*. A slip in a typed rule is raised here too."""
     try:
         f = function(s.formula, s.x0, s.domain)
+        read_rule(s)
         return (
             f,
             None if s.box is None else box(s.box, f),

@@ -45,6 +45,8 @@ FUNCTIONS = [
     *(f"{a}{f}{h}" for a in ("a", "arc") for h in ("", "h") for f in ("sin", "cos", "tan")),
 ]  # fmt: skip
 EXTREMES = ["max", "min"]
+ELL = ["ell", "ℓ"]
+"""A function in a step or a bound, and elsewhere a name like any other."""
 _HEAD = re.compile(r"\s*[^\W\d]\w*\s*(\([\w\s,]*\))?\s*:?=")
 _ENDS_OPERAND = {"NUMBER", "NAME", "RPAR", "RBRACE", "CLOSE", "SUPERSCRIPT"}
 _HINTS = {
@@ -73,13 +75,16 @@ class _Context(PostLex):
 
     always_accept = ("BAR",)
 
+    def __init__(self, functions: list[str]) -> None:
+        self._functions = functions
+
     def process(self, stream: Iterator[Token]) -> Iterator[Token]:
         opened: list[str] = []
         previous, run_on = "", False
         for token, following in pairwise(chain(stream, [None])):
             assert token is not None
             kind = token.type
-            if kind == "NAME" and token.lower() in FUNCTIONS:
+            if kind == "NAME" and token.lower() in self._functions:
                 kind = "FUNCTION"
             elif kind == "NAME" and token.lower() in EXTREMES and following == "(":
                 kind = "EXTREME"
@@ -103,19 +108,20 @@ class _Context(PostLex):
 
 
 @cache
-def _parser() -> Lark:
+def _parser(with_ell: bool) -> Lark:
+    functions = [*FUNCTIONS, *ELL] if with_ell else FUNCTIONS
     return Lark(
-        _GRAMMAR, start="sum", parser="lalr", lexer="basic", postlex=_Context(),
+        _GRAMMAR, start="sum", parser="lalr", lexer="basic", postlex=_Context(functions),
         propagate_positions=True,
     )  # fmt: skip
 
 
-def parse(text: str) -> Tree[Token]:
+def parse(text: str, with_ell: bool = False) -> Tree[Token]:
     if len(text) > MAX_LENGTH:
         raise InputError(f"the formula has {len(text):,} characters; the limit is {MAX_LENGTH:,}")
     body = _HEAD.sub(lambda head: " " * head.end(), text, 1) if _HEAD.match(text) else text
     try:
-        return _parser().parse(body)
+        return _parser(with_ell).parse(body)
     except UnexpectedInput as error:
         if isinstance(error, UnexpectedToken) and error.token.type == "$END":
             ending = "ends too soon: a term or a closing bracket is missing"

@@ -18,6 +18,7 @@ from gensmooth.study.tables import (
     problems,
     real_data,
     summary,
+    theorems,
 )
 
 TABLES = {
@@ -31,6 +32,7 @@ TABLES = {
     "noisy": adaptivity.noisy_table,
     "nag_beyond": nag_beyond.table,
     "problems": problems.table,
+    "theorems": theorems.table,
 }
 _FORMATS = {"val": values.measurement, "exact": values.count}
 

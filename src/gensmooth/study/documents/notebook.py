@@ -4,17 +4,24 @@ import base64
 import html
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from docutils.utils.math import MathError
+from docutils.utils.math.latex2mathml import tex2mathml
 from IPython.display import HTML, Markdown
 
 from gensmooth.checking.text import text as answer_text
 from gensmooth.render.table import Cell, Table, as_text, number
+from gensmooth.render.theorems import hypotheses
 from gensmooth.study.documents import values
 from gensmooth.study.documents.captions import caption
 from gensmooth.study.documents.generated import TABLES
 from gensmooth.study.stored import read_run
+from gensmooth.study.tables import controls, theorems
+
+_MATHEMATICS = r"(\$\$[^$]+\$\$|\$[^$]+\$)"
 
 
 class Report:
@@ -61,6 +68,24 @@ class Report:
             )
         )
 
+    def theorems(self) -> HTML:
+        """A section for each theorem that has no experiment of its own."""
+        names = [name for name in self.records if name.startswith("theorems/")]
+        if not names:
+            return HTML("<p>This run has none.</p>")
+        return HTML(self.table("theorems").data + "".join(map(self._theorem, names)))
+
+    def _theorem(self, name: str) -> str:
+        record = self.records[name]
+        [labels] = record.labels.values()
+        assumed = f"For f {hypotheses(labels)}. " if labels["hypotheses"] else ""
+        return (
+            f"<h3>{html.escape(labels['title'])}</h3>"
+            f"<blockquote><p>{html.escape(assumed)}{_with_mathml(labels['statement'])}</p></blockquote>"
+            f"{self.figure(name).data}{theorems.instances(record).html()}"
+            f"{controls.of_record(record).html()}"
+        )
+
     def table(self, name: str) -> HTML:
         return HTML(TABLES[name](self.records).html())
 
@@ -87,3 +112,15 @@ class Report:
         ]
         header = ["Instance", "G", "L", "η", "Points", *(f"Worst {c}" for c in claims), "Verdict"]
         return HTML(Table("l" + "r" * (len(header) - 2) + "l", header, rows).html())
+
+
+def _with_mathml(latex: str) -> str:
+    """What lies between dollars is set as mathematics, if it can be. All else stays text."""
+
+    def piece(text: str) -> str:
+        if re.fullmatch(_MATHEMATICS, text):
+            with suppress(MathError):
+                return str(tex2mathml(text.strip("$"), as_block=False))
+        return html.escape(text)
+
+    return "".join(map(piece, re.split(_MATHEMATICS, latex)))

@@ -7,7 +7,11 @@ from gensmooth.render.table import Table
 
 
 def table(records: Mapping[str, Record]) -> Table:
-    trials = records["controls"].tables["controls"].fillna("none")
+    return of_record(records["controls"])
+
+
+def of_record(record: Record) -> Table:
+    trials = record.tables["controls"].astype(object).fillna("none")
     trials["variant"] = trials["variant"].mask(trials["variant"].duplicated(), "")
     trials["verdict"] += trials["caught"].map({True: "", False: ", NOT CAUGHT"})
     header = ["Wrong variant", "Statement", "Hypothesis that fails", "Claims that fail", "Reads as"]

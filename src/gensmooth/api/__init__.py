@@ -1,0 +1,15 @@
+"""The Python interface. `gensmooth.__all__` lists these names."""
+
+from gensmooth.api.answers import Answer, Theorem, check
+from gensmooth.api.runs import Iterates, minimise
+from gensmooth.core.checks import at_most
+from gensmooth.core.errors import InputError
+from gensmooth.core.smoothness import Ell
+from gensmooth.methods.rule import Method, coordinates
+from gensmooth.verify.measures import distance_sq_scale, gap_scale
+from gensmooth.verify.statement import Control
+
+__all__ = [
+    "Answer", "Control", "Ell", "InputError", "Iterates", "Method", "Theorem", "at_most", "check",
+    "coordinates", "distance_sq_scale", "gap_scale", "minimise",
+]  # fmt: skip

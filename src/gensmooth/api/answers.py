@@ -1,0 +1,179 @@
+"""`check`, and the answer that it gives."""
+
+import copy
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from gensmooth.api.arguments import (
+    NumpyFunction,
+    Start,
+    as_callables,
+    as_vector,
+    refuse_gradient,
+    stated_ell,
+)
+from gensmooth.checking.checked import Checked, apply_theorems
+from gensmooth.checking.diagnosis import callables
+from gensmooth.checking.diagnosis.formula import diagnose
+from gensmooth.checking.language.rule import read_rule
+from gensmooth.checking.settings import Claims, OwnProblem
+from gensmooth.checking.text import text
+from gensmooth.core.errors import InputError
+from gensmooth.core.files import write_text
+from gensmooth.core.smoothness import Ell
+from gensmooth.core.validation import validated
+from gensmooth.core.verdicts import Verdict
+from gensmooth.verify.finding import from_files
+
+
+@dataclass(frozen=True)
+class Theorem:
+    """One theorem on one function. What does not apply, or was not reached, is None.
+
+    Attributes:
+        verdict: holds, violated, not applicable or inconclusive.
+        reason: Why, and what the verdict rests on.
+        steps_promised: The steps after which the bound is within the accuracy ε.
+        steps_observed: The steps that the run took to reach ε.
+        G: The bound on the gradient norm, if the theorem has one.
+        L: Its smoothness constant.
+        eta: Its constant step.
+        first_failure: For your own theorem or rule, the least T at which its bound breaks.
+        constants: All that the theorem works out, by name.
+
+    Example:
+        >>> from gensmooth import check
+        >>> check("x^2/2", "x=1", ell="1").theorems["convex_gd"].eta
+        0.5
+    """
+
+    verdict: str
+    reason: str
+    steps_promised: float | None
+    steps_observed: int | None
+    G: float | None = None
+    L: float | None = None
+    eta: float | None = None
+    first_failure: int | None = None
+    constants: Mapping[str, float] = field(default_factory=dict, compare=False, repr=False)
+
+
+class Answer:
+    """What `check` found. Printing it gives the text of `gensmooth check`.
+
+    Example:
+        >>> from gensmooth import check
+        >>> answer = check("cosh(x)", "x=1", ell="1 + 2u")
+        >>> answer.ok, float(answer.ell(3.0)), answer.as_json()["smoothness"]["status"]
+        (True, 7.0, 'certified')
+    """
+
+    def __init__(self, checked: Checked) -> None:
+        self._record, smoothness = checked.record(), checked.diagnosis.smoothness
+        self._ell = smoothness.ell if smoothness.status in ("certified", "sampled") else None
+
+    def __str__(self) -> str:
+        return text(self._record)
+
+    __repr__ = __str__
+
+    @property
+    def ok(self) -> bool:
+        """No claim is refuted, and no theorem is violated."""
+        result = self._record.result
+        return not result["claim_refuted"] and result["verdict"] != Verdict.VIOLATED
+
+    @property
+    def ell(self) -> Ell | None:
+        """The ℓ that the theorems used, or None if it is refuted or undecided."""
+        return self._ell
+
+    @property
+    def theorems(self) -> dict[str, Theorem]:
+        """By name. A theorem of yours has its file's stem, and a typed rule is `own`."""
+
+        def theorem(found: dict[str, Any]) -> Theorem:
+            constants = dict(found["constants"] or {})
+            keys = ["verdict", "reason", "steps_promised", "steps_observed", "first_failure"]
+            usual = {name: constants.get(name) for name in ("G", "L", "eta")}
+            fields: dict[str, Any] = {key: found.get(key) for key in keys} | usual
+            return Theorem(**fields, constants=constants)
+
+        return {name: theorem(found) for name, found in self._record.result["theorems"].items()}
+
+    def as_json(self) -> dict[str, Any]:
+        """What `gensmooth check --json` prints."""
+        return copy.deepcopy(self._record.result)
+
+    def save(self, folder: str | Path) -> list[Path]:
+        """Write the record, its plotted numbers, a LaTeX table and the figure.
+
+        Args:
+            folder: It is made if it does not exist. The paths of the main files are returned.
+        """
+        from gensmooth.checking.figure import draw
+        from gensmooth.checking.table import theorems_table
+        from gensmooth.render import style
+
+        folder = Path(folder)
+        self._record.write_to(folder)
+        write_text(folder / "table.tex", theorems_table(self._record).latex())
+        style.save(draw(self._record), folder / "figure")
+        return [folder / name for name in ("figure.pdf", "figure.png", "table.tex", "result.json")]
+
+
+def check(
+    f: str | NumpyFunction,
+    x0: Start,
+    *,
+    gradient: NumpyFunction | None = None,
+    ell: str | Ell | None = None,
+    x_star: Start | None = None,
+    theorem: str | Path | Sequence[str | Path] = (),
+    **options: Any,
+) -> Answer:
+    """Check a function against each upper-bound theorem, and against your own.
+
+    Args:
+        f: A formula, or a function of a NumPy vector.
+        x0: The start. For a formula it names the variables, as in {"x": 1} or "x=1, y=2".
+        gradient: Of a function. A formula is differentiated exactly.
+        ell: A claimed ℓ, as a formula in u or an `Ell`. A function needs one.
+        x_star: A minimiser, if you know one.
+        theorem: The Python file of a theorem of yours, or a list of them.
+        options: The keys of a problem file: convex, mu, f_star, eps, sigma, delta, seeds, seed and
+            max_steps; step, momentum, bound and measure, which are formulas for a rule of your
+            own; and for a formula also name, box and domain.
+
+    Example:
+        >>> from gensmooth import check
+        >>> answer = check("cosh(x) - 1", "x=9", ell="1 + u", step="1/ell(u)", bound="R^2/(2T)")
+        >>> answer.ok, answer.theorems["own"].first_failure
+        (False, 1)
+    """
+    files = [theorem] if isinstance(theorem, str | Path) else theorem or []
+    if not isinstance(files, Sequence) or not all(isinstance(x, str | Path) for x in files):
+        raise InputError("theorem must be the path of a Python file, or a list of them")
+    if isinstance(f, str):
+        refuse_gradient(gradient)
+        if isinstance(ell, Ell):
+            if ell.function:
+                raise InputError("to certify a formula, give ell as a formula in u")
+            ell = f"{float(ell.L0)!r} + {float(ell.Lrho)!r} * u^{float(ell.rho)!r}"
+        typed = {"formula": f, "x0": x0, "ell": ell, "x_star": x_star}
+        return answer_to(validated(OwnProblem, options | typed, "the argument"), files)
+    objective, start = as_callables(f, gradient, x0)
+    if ell is None:
+        raise InputError("callables need a stated ell, such as Ell(1, 1, 1) or '1 + u'")
+    claims, theorems = validated(Claims, options, "the argument"), from_files(files)
+    read_rule(claims)  # A slip in it is told before the slow part.
+    minimiser = None if x_star is None else as_vector(x_star, "x_star", len(start))
+    found = callables.diagnose(objective, start, *stated_ell(ell), claims, minimiser)
+    return Answer(apply_theorems(found, claims, theorems))
+
+
+def answer_to(problem: OwnProblem, files: Sequence[str | Path] = ()) -> Answer:
+    theorems = from_files(files)
+    return Answer(apply_theorems(diagnose(problem), problem, theorems))

@@ -1,0 +1,205 @@
+"""`minimise`: run a method, with no theorem and no check."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from gensmooth.api.arguments import NumpyFunction, Start, as_callables, refuse_gradient, stated_ell
+from gensmooth.checking.diagnosis.gradient import check_gradient
+from gensmooth.checking.language import statement
+from gensmooth.checking.settings import OwnProblem
+from gensmooth.core.arrays import Array
+from gensmooth.core.errors import InputError
+from gensmooth.core.smoothness import Ell
+from gensmooth.core.validation import Count, Number, Seed, Settings, validated
+from gensmooth.methods.driver import Stop, drive
+from gensmooth.methods.noise import seed_keys
+from gensmooth.methods.rule import Method
+from gensmooth.methods.schedule import reads, scheduled
+from gensmooth.methods.seeds import checkpoints
+from gensmooth.methods.state import reads_ell
+from gensmooth.problems.formula import Formula
+from gensmooth.problems.problem import Objective, Problem
+
+MOST_NUMBERS = 10**8
+"""In a path."""
+MOST_NOISY_STEPS = 10**6
+
+
+class _Arguments(Settings):
+    eta: Annotated[Number, Field(gt=0)] | None
+    steps: Annotated[Count, Field(le=10**8)]
+    sigma: Annotated[Number, Field(ge=0)]
+    seed: Seed
+    f_star: Number | None
+
+
+class _Triple(NamedTuple):
+    x: Array
+    gradient_norms: Array
+    values: Array | None
+
+
+class Iterates(_Triple):
+    """A run of `minimise`. As a tuple it is (x, gradient_norms, values).
+
+    Attributes:
+        x: The last iterate. A run that diverges ends in NaN or inf.
+        gradient_norms: One for each t from 0 to `steps`: at x_t, or at the query point.
+        values: f(x_t), or None under noise, where f is not evaluated.
+        path: Every x_t, one per row, or None unless it was asked for.
+        stop: "budget" if all went well, "not finite" if the run overflows or leaves the domain,
+            and "invalid step" if the rule gives NaN or a negative step. From such a step on, all
+            is NaN.
+        stopped_at: The t at which that happened.
+
+    Example:
+        >>> from gensmooth import minimise
+        >>> run = minimise("gd", "cosh(x)", "x=9", eta=1, steps=100)
+        >>> run.stop, run.stopped_at
+        ('not finite', 1)
+    """
+
+    path: Array | None = None
+    stop: str = Stop.BUDGET.value
+    stopped_at: int | None = None
+
+
+def minimise(
+    method: str | Method | Callable[..., float],
+    f: str | NumpyFunction,
+    x0: Start,
+    *,
+    eta: float | Callable[..., float] | Sequence[float] | None = None,
+    steps: int | None = None,
+    gradient: NumpyFunction | None = None,
+    sigma: float = 0.0,
+    seed: int = 0,
+    ell: str | Ell | None = None,
+    f_star: float | None = None,
+    path: bool = False,
+    **parameters: float,
+) -> Iterates:
+    """Run a method for a number of steps.
+
+    Args:
+        method: "sgd", a name that `Method.named` takes, a `Method`, or just its update rule.
+        f: A formula, or a function of a NumPy vector.
+        x0: The start, as for `check`.
+        eta: The step: a number, a list with one for each step, or a function whose arguments are
+            named from `t`, `u` and `gap`. With the last two the run is not compiled.
+        steps: At most 1e8, or 1e6 under noise. By default, as many as the list `eta` has.
+        gradient: Of a function.
+        sigma: The level of the noise that is added to the gradient. Not for gd or nag.
+        seed: Of that noise.
+        ell: For a rule that reads ℓ, such as tyurin. It is not checked.
+        f_star: For a step or a rule that reads the gap. A rule takes it to be 0 by default.
+        path: Whether to keep every iterate, up to 1e8 numbers.
+        parameters: The method's others, such as `beta` or `gamma`.
+
+    Example:
+        >>> from gensmooth import minimise
+        >>> minimise("gd", "x^2/2", "x=8", eta=[0.5, 0.25], path=True).path.ravel()
+        array([8., 4., 3.])
+        >>> run = minimise("gd", "cosh(x)", "x=9", eta=lambda u: 1 / (1 + u), steps=50)
+        >>> bool(run.gradient_norms[-1] < 1e-9)
+        True
+    """
+    listed = _as_list(eta) if np.ndim(eta) else None  # type: ignore[arg-type]
+    schedule: Any = eta if callable(eta) else listed
+    steps = len(listed) if steps is None and listed is not None else steps
+    given = {"steps": steps, "sigma": sigma, "seed": seed, "f_star": f_star}
+    run = validated(_Arguments, given | {"eta": eta if schedule is None else 1.0}, "the argument")
+    noisy = method == "sgd" or run.sigma > 0
+    rule = _method(method, parameters if run.eta is None else parameters | {"eta": run.eta})
+    if schedule is not None:
+        rule = scheduled(rule, schedule)
+    if listed is not None and len(listed) < run.steps:
+        raise InputError(f"eta lists {len(listed):,} steps, and {run.steps:,} are asked for")
+    if callable(eta) and "gap" in reads(eta) and (f_star is None or noisy):
+        raise InputError("a step that reads the gap needs f_star, and no noise")
+    if ell is None and reads_ell(rule):
+        raise InputError("this method reads ℓ, so give ell, such as '1 + u'")
+    if noisy and (method == "gd" or rule.query):
+        raise InputError("sigma is for sgd, and for the other methods that have no query point")
+    if noisy and run.steps > MOST_NOISY_STEPS:
+        raise InputError(
+            "under noise a run takes at most 1e6 steps, as it stops to record each one"
+        )
+    objective, x = _function(f, gradient, x0)
+    if path and (run.steps + 1) * len(x) > MOST_NUMBERS:
+        raise InputError("a path may hold at most 1e8 numbers; take fewer steps")
+    smoothness = Ell(1) if ell is None else stated_ell(ell)[0]
+    problem = Problem("f", objective, x, smoothness, run.f_star or 0.0)
+    with np.errstate(all="ignore"):
+        return (_with_noise if noisy else _without_noise)(rule, problem, run, path)
+
+
+def _as_list(eta: Any) -> Array:
+    try:
+        return np.array(eta, dtype=float).reshape(len(eta))
+    except (TypeError, ValueError):
+        raise InputError("a list eta must be flat, and hold numbers") from None
+
+
+def _method(method: Any, numbers: dict[str, float]) -> Method:
+    if isinstance(method, str):
+        return Method.named("gd" if method == "sgd" else method, **numbers)
+    if not isinstance(method, Method):
+        return Method(method, numbers)
+    if unknown := numbers.keys() - method.numbers.keys():
+        raise InputError(f"this method has no number {min(unknown)}")
+    return replace(method, numbers={**method.numbers, **numbers})
+
+
+def _function(f: Any, gradient: NumpyFunction | None, x0: Start) -> tuple[Objective, Array]:
+    if isinstance(f, str):
+        refuse_gradient(gradient)
+        typed = validated(OwnProblem, {"formula": f, "x0": x0}, "the argument")
+        read = statement.function(typed.formula, typed.x0)
+        return Formula(read.stable, read.symbols, domain=read.domain), read.x0
+    objective, x = as_callables(f, gradient, x0)
+    check_gradient(objective, x)
+    return objective, x
+
+
+def _without_noise(method: Method, problem: Problem, run: _Arguments, keep_path: bool) -> Iterates:
+    norms, gaps = np.full((2, run.steps + 1), np.nan)
+    path = np.full((run.steps + 1, len(problem.x0)), np.nan) if keep_path else None
+    stop, last = Stop.BUDGET, run.steps
+    for block in drive(method, problem, run.steps, keep_path):
+        first, count, x = int(block.t[0]), len(block.t), block.x
+        if stop is Stop.BUDGET and (fault := block.fault()):
+            stop, last = fault[0], first + fault[1]
+        if stop is Stop.INVALID_STEP:
+            count, x = last - first + 1, np.full_like(x, np.nan)
+        rows = slice(first, first + count)
+        norms[rows], gaps[rows] = block.grad_norm[:count], block.gap[:count]
+        if path is not None and block.path is not None:
+            path[rows] = block.path[:count]
+        if stop is Stop.INVALID_STEP:
+            break
+    return _iterates(Iterates(x, norms, gaps + problem.f_star), path, stop, last)
+
+
+def _with_noise(method: Method, problem: Problem, run: _Arguments, keep_path: bool) -> Iterates:
+    keys, times = seed_keys(run.seed, "own", range(1)), range(run.steps + 1)
+    norms, path, stop, last = [], [], Stop.BUDGET, run.steps
+    for t, at in enumerate(checkpoints(method, problem, run.sigma, keys, times)):
+        x = at.x[:, 0].copy()
+        norms.append(np.sqrt(np.cumsum(at.gradient**2)[-1]))
+        if keep_path:
+            path.append(x)
+        if stop is Stop.BUDGET and not np.isfinite(norms[-1] + x[0]):
+            stop, last = (Stop.INVALID_STEP, t - 1) if np.isnan(x).any() else (Stop.NOT_FINITE, t)
+    return _iterates(
+        Iterates(x, np.array(norms), None), np.array(path) if keep_path else None, stop, last
+    )
+
+
+def _iterates(found: Iterates, path: Array | None, stop: Stop, last: int) -> Iterates:
+    found.path, found.stop, found.stopped_at = path, stop.value, last
+    return found

@@ -1,0 +1,61 @@
+"""A rule that was typed as formulas, made into a theorem like any other.
+
+Its method is x⁺ = x − η∇f(x) + β(x − x⁻), where x⁻ is the iterate before, and x₀ at first.
+"""
+
+import math
+from collections.abc import Callable
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from gensmooth.checking.language.rule import CONSTANTS, IN_A_BOUND, IN_A_STEP, Rule
+from gensmooth.core.arrays import Array
+from gensmooth.methods.rule import Method, Oracle, State, coordinates
+from gensmooth.problems.problem import Problem
+from gensmooth.problems.symbolic.evaluation import numpy_function
+from gensmooth.problems.symbolic.stable import stable
+from gensmooth.verify.statement import Constants, Statement
+
+
+def as_theorem(rule: Rule, measure: str) -> Statement:
+    """Its hypotheses are those that its constants need: R a minimiser, and μ strong convexity."""
+    step_and_momentum = _function(IN_A_STEP, rule.step, rule.momentum)
+    conjectured = None if rule.bound is None else _function(IN_A_BOUND, rule.bound)
+
+    def constants(problem: Problem) -> dict[str, float]:
+        return {symbol.name: getattr(problem, symbol.name) for symbol in CONSTANTS}
+
+    def update(s: State, f: Oracle) -> float:
+        gap = np.maximum(s.gap, 0.0)  # Rounding can take it under 0.
+        eta, beta = step_and_momentum(f.ell, s.u, gap, s.t, s.g0, s.R, s.Delta, s.mu)
+        for i in coordinates(s.x):
+            push = beta * (s.x[i] - s.before[i])
+            s.before[i] = s.x[i]
+            s.x[i] = s.x[i] - eta * s.g[i] + push
+        return eta
+
+    def method(problem: Problem, c: Constants) -> Method:
+        return Method(update, vars(c), ["before"], _start)
+
+    def bound(problem: Problem, c: Constants, T: Array) -> Any:
+        return conjectured(problem.ell, T, *vars(c).values())[0] if conjectured else math.inf
+
+    needs = {"minimiser": "R", "convex": "mu", "strongly_convex": "mu"}
+    parts = SimpleNamespace(
+        TITLE="your rule", STATEMENT="", MEASURE=measure,
+        HYPOTHESES=[hypothesis for hypothesis, name in needs.items() if rule.uses(name)],
+        constants=constants, method=method, bound=bound,
+    )  # fmt: skip
+    return Statement("own", parts, conjecture=True)
+
+
+def _start(s: State, f: Oracle) -> None:
+    s.before = s.x
+
+
+def _function(symbols: list[sp.Symbol], *formulas: sp.Expr) -> Callable[..., Any]:
+    """ℓ is its first argument."""
+    return numpy_function([sp.Symbol("ell"), *symbols], [stable(part) for part in formulas])

@@ -1,0 +1,43 @@
+"""The figure of a theorem that has no experiment of its own."""
+
+from itertools import cycle
+
+from matplotlib.figure import Figure
+
+from gensmooth.core.records import Record
+from gensmooth.render.style import (
+    BOUND,
+    COLOURS,
+    drawable,
+    finish,
+    heading,
+    mark_failure,
+    panels,
+    plain_legend,
+)
+from gensmooth.study.figures.complexity import rows_of, steps_curve
+
+MEASURES = {
+    "gap": "$f(x_T) - f^*$",
+    "best_gap": "least $f(x_t) - f^*$",
+    "best_gradient_sq": r"least $\Vert\nabla f\Vert^2$",
+    "mean_gradient_sq": r"mean $\Vert\nabla f\Vert^2$",
+}
+
+
+def draw(record: Record) -> Figure:
+    figure, (runs, steps) = panels(1, 2, height=2.0)
+    [labels], lines = record.labels.values(), {}
+    for colour, (name, found) in zip(cycle(COLOURS), record.result["instances"].items()):
+        if len(run := drawable(rows_of(record.tables["trajectories"], name))):
+            [lines[name]] = runs.plot(run["t"], run["measured"], color=colour)
+            runs.plot(run["t"], run["bound"], **BOUND | {"color": colour})
+            mark_failure(runs, found, colour)
+        steps_curve(steps, rows_of(record.tables["complexity"], name), color=colour, marker="o")
+        steps_curve(steps, rows_of(record.tables["promised"], name), **BOUND | {"color": colour})
+    runs.set(xscale="log", yscale="log", xlabel="step $T$", ylabel=MEASURES[labels["measure"]])
+    runs.set_title("The runs and the bound")
+    plain_legend(runs, list(lines.values()), list(lines))
+    steps.set_title(r"Steps to the accuracy $\varepsilon$")
+    heading(figure, [f"{labels['title']}: {record.outcome.verdict}"])
+    return finish(figure, "measured", "theorem's bound")
