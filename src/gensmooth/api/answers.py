@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from gensmooth.api.arguments import (
+    GIVEN_FUNCTION,
     NumpyFunction,
     Start,
     as_callables,
@@ -72,7 +73,11 @@ class Answer:
 
     def __init__(self, checked: Checked) -> None:
         self._record, smoothness = checked.record(), checked.diagnosis.smoothness
-        self._ell = smoothness.ell if smoothness.status in ("certified", "sampled") else None
+        self._ell: Ell | str | None = None
+        if smoothness.ell and smoothness.status in ("certified", "sampled"):
+            # The text of a formula can be pickled, and the function made from it cannot.
+            typed = smoothness.ell.function and smoothness.claim != GIVEN_FUNCTION
+            self._ell = smoothness.claim if typed else smoothness.ell
 
     def __str__(self) -> str:
         return text(self._record)
@@ -88,7 +93,7 @@ class Answer:
     @property
     def ell(self) -> Ell | None:
         """The ℓ that the theorems used, or None if it is refuted or undecided."""
-        return self._ell
+        return None if self._ell is None else stated_ell(self._ell)[0]
 
     @property
     def theorems(self) -> dict[str, Theorem]:

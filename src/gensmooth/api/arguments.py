@@ -15,12 +15,13 @@ from gensmooth.problems.callables import Callables
 
 NumpyFunction = Callable[[Array], Any]
 Start = str | Mapping[str, float] | ArrayLike
+GIVEN_FUNCTION = "the given function"
 
 
 def stated_ell(ell: str | Ell) -> tuple[Ell, str | None]:
     """The ℓ, and how to show it if its three constants may not describe it."""
     if isinstance(ell, Ell):
-        return ell, "the given function" if ell.function else None
+        return ell, GIVEN_FUNCTION if ell.function else None
     if callable(ell):
         raise InputError("give a callable ell with its envelope: Ell(L0, Lrho, rho, function)")
     typed = statement.ell(str(ell))

@@ -31,6 +31,8 @@ def as_theorem(rule: Rule, measure: str) -> Statement:
     def update(s: State, f: Oracle) -> float:
         gap = np.maximum(s.gap, 0.0)  # Rounding can take it under 0.
         eta, beta = step_and_momentum(f.ell, s.u, gap, s.t, s.g0, s.R, s.Delta, s.mu)
+        if math.isinf(beta):
+            beta = math.nan  # So it reads as a fault of the rule, and not as a run that diverges.
         for i in coordinates(s.x):
             push = beta * (s.x[i] - s.before[i])
             s.before[i] = s.x[i]

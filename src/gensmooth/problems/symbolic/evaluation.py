@@ -36,3 +36,9 @@ class _FloatPrinter(NumPyPrinter):  # type: ignore[misc]
         return float_literal(number)
 
     _print_Integer = _print_Half = _print_Rational
+
+    def _print_maximum(self, call: sp.Expr) -> str:
+        """SymPy's own form folds over a list, which numba cannot compile."""
+        return f"{call.func.__name__}({self.stringify(call.args, ', ')})"
+
+    _print_minimum = _print_maximum

@@ -1,0 +1,146 @@
+"""Any method, rule or step, compiled on a formula and as plain Python on callables."""
+
+import numpy as np
+import pytest
+
+from gensmooth import InputError, Method, coordinates, minimise
+
+
+def f(v):
+    return np.cosh(v[0]) + v[1] ** 4
+
+
+def gradient(v):
+    return np.array([np.sinh(v[0]), 4 * v[1] ** 3])
+
+
+def both(method, **options):
+    typed = minimise(method, "cosh(x) + y^4", "x=1,y=1", **options)
+    called = minimise(method, f, [1, 1], gradient=gradient, **options)
+    assert typed.gradient_norms == pytest.approx(called.gradient_norms, nan_ok=True)
+    assert (typed.stop, typed.stopped_at) == (called.stop, called.stopped_at)
+    return typed
+
+
+@pytest.mark.parametrize(
+    ("method", "options"),
+    [
+        ("clipped", {"eta": 0.1, "gamma": 0.2}),
+        ("adam", {"eta": 0.1, "sigma": 0.5}),
+        ("heavy_ball", {"eta": 0.1, "beta": 0.5}),
+        ("tyurin", {"ell": "12 + u"}),
+        ("nag", {"eta": 0.05}),
+    ],
+)
+def test_the_path_of_each_method(method, options):
+    run = both(method, steps=20, path=True, **options)
+    assert (run.stop, run.stopped_at, run.path.shape) == ("budget", 20, (21, 2))
+    assert np.array_equal(run.path[[0, -1]], [[1, 1], run.x])
+    assert run.values is None or run.values == pytest.approx(list(map(f, run.path)))
+
+
+def decreases_enough(s, f, y):
+    return f.value(y) <= f.value(s.x) - s.eta * s.u**2 / 2
+
+
+def backtracking(s, f):
+    y = s.x
+    while not decreases_enough(s, f, y):
+        s.eta /= 2
+        y = s.x - s.eta * f.gradient(s.x)
+    s.x = y
+    s.eta *= 4
+    return s.eta / 4
+
+
+def test_a_line_search_against_a_plain_loop():
+    x, eta = np.ones(2), 8.0
+    for _ in range(6):
+        g, eta = gradient(x), eta / 2
+        while f(x - eta * g) > f(x) - eta * (g @ g) / 2:
+            eta /= 2
+        x, eta = x - eta * g, 4 * eta
+    assert both(backtracking, eta=8, steps=6).x == pytest.approx(x)
+
+
+@pytest.mark.parametrize(
+    ("eta", "step"),
+    [
+        ([0.1, 0.2, 0.05], lambda t, x: [0.1, 0.2, 0.05][t]),
+        (lambda t: 0.1 / (t + 1), lambda t, x: 0.1 / (t + 1)),
+        (lambda u, gap: gap / u**2, lambda t, x: (f(x) - 1) / np.sum(gradient(x) ** 2)),
+    ],
+)
+def test_a_step_that_is_a_list_or_a_function(eta, step):
+    x = np.ones(2)
+    for t in range(3):
+        x = x - step(t, x) * gradient(x)
+    run = both("gd", eta=eta, steps=3, f_star=1)
+    assert (*run.x, run.values[-1]) == pytest.approx((*x, f(x)))
+
+
+@pytest.mark.parametrize("method", ["gd", "sgd"])
+@pytest.mark.parametrize("wrong", [-0.1, np.nan])
+def test_an_invalid_step_is_named_and_ends_the_run(method, wrong):
+    run = both(method, eta=[0.1, 0.1, wrong, 0.1, 0.1])
+    assert (run.stop, run.stopped_at) == ("invalid step", 2)
+    assert list(np.isnan(run.gradient_norms)) == [False] * 3 + [True] * 3
+
+
+@pytest.mark.parametrize("method", ["gd", "sgd"])
+def test_a_run_that_diverges_says_so(method):
+    run = both(method, eta=9, steps=10)
+    assert (run.stop, len(run.gradient_norms)) == ("not finite", 11)
+    assert list(np.isfinite(run.gradient_norms)).index(False) == run.stopped_at
+
+
+def test_a_compiled_rule_sees_a_changed_outer_value():
+    def update(s, f):
+        for i in coordinates(s.x):
+            s.x[i] *= factor
+        return 1.0
+
+    for factor in (0.5, 0.25):
+        assert minimise(update, "x^2", "x=1", steps=1).x == [factor]
+
+
+def test_a_vector_that_does_not_fit_the_state_is_refused():
+    def shortened(s, f):
+        s.x = s.g[:1].copy() if s.t else s.g.copy()
+        return 1.0
+
+    def reversed_in_place(s, f):
+        s.x = s.g[::-1]
+        return 1.0
+
+    for update, message in [(shortened, "keep its length"), (reversed_in_place, "copy")]:
+        with pytest.raises(InputError, match=message):
+            minimise(update, "x^2 + y^2", "x=1,y=2", steps=3)
+
+
+def test_an_error_in_the_function_itself_is_left_as_it_is():
+    def failing(v):
+        return gradient(v) if v[0] > 0.9 else {}["slope"]
+
+    with pytest.raises(KeyError):
+        minimise("gd", f, [1, 1], gradient=failing, eta=0.1, steps=9)
+
+
+@pytest.mark.parametrize(
+    ("method", "options", "message"),
+    [
+        ("newton", {"eta": 1}, "those are adam, clipped"),
+        ("clipped", {"eta": 1}, "takes eta, gamma"),
+        ("tyurin", {}, "give ell"),
+        ("gd", {"eta": [1, 1]}, "lists 2 steps"),
+        ("gd", {"eta": lambda k: 1}, "named from t, u, gap"),
+        ("gd", {"eta": lambda gap: gap}, "needs f_star"),
+        ("nag", {"eta": lambda t: 1}, "constant eta"),
+        ("nag", {"eta": 1, "sigma": 1}, "sigma is for sgd"),
+        (Method(backtracking), {"eta": 1}, "no number eta"),
+        (lambda s, f: None, {}, "must return the step size"),
+    ],
+)
+def test_a_slip_is_named(method, options, message):
+    with pytest.raises(InputError, match=message):
+        minimise(method, "x^2", "x=1", steps=3, **options)

@@ -1,0 +1,173 @@
+"""A step, a momentum and a bound that are typed as formulas, against plain loops."""
+
+import json
+import math
+
+import numpy as np
+import pytest
+
+import gensmooth
+from gensmooth.checking.checked import apply, as_json
+from gensmooth.checking.diagnosis.formula import diagnose
+from gensmooth.checking.language.rule import read_rule
+from gensmooth.checking.language.syntax import FUNCTIONS
+from gensmooth.checking.settings import OwnProblem
+from gensmooth.checking.typed_rule import as_theorem
+from gensmooth.cli import main
+
+COSH = {"formula": "cosh(x) - 1", "x0": "x=3", "ell": "1 + u"}
+
+
+@pytest.fixture(scope="module")
+def own():
+    """Only the typed rule runs, and each function is diagnosed once."""
+    diagnoses = {}
+
+    def run(function=COSH, **rule):
+        settings = OwnProblem(**function, **{"max_steps": 50_000} | rule)
+        if (key := str(function)) not in diagnoses:
+            diagnoses[key] = diagnose(settings)
+        theorem = as_theorem(read_rule(settings), settings.measure)
+        return as_json(theorem, apply(theorem, diagnoses[key], settings))
+
+    return run
+
+
+def test_a_false_bound_gives_its_step_its_size_and_status_1(capsys):
+    rule = ["--step", "1/ell(u)", "--bound", "ell(0)*R^2/(2*T)", "--max-steps", "1000"]
+    assert main(["check", "cosh(x) - 1", "--x0", "x=9", "--ell", "1 + u", *rule, "--json"]) == 1
+    found = json.loads(capsys.readouterr().out)["theorems"]
+    gap = math.cosh(9 - math.sinh(9) / (1 + math.sinh(9))) - 1
+    assert found["own"].keys() >= found["convex_gd"].keys()
+    assert (found["own"]["verdict"], found["own"]["first_failure"]) == ("violated", 1)
+    assert found["own"]["failure"] == pytest.approx({"measured": gap, "bound": 40.5})
+    assert f"exceeds 40.5 by {gap - 40.5:.4g}" in found["own"]["reason"]
+
+
+def plain_measures(steps):
+    x, before, gaps, squares = 3.0, 3.0, [], []
+    for t in range(steps + 1):
+        gaps.append(2 * math.sinh(x / 2) ** 2)
+        squares.append(math.sinh(x) ** 2)
+        eta = 0.002 / (1 + abs(math.sinh(x)))
+        x, before = x - eta * math.sinh(x) + t / (t + 3) * (x - before), x
+    return {
+        "gap": gaps[1:],
+        "best_gap": np.minimum.accumulate(gaps)[1:],
+        "best_gradient_sq": np.minimum.accumulate(squares)[1:],
+        "mean_gradient_sq": np.cumsum(squares)[:-1] / np.arange(1, steps + 1),
+    }
+
+
+@pytest.mark.parametrize("measure", ["gap", "best_gap", "best_gradient_sq", "mean_gradient_sq"])
+def test_each_measure_with_momentum_against_a_plain_loop(own, measure):
+    """The gap swings, so a least value must be carried from one block to the next."""
+    T = np.arange(1, 601)
+    broken = plain_measures(600)[measure] > 1e9 * np.exp(-T / 12)
+    rule = {"step": "0.002/ℓ(u)", "momentum": "t/(t+3)", "bound": "1e9*exp(-T/12)"}
+    found = own(**rule, measure=measure, max_steps=600, eps=1e-9)
+    assert found["first_failure"] == T[broken.argmax()] > 100
+    assert found["checks"]["bound"]["failures"] == broken.sum()
+
+
+def test_a_true_bound_holds_and_gives_its_promise(own):
+    found = own(step="1/(2ell(2g0))", bound="ell(2g0)*R^2/T")
+    promised = math.ceil((1 + 2 * math.sinh(3)) * 9 / 1e-3)
+    assert (found["verdict"], found["first_failure"]) == ("holds", None)
+    assert found["steps_promised"] == promised
+
+
+def test_a_bound_that_breaks_only_after_the_accuracy_is_met(own):
+    square = {"formula": "x^2/2", "x0": "x=1", "ell": "1"}
+    found = own(square, step="1/2", bound="1000*0.1^T")
+    first = next(T for T in range(1, 99) if 0.25**T / 2 > 1000 * 0.1**T)
+    assert found["steps_observed"] < found["first_failure"] == first
+
+
+def test_a_bound_that_is_attained_holds_and_a_hair_less_does_not(own):
+    square = {"formula": "x^2/2", "x0": "x=1", "ell": "1"}
+    assert own(square, step="0.001", bound="Δ*0.999^(2T)")["verdict"] == "holds"
+    assert own(square, step="0.001", bound="0.999999999Δ*0.999^(2T)")["first_failure"] == 1
+
+
+def test_a_run_that_leaves_the_box_is_still_seen_to_fail(own):
+    found = own(step="2", bound="100/T")
+    assert (found["verdict"], found["first_failure"]) == ("violated", 1)
+    assert "leaves the box at step 1" in found["reason"]
+
+
+@pytest.mark.parametrize(
+    ("rule", "stop", "reason"),
+    [
+        ({"step": "0.01*(2.5 - t)"}, "invalid step", "step size -0.005 at t = 3"),
+        ({"step": "0.01*sqrt(2 - t)"}, "invalid step", "step size NaN at t = 3"),
+        ({"step": "0.01/t"}, "invalid step", "step size inf at t = 0"),
+        ({"step": "0.01", "momentum": "log(1 - t)/9"}, "invalid step", "NaN at t = 1"),
+        ({"step": "0.1", "bound": "1e9*sqrt(5 - T) + 1e9"}, "reached", "not a number at T = 6"),
+        ({"step": "0.1", "bound": None}, "reached", "no finite bound"),
+        ({"step": "2", "measure": "best_gap"}, "not finite", "overflows"),
+    ],
+)
+def test_a_run_that_means_nothing_never_holds(own, rule, stop, reason):
+    found = own(**{"bound": "1e9/T"} | rule)
+    assert (found["verdict"], found["first_failure"]) == ("inconclusive", None)
+    assert found["stop"] in (stop, "rounding level" if stop == "reached" else stop)
+    assert reason in found["reason"]
+
+
+@pytest.mark.parametrize(
+    ("formula", "rule", "reason"),
+    [
+        ("exp(-x)", {"bound": "R^2/T"}, "no minimiser"),
+        ("x^4", {"bound": "Delta*(1 - mu)^T"}, "no μ > 0"),
+        ("x^4 - 3x^2 + x", {"bound": "1/T", "f_star": -9}, "f* is only a lower bound"),
+    ],
+)
+def test_a_constant_that_is_not_known_makes_it_not_applicable(own, formula, rule, reason):
+    found = own({"formula": formula, "x0": "x=2"}, step="0.01", **rule)
+    assert (found["verdict"], found["first_failure"]) == ("not applicable", None)
+    assert reason in found["reason"]
+
+
+def test_a_function_that_is_not_convex_can_have_an_R(own):
+    found = own(
+        {"formula": "(x^2 - 1)^2 + (x - 1)^2/9", "x0": "x=3"}, step="0.01", bound="1e3R^2/T"
+    )
+    assert found["constants"]["R"] == pytest.approx(2)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--step", "1/T"], "step: T is unknown: a step may use u, gap, t"),
+        (["--step", "1", "--bound", "u/T"], "bound: u is unknown"),
+        (["--step", "1/ell"], "step: the formula ends too soon"),
+        (["--bound", "1/T"], "give its step too"),
+        (["--step", "1", "--measure", "last"], "measure: should be 'gap'"),
+    ],
+)
+def test_a_slip_is_named(capsys, options, message):
+    assert main(["check", "x^2", "--x0", "x=1", *options]) == 2
+    assert message in capsys.readouterr().err
+
+
+def test_callables_give_what_the_formula_gives(own):
+    rule = {"step": "1/ell(u)", "momentum": "0.5", "bound": "9*exp(-T)", "max_steps": 200}
+    answer = gensmooth.check(
+        lambda x: np.cosh(x[0]) - 1, [3], gradient=np.sinh, ell="1 + u", **rule
+    )
+    assert answer.theorems["own"].first_failure == own(**rule)["first_failure"] > 1
+    assert (answer.ok, answer.ell(2.0)) == (False, 3)
+
+
+def test_every_function_of_the_language_compiles_in_a_step(own):
+    calls = [f"{name}({'1 + ' if name.endswith('cosh') else ''}1/(3 + u))" for name in FUNCTIONS]
+    more = ["min(u, 2)", "max(t, 1)", "log(1 + exp(u))", "1/(1 + exp(-u))", "log(cosh(u))", "t^1.5"]
+    found = own(step=f"1e-4*|{' + '.join(calls + more)}|", bound="1e9", max_steps=3)
+    assert (found["stop"], found["steps"]) == ("budget", 3)
+
+
+def test_an_ell_that_is_no_power_is_compiled_too(own):
+    found = own(COSH | {"ell": "2 + max(1, u)"}, step="1/ell(u)", bound="1/T")
+    gap = math.cosh(3 - math.sinh(3) / (2 + math.sinh(3))) - 1
+    assert found["failure"]["measured"] == pytest.approx(gap)

@@ -1,0 +1,91 @@
+"""A theorem is one file: dropped into the package, or named in the config."""
+
+import json
+import re
+import shutil
+
+DOWNSTREAM = {
+    "tables",
+    "html",
+    "provenance",
+    "verdict",
+    "all",
+    *["pdf"] * bool(shutil.which("latexmk")),
+}
+METHOD = """
+from gensmooth.methods.rule import Method
+
+def polyak():
+    return Method(update)
+
+def update(s, f):
+    step = s.gap / s.u**2
+    s.x -= step * s.g
+    return step
+"""
+THEOREM = r"""
+from gensmooth.methods.polyak import polyak
+
+SOURCE, NUMBER, TITLE = "Somebody (2030)", "7", "Polyak & <co>"
+STATEMENT = r"The least gap is at most $G R/\sqrt{T}$."
+HYPOTHESES = ["convex", "minimiser"]
+MEASURE = "best_gap"
+INSTANCES = ["quadratic", "radial_quartic"]
+
+def constants(problem):
+    return {"G": problem.g0}
+
+def method(problem, c):
+    return polyak()
+
+def bound(problem, c, T):
+    return c.G * problem.R / T**0.5
+"""
+
+
+def rules(output):
+    return set(re.findall(r"^(?:local)?rule ([\w-]+):", output, re.M))
+
+
+def test_one_file_in_the_package_gets_everything(finished):
+    (finished / "src/gensmooth/methods/polyak.py").write_text(METHOD)
+    (finished / "src/gensmooth/theorems/somebody").mkdir()
+    (finished / "src/gensmooth/theorems/somebody/polyak_step.py").write_text(THEOREM)
+    assert rules(finished.snakemake()) == {"polyak_step", "problem", *DOWNSTREAM}
+
+    result = json.loads((finished / "results/theorems/polyak_step/result.json").read_bytes())
+    # On x²/2 the step is ½, so the gap is 4⁻ᵀ/2, and the bound is 1/√T.
+    bound = result["instances"]["quadratic"]["checks"]["bound"]
+    assert (result["verdict"], bound["worst_ratio"]) == ("holds", 1 / 8)
+    assert (finished / "figures/theorems/polyak_step.png").stat().st_size > 10_000
+    row = (finished / "paper/generated/theorems.tex").read_text("utf-8")
+    assert re.search(r"Polyak \\& .* & Somebody \(2030\), 7 & .* & 1 of 1 & holds", row)
+    page = (finished / "paper/report.html").read_text("utf-8")
+    section = page.partition("<h3>Polyak &amp; &lt;co&gt;</h3>")[2].partition("<h2")[0]
+    assert all(part in section for part in ("<msqrt>", "<img", "radial_quartic", "stalled method"))
+    answer = finished.run("gensmooth", "check", "x^4", "--x0", "x=1", "--max-steps", "1000")
+    assert re.search(r"^7 +Polyak & <co> .* holds$", answer, re.M)
+
+    finished.edit("src/gensmooth/methods/polyak.py")
+    assert finished.planned() == {"polyak_step", "problem", *DOWNSTREAM}
+
+
+def test_a_users_files_get_the_same_and_rerun_alone(finished, root):
+    for name in ("first.py", "second one.py"):
+        shutil.copy(root / "docs/my_theorem.py", finished / name)
+    finished.edit("second one.py", "return c.L *", "return 1e-3 *")
+    (finished / "mine.yaml").write_text("theorems: [first.py, second one.py]\n")
+    mine = {"configs": ["mine.yaml"]}
+    output = finished.snakemake(**mine, status=1)
+    assert "theorems/first: holds" in output
+    assert re.search(r"theorems/second-one-\w+: violated: cubic_ladder: the bound breaks", output)
+    first = json.loads((finished / "results/theorems/first/result.json").read_bytes())
+    assert list(first["instances"]) == ["cubic_ladder", "cosh_ladder", "problem cosh_quartic"]
+    assert (finished / "paper/report.html").read_text("utf-8").count("<h3>GD at a local step") == 2
+
+    finished.edit("first.py")
+    assert rules(finished.snakemake("--dry-run", **mine)) == {"first", *DOWNSTREAM}
+    finished.edit("first.py", "def bound(", "def bound((")
+    output = finished.snakemake(**mine, status=1)
+    assert re.search(r"first.py, line \d+: ", output)
+    assert "Traceback" not in output
