@@ -1,0 +1,85 @@
+"""What 1a1cc2a released keeps working. The folder of that name holds its files, unchanged.
+
+quick_results.tar.xz is the results/ of its own run with config/quick.yaml.
+"""
+
+import json
+import pickle
+import runpy
+import shutil
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+
+import pytest
+
+import gensmooth
+from gensmooth.cli import main
+from gensmooth.core.records import Record
+from gensmooth.study.tables import problems
+
+RELEASE = Path(__file__).with_name("1a1cc2a")
+
+
+@pytest.fixture
+def stored(tmp_path):
+    with tarfile.open(RELEASE / "quick_results.tar.xz") as archive:
+        for member in filter(tarfile.TarInfo.isfile, archive):
+            (tmp_path / member.name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / member.name).write_bytes(archive.extractfile(member).read())
+    return tmp_path
+
+
+def test_its_tutorial(capsys):
+    runpy.run_path(RELEASE / "tutorial.py")
+    printed = capsys.readouterr().out
+    assert "ends at x = " in printed
+    assert "sgd: gradient norm" in printed
+
+
+def test_its_python_interface():
+    names = {"Answer", "Ell", "InputError", "Iterates", "Theorem", "check", "minimise"}
+    assert names <= set(gensmooth.__all__)
+    x, norms, values = gensmooth.minimise("gd", "x^2/2", "x=2", eta=0.5, steps=1)
+    assert (list(x), list(norms), list(values)) == ([1], [2, 1], [2, 0.5])
+    assert gensmooth.Iterates(x, norms, None)._asdict().keys() == {"x", "gradient_norms", "values"}
+    answer = pickle.loads(pickle.dumps(gensmooth.check("x^2/2", "x=2", ell="1 + log(1 + u)")))
+    assert answer.ell(0.0) == 1
+    assert {answer.theorems["sgd"]} == {
+        gensmooth.Theorem("not applicable", "no noise level sigma is given", None, None)
+    }
+
+
+def test_its_config_and_rule_names_plan_every_file_that_it_wrote(root, stored, tmp_path):
+    project = tmp_path / "project"
+    for name in ("workflow", "paper"):
+        shutil.copytree(root / name, project / name)
+    for name in ("Snakefile", "environment.yml"):
+        shutil.copy(root / name, project)
+    (project / "config").mkdir()
+    shutil.copy(RELEASE / "config.yaml", project / "config")
+
+    def snakemake(*arguments):
+        command = [sys.executable, "-m", "snakemake", *arguments]
+        return subprocess.check_output(command, cwd=project, encoding="utf-8")
+
+    assert set((RELEASE / "rules.txt").read_text().split()) <= set(
+        snakemake("--list-rules").split()
+    )
+    plan = snakemake("--dry-run", "--configfile", RELEASE / "quick.yaml")
+    written = [f"quick/{file.relative_to(stored)}" for file in stored.glob("results/**/*.*")]
+    assert len(written) > 50
+    assert [file for file in written if file not in plan] == []
+
+
+def test_its_results_open_whole(stored, capsys):
+    assert main(["summary", "--outdir", str(stored)]) == 0
+    rate = json.loads((stored / "results/nag/result.json").read_bytes())["rate"]["measured"]
+    assert f"{rate:.3f}" in capsys.readouterr().out
+    assert main(["redraw", "--outdir", str(stored)]) == 0
+    assert len(list(stored.glob("figures/**/*.png"))) == 16
+    name = "problems/cosh_quartic"
+    record = Record.read(stored, name)
+    assert record.labels["nag"]["title"] == "NAG"
+    assert "4.2    4.3    4.4" in problems.table({name: record}).text()
