@@ -144,3 +144,23 @@ def test_an_error_in_the_function_itself_is_left_as_it_is():
 def test_a_slip_is_named(method, options, message):
     with pytest.raises(InputError, match=message):
         minimise(method, "x^2", "x=1", steps=3, **options)
+
+
+def test_a_query_that_changes_the_state_does_so_once_a_step():
+    def count(s, f):
+        s.queries += 1
+
+    def jump_to_the_count(s, f):
+        s.x[0] = s.queries
+        return 1.0
+
+    assert both(Method(jump_to_the_count, {"queries": 0}, query=count), steps=20).x[0] == 20
+
+
+@pytest.mark.parametrize("sigma", [0, 0.5])
+def test_an_infinite_step_is_invalid_even_if_x_stays(sigma):
+    def stay(s, f):
+        return np.inf if s.t == 4 else 0.0
+
+    run = both(stay, steps=9, sigma=sigma)
+    assert (run.stop, run.stopped_at) == ("invalid step", 4)

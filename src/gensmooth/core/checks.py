@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -29,8 +29,8 @@ class Check:
 
     def __add__(self, other: "Check") -> "Check":
         ratios = [r for r in (self.worst_ratio, other.worst_ratio) if r is not None]
-        return replace(
-            self,
+        return Check(
+            self.name,
             points=self.points + other.points,
             failures=self.failures + other.failures,
             worst_ratio=max(ratios, default=None),
@@ -69,18 +69,17 @@ def at_most(name: str, lhs: Array | float, rhs: Array | float, scale: Array | fl
     """
     terms = [np.asarray(term, dtype=float) for term in (lhs, rhs, scale)]
     shape = np.broadcast(*terms).shape
-    # A number goes in as it is, and anything else as a flat array of the common shape.
-    flat = [
-        float(term)
-        if term.ndim == 0
-        else term.ravel()
-        if term.shape == shape
-        else np.broadcast_to(term, shape).flatten()
-        for term in terms
-    ]
+    left, right, size = (_flat(term, shape) for term in terms)
     points = math.prod(shape)
-    passed, above, ratio = _tally(flat[0], flat[1], flat[2], points)
+    passed, above, ratio = _tally(left, right, size, points)
     return Check(name, points, points - passed, ratio if math.isfinite(ratio) else None, above > 0)
+
+
+def _flat(term: Array, shape: tuple[int, ...]) -> Array | float:
+    """A number stays as it is, and anything else becomes a flat array of the common shape."""
+    if term.ndim == 0:
+        return float(term)
+    return term.ravel() if term.shape == shape else np.broadcast_to(term, shape).flatten()
 
 
 @njit(error_model="numpy", cache=True)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-from numba import njit, types
+from numba import njit, typeof, types
 from numba.core import cgutils
 from numba.extending import intrinsic, overload
 from numba.np.numpy_support import carray
@@ -22,6 +22,21 @@ def inlined(function: Function) -> Function:
 
 INLINED: Any = {"error_model": "numpy", "forceinline": True}
 """The same, as the options of numba's `overload`."""
+
+
+def entry_point(loop: Any, is_compiled: bool) -> Callable[..., Any]:
+    """A `compiled` loop as plain Python, or else for many calls with arguments of the same types.
+
+    numba would work those types out at every call, which takes as long as thousands of steps.
+    """
+    compiled_once: list[Callable[..., Any]] = []
+
+    def call(*arguments: Any) -> Any:
+        if not compiled_once:
+            compiled_once.append(loop.compile(tuple(map(typeof, arguments))))
+        return compiled_once[0](*arguments)
+
+    return call if is_compiled else loop.py_func
 
 
 def scratch(size: tuple[int, ...]) -> Any:

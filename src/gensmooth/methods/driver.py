@@ -12,7 +12,7 @@ import numpy as np
 from numba.extending import overload
 
 from gensmooth.core.arrays import Array
-from gensmooth.core.jit import INLINED, compiled
+from gensmooth.core.jit import INLINED, compiled, entry_point
 from gensmooth.core.user_code import located
 from gensmooth.methods.rule import Method, coordinates, squared_norm
 from gensmooth.methods.state import Layout, Oracle, named, prepare
@@ -57,6 +57,8 @@ class Block:
     """The last iterate that the driver worked out."""
     path: Array | None = None
     """Every iterate, one per row, if they were asked for."""
+    sound: bool = False
+    """Whether the driver saw nothing go wrong, which spares the search for a fault."""
     _least: dict[tuple[str, float], float] = field(default_factory=dict)
     """Shared by the blocks of a run: the least value of each name up to each block's end."""
 
@@ -86,9 +88,9 @@ class Block:
 
     def fault(self) -> tuple[Stop, int] | None:
         """What first goes wrong in this block, if anything does, and the index of that iterate."""
-        taken = self.step_size[:-1]
-        if np.isfinite(self.gap.sum() + self.grad_norm.sum() + taken.sum()) and taken.min() >= 0:
+        if self.sound:
             return None
+        taken = self.step_size[:-1]
         lost = ~(np.isfinite(self.gap) & np.isfinite(self.grad_norm))
         invalid = np.append(~((taken >= 0) & (taken < np.inf)) | np.isnan(self.distance[1:]), False)
         if not np.any(lost | invalid):
@@ -102,23 +104,23 @@ def drive(
 ) -> Iterator[Block]:
     """Blocks start short, so that a short run costs little."""
     is_compiled, update, query, numbers, layout, f = prepare(method, problem)
-    advance = _advance if is_compiled else _advance.py_func  # type: ignore[attr-defined]
-    names = [*method.recorded, "gap", "grad_norm", "distance", "grad_sq_sum", "step_size"]
+    advance = entry_point(_advance, is_compiled)
+    names = ["gap", "grad_norm", "distance", "grad_sq_sum", *method.recorded, "step_size"]
     least: dict[tuple[str, float], float] = {}
+    x, tiny = named(numbers, layout).x, np.finfo(float).tiny
     start, length = 0, 1
     while start < steps:
         length = int(min(length, steps - start))
         # A coordinate that decays to 0 sticks below 1e-308, where arithmetic is many times slower.
-        numbers[np.abs(numbers) < np.finfo(float).tiny] = 0.0
+        numbers[np.abs(numbers) < tiny] = 0.0
         rows = np.empty((len(names), length + 1))
         path = np.empty((length + 1, len(problem.x0))) if keep_path else None
         with errors_of(method, problem, is_compiled):
-            advance(
+            sound = advance(
                 update, query, numbers, layout, f, problem.f_star, problem.centre, start, rows, path
             )
-        x = named(numbers, layout).x.copy()
         t = np.arange(start, start + length + 1, dtype=float)
-        yield Block({"t": t, **dict(zip(names, rows, strict=True))}, x, path, least)
+        yield Block({"t": t, **dict(zip(names, rows, strict=True))}, x.copy(), path, sound, least)
         start, length = start + length, min(2 * length, LONGEST_BLOCK)
 
 
@@ -146,26 +148,36 @@ def _advance(
     start: int,
     rows: Array,
     path: Array | None,
-) -> None:
-    s, last = named(numbers, layout), rows.shape[1] - 1
+) -> bool:
+    s, last, sound = named(numbers.copy(), layout), rows.shape[1] - 1, True
+    kept, total = numbers[-len(s._kept) :], 0.0
     for k in range(last + 1):
-        s.t = start + k
-        s.gap = f.value_kernel(s.x, f.parameters) - f_star
+        if k == last:
+            # The next block visits this iterate again, from the same state.
+            for i in coordinates(s._kept):
+                kept[i] = s._kept[i]
+        s.t, s.distance = start + k, _distance(s._followed, x_star)
         if query is not None:
+            for i in coordinates(s.x):
+                s.y[i], s.g[i] = s.x[i], math.nan
+            s.u = s.gap = math.nan
             query(s, f)
         f.gradient_kernel(s.y, f.parameters, s.g)
         grad_sq = squared_norm(s.g)
-        s.u, s.distance = math.sqrt(grad_sq), _distance(s._followed, x_star)
+        s.u = math.sqrt(grad_sq)
+        # After the gradient, which the next step waits for. The other order is a tenth slower.
+        s.gap = f.value_kernel(s.x, f.parameters) - f_star
         for j in range(len(s._row)):
             rows[j, k] = s._row[j]
         if path is not None:
             path[k] = s.x
+        total += s.gap + grad_sq
         if k < last:
-            rows[len(s._row), k] = update(s, f)
+            rows[len(s._row), k] = step = update(s, f)
+            sound &= (step >= 0) & (step < math.inf)
             s.grad_sq_sum += grad_sq
     rows[-1, last] = math.nan
-    for i in coordinates(s._all):
-        numbers[i] = s._all[i]
+    return sound and math.isfinite(total)
 
 
 def _distance(a: Array, b: Array) -> float:

@@ -40,10 +40,11 @@ class Method:
             Each is an attribute of `s`.
         vectors: The names of the vectors that it keeps in `s`. They start at 0.
         start: `start(s, f)` runs once, before the first step.
-        query: `query(s, f)` sets `s.y`, where the gradient is then taken in place of `s.x`.
+        query: `query(s, f)` moves `s.y` away from `s.x`, and the gradient is then taken there. It
+            runs first, when `s.g`, `s.u` and `s.gap` are still NaN.
         recorded: Those of `numbers` that a theorem's claims read at every iterate.
         distance_of: The vector whose distance from x* is recorded.
-        compiles: If false, the rule runs as plain Python, which is about 100 times slower.
+        compiles: If false, the rule runs as plain Python, which is far slower.
 
     Example:
         >>> from gensmooth import Method, minimise

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gensmooth.core.arrays import Array
-from gensmooth.core.jit import compiled
+from gensmooth.core.jit import compiled, entry_point
 from gensmooth.core.progress import Progress
 from gensmooth.methods.driver import errors_of
 from gensmooth.methods.noise import Noise, draw_vectors, heavy_tailed
@@ -83,9 +83,9 @@ def checkpoints(
     """The noise has E‖noise‖² = σ², split evenly over the coordinates."""
     assert method.query is None, "this driver takes the gradient at x"
     is_compiled, update, _, numbers, layout, f = prepare(method, problem)
-    advance = _advance if is_compiled else _advance.py_func  # type: ignore[attr-defined]
+    advance = entry_point(_advance, is_compiled)
     lanes = np.repeat(named(numbers, layout)._carried[:, None], len(keys), axis=1)
-    x, gradient = lanes[: len(problem.x0)], problem.objective.lane_gradient
+    x, gradient = lanes[-len(problem.x0) :], problem.objective.lane_gradient
     at = Checkpoint(x, np.empty_like(x), *np.zeros((2, len(keys))))
     t, scale = 0, sigma / math.sqrt(len(x))
     for time in times:
@@ -130,18 +130,16 @@ def _advance(
     total: Array,
     largest: Array,
 ) -> None:
-    """`lanes` holds what each seed carries from step to step, x first. `s` is one seed's copy.
+    """`lanes` holds what each seed carries from step to step, x last. `s` is one seed's copy.
 
-    An invalid step size makes that seed's x NaN.
+    A step size that is negative or not finite makes that seed's x NaN.
     """
-    s, x = named(numbers, layout), lanes[: len(g)]
+    s, x = named(numbers, layout), lanes[-len(g) :]
     drawn, roots = np.empty_like(g), np.empty(len(keys), np.float32)
     for t in range(start, stop):
         gradient(x, f.parameters, g)
         draw_vectors(noise, keys, t, roots, drawn)
         for lane in range(len(keys)):
-            for i in coordinates(s._carried):
-                s._carried[i] = lanes[i, lane]
             for i in coordinates(s.g):
                 s.g[i] = g[i, lane]
             grad_sq = squared_norm(s.g)
@@ -149,8 +147,10 @@ def _advance(
             largest[lane] = max(largest[lane], grad_sq)
             for i in coordinates(s.g):
                 s.g[i] += scale * drawn[i, lane]
+            for i in coordinates(s._carried):
+                s._carried[i] = lanes[i, lane]
             s.t, s.u = t, math.sqrt(squared_norm(s.g))
-            if not 0 <= update(s, f) < math.inf:
-                s.x[0] = math.nan
+            step = update(s, f)
+            s.x[0] = s.x[0] if (step >= 0) & (step < math.inf) else math.nan
             for i in coordinates(s._carried):
                 lanes[i, lane] = s._carried[i]

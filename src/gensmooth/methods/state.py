@@ -98,21 +98,23 @@ def _returning_a_number(update: Any) -> Any:
 
 def _layout(method: Method, dimension: int) -> Layout:
     """Each name's shape and place in the one vector. The drivers' own names overlap the others."""
-    vectors = ["g", *(["y"] if method.query else []), "x", *method.vectors]
     unrecorded = [name for name in method.numbers if name not in method.recorded]
-    numbers = [*unrecorded, *method.recorded, *MEASURED, "t"]
-    first_number = len(vectors) * dimension
-    parts: dict[str, tuple[tuple[int, ...], int]] = {
-        **{name: ((dimension,), k * dimension) for k, name in enumerate(vectors)},
-        **{name: ((), first_number + k) for k, name in enumerate(numbers)},
-    }
-    carried = (1 + len(method.vectors)) * dimension + len(method.numbers)
+    passing, vectors = ["g", *(["y"] if method.query else [])], [*method.vectors, "x"]
+    parts: dict[str, tuple[tuple[int, ...], int]] = {}
+    end = 0
+    # With numbers ahead of vectors, the compiler sees which are parameters, and never stores those.
+    for name in [*passing, "t", *MEASURED, *method.recorded, *unrecorded, *vectors]:
+        is_vector = name in vectors + passing
+        parts[name] = ((dimension,) if is_vector else (), end)
+        end += dimension if is_vector else 1
+    row, running_sum = parts[MEASURED[0]][1], parts["grad_sq_sum"][1]
     parts |= {
         "y": parts.get("y", parts["x"]),
         "_followed": parts[method.distance_of],
-        "_carried": ((carried,), parts["x"][1]),
-        "_row": ((len(method.recorded) + len(MEASURED),), first_number + len(unrecorded)),
-        "_all": ((first_number + len(numbers),), 0),
+        # What a seed carries from step to step, and, with the sum, a run from block to block.
+        "_carried": ((end - running_sum - 1,), running_sum + 1),
+        "_kept": ((end - running_sum,), running_sum),
+        "_row": ((len(MEASURED) + len(method.recorded),), row),
     }
     fields = {name: ((float, shape), 8 * place) for name, (shape, place) in parts.items()}
     return np.dtype(fields, align=True)  # type: ignore[call-overload]

@@ -74,6 +74,6 @@ def controls() -> list[Control]:
 
 
 def _lose_one_value(s: State, f: Oracle) -> None:
-    s.y = s.x
+    """The gradient is taken at y, which is still right."""
     if s.t == 100:
-        s.gap = math.nan
+        s.x[0] = math.nan
