@@ -184,7 +184,7 @@ def contradictions(answers):
     """Among answers about one function, each with the factor by which it multiplies f."""
     convex = {d.facts.convex.value for d, _ in answers}
     closed = {d.facts.domain.value for d, _ in answers}
-    trends = {d.smoothness.details.get("growth", {}).get("trend") for d, _ in answers}
+    trends = {d.smoothness.growth and d.smoothness.growth.trend for d, _ in answers}
     statuses = {d.smoothness.status for d, _ in answers}
     stars = [(d.facts.f_star, d.facts.x_star, factor) for d, factor in answers]
     minima = [f.value / factor for f, x, factor in stars if "attains" in x.note]

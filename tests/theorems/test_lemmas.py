@@ -12,8 +12,8 @@ from gensmooth.core.smoothness import Ell
 from gensmooth.problems import catalogue
 from gensmooth.problems.formula import Formula
 from gensmooth.study.analysis.lemma_search import attack
-from gensmooth.theorems.li import convex_gd, nag, nonconvex_gd, strongly_convex_gd
 from gensmooth.theorems.li.lemmas import LEMMAS, Probe
+from gensmooth.verify.finding import by_name
 from gensmooth.verify.runs import verify
 
 PROBLEMS = catalogue.everything()
@@ -74,8 +74,9 @@ def moved(change):
 
 
 @pytest.mark.parametrize("change", ["raised", "translated", "rotated"])
-@pytest.mark.parametrize("theorem", [convex_gd, strongly_convex_gd, nag, nonconvex_gd])
-def test_a_theorem_is_invariant(theorem, change):
+@pytest.mark.parametrize("name", ["convex_gd", "strongly_convex_gd", "nag", "nonconvex_gd"])
+def test_a_theorem_is_invariant(name, change):
+    theorem = by_name(name)
     runs = [verify(theorem, moved(c), [1e-2, 1e-6], 10**6) for c in ("none", change)]
     assert [run.outcome.verdict for run in runs] == ["holds", "holds"]
     assert runs[0].trajectory.hits == runs[1].trajectory.hits

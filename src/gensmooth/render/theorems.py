@@ -39,6 +39,7 @@ def listing(theorems: Mapping[str, Labels]) -> str:
 
 
 def _plain(latex: str) -> str:
-    """pylatexenc drops the bars of a norm, and operators such as min."""
-    latex = re.sub(r"\\(min|max|inf|sup|exp|log)\b", r"\1", latex.replace(r"\|", "‖"))
+    """pylatexenc drops the bars of a norm, the space after ≤, and operators such as min."""
+    latex = latex.replace(r"\|", "‖").replace(r"\le ", "≤ ")
+    latex = re.sub(r"\\(min|max|inf|sup|exp|log)\b", r"\1", latex)
     return LatexNodes2Text(strict_latex_spaces="based-on-source").latex_to_text(latex)

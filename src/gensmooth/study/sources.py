@@ -5,7 +5,7 @@ from pathlib import Path
 
 import grimp
 
-from gensmooth.core.discovery import PACKAGE
+from gensmooth.core.discovery import PACKAGE, modules_in
 
 _SETTINGS = "gensmooth.study.settings"
 
@@ -14,7 +14,16 @@ _SETTINGS = "gensmooth.study.settings"
 def _imports() -> grimp.ImportGraph:
     graph = grimp.build_graph("gensmooth", cache_dir=None)
     graph.remove_import(importer=_SETTINGS, imported="gensmooth.checking.settings")
+    # grimp skips a folder that has no __init__.py. A theorem there may then import any other.
+    methods, theorems = (_full_names(folder) for folder in ("methods", "theorems"))
+    for unseen in theorems - graph.modules:
+        for imported in {"gensmooth.api", *methods, *theorems} - {unseen}:
+            graph.add_import(importer=unseen, imported=imported)
     return graph
+
+
+def _full_names(folder: str) -> set[str]:
+    return {f"gensmooth.{module}" for module in modules_in(folder).values()}
 
 
 def code(*modules: str, settings: bool = False) -> list[str]:
