@@ -133,6 +133,7 @@ def test_an_error_in_the_function_itself_is_left_as_it_is():
         ("clipped", {"eta": 1}, "takes eta, gamma"),
         ("tyurin", {}, "give ell"),
         ("gd", {"eta": [1, 1]}, "lists 2 steps"),
+        ("gd", {"eta": [1, [1], 1]}, "must be flat"),
         ("gd", {"eta": lambda k: 1}, "named from t, u, gap"),
         ("gd", {"eta": lambda gap: gap}, "needs f_star"),
         ("nag", {"eta": lambda t: 1}, "constant eta"),
@@ -164,3 +165,51 @@ def test_an_infinite_step_is_invalid_even_if_x_stays(sigma):
 
     run = both(stay, steps=9, sigma=sigma)
     assert (run.stop, run.stopped_at) == ("invalid step", 4)
+
+
+def swapped(s, f):
+    s.x, s.before = s.x - 0.1 * s.g + 0.9 * (s.x - s.before), s.x
+    return 0.1
+
+
+def kept_by_name(s, f):
+    old = s.x
+    s.x = old - 0.1 * s.g + 0.9 * (old - s.before)
+    s.before = old
+    return 0.1
+
+
+def copied(s, f):
+    x, old = s.x, s.x.copy()
+    s.x = x - 0.1 * s.g + 0.9 * (x - s.before)
+    s.before = old
+    return 0.1
+
+
+def swapped_the_other_way(s, f):
+    s.before, s.x = s.x, s.x - 0.1 * s.g + 0.9 * (s.x - s.before)
+    return 0.1
+
+
+def heavy_ball(update):
+    def start(s, f):
+        s.before = s.x
+
+    return minimise(Method(update, vectors=["before"], start=start), "x^2/2", "x=8", steps=2)
+
+
+@pytest.mark.parametrize(("update", "offset"), [(swapped, 1), (kept_by_name, 3)])
+def test_reading_an_overwritten_vector_is_refused(update, offset):
+    line = update.__code__.co_firstlineno + offset
+    with pytest.raises(InputError, match=rf"test_minimise.py, line {line}: s.x is overwritten"):
+        heavy_ball(update)
+
+
+@pytest.mark.parametrize("update", [copied, swapped_the_other_way])
+def test_a_vector_that_is_kept_in_time_gives_heavy_ball(update):
+    assert heavy_ball(update).x == pytest.approx([7.2 - 0.72 - 0.72])
+
+
+def test_an_error_in_a_step_names_its_own_file():
+    with pytest.raises(InputError, match=r"test_minimise.py, line \d+: ZeroDivisionError"):
+        minimise("gd", "x^2", "x=1", eta=lambda t: 1 / t, steps=3)

@@ -108,9 +108,11 @@ def minimise(
         >>> bool(run.gradient_norms[-1] < 1e-9)
         True
     """
-    listed = _as_list(eta) if np.ndim(eta) else None  # type: ignore[arg-type]
+    listed = _as_list(eta) if np.iterable(eta) and not isinstance(eta, str) else None
     schedule: Any = eta if callable(eta) else listed
     steps = len(listed) if steps is None and listed is not None else steps
+    if steps is None:
+        raise InputError("give the number of steps, such as steps=100")
     given = {"steps": steps, "sigma": sigma, "seed": seed, "f_star": f_star}
     run = validated(_Arguments, given | {"eta": eta if schedule is None else 1.0}, "the argument")
     noisy = method == "sgd" or run.sigma > 0

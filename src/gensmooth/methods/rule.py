@@ -34,11 +34,13 @@ class Method:
 
     Args:
         update: `update(s, f)` moves `s.x` by one step, and returns the step size. It may read the
-            gradient `s.g`, its norm `s.u`, `s.gap` = f(x) − f* and the step count `s.t`. For a line
-            search or an adaptive step it may call `f.value(x)`, `f.gradient(x)` and `f.ell(u)`.
+            gradient `s.g`, its norm `s.u`, `s.gap` = f(x) − f* and the step count `s.t`, a float.
+            For a line search or an adaptive step it may call `f.value(x)`, `f.gradient(x)` and
+            `f.ell(u)`.
         numbers: The rule's parameters and the numbers that it keeps, with their first values.
             Each is an attribute of `s`.
-        vectors: The names of the vectors that it keeps in `s`. They start at 0.
+        vectors: The names of the vectors that it keeps in `s`. They start at 0. Assigning to one
+            overwrites it, so an old value is kept as `old = s.x.copy()`.
         start: `start(s, f)` runs once, before the first step.
         query: `query(s, f)` moves `s.y` away from `s.x`, and the gradient is then taken there. It
             runs first, when `s.g`, `s.u` and `s.gap` are still NaN.

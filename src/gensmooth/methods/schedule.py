@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from gensmooth.core.errors import InputError
+from gensmooth.core.user_code import located
 from gensmooth.methods.rule import Method, Oracle, State
 
 KNOWN = ["t", "u", "gap"]
@@ -29,7 +30,11 @@ def scheduled(method: Method, eta: Callable[..., float] | Sequence[float] | Any)
 
     def update(s: State, f: Oracle) -> float:
         where = {"t": int(s.t), "u": s.u, "gap": np.maximum(s.gap, 0.0)}
-        s.eta = eta(**{name: where[name] for name in names}) if callable(eta) else eta[int(s.t)]
+        if callable(eta):
+            with located(getattr(eta, "__code__", update.__code__)):
+                s.eta = eta(**{name: where[name] for name in names})
+        else:
+            s.eta = eta[int(s.t)]
         return method.update(s, f)
 
     return replace(method, update=update, compiles=False)

@@ -19,6 +19,7 @@ from gensmooth.core.errors import InputError
 from gensmooth.core.jit import INLINED
 from gensmooth.core.user_code import located
 from gensmooth.methods.compiling import compiled_ell, compiled_rule, mentions
+from gensmooth.methods.overwrites import refuse_stale_reads
 from gensmooth.methods.rule import MEASURED, Method, State
 from gensmooth.problems.problem import Problem
 
@@ -68,6 +69,8 @@ def prepare(method: Method, problem: Problem) -> Prepared:
     for name, value in method.numbers.items():
         setattr(state, name, value)
     update, query = method.update, method.query
+    for rule in filter(None, (update, query, method.start)):
+        refuse_stale_reads(rule.__code__, ("x", "y", "g", *method.vectors))
     oracle = Oracle(f.value, f.gradient, problem.parameters, problem.ell)
     if method.start:
         with located(method.start.__code__):
