@@ -127,3 +127,16 @@ def test_the_listing_has_every_theorem(example, capsys):
     assert re.findall(r"^(\w+): ", printed, re.M) == [*(t.name for t in built_in()), "mine"]
     assert "\\" not in printed
     assert max(map(len, printed.splitlines())) <= 100
+
+
+def test_a_point_that_a_line_search_rejects_has_not_left_the_box(example):
+    search = "eta = 1.0\n    while f.value(s.x - eta * s.g) > f.value(s.x):\n        eta /= 2"
+    file, _ = example("eta = 1 / (2 * f.ell(2 * s.u))", search)
+    answer = gensmooth.check("cosh(x) - 1", "x=3", ell="1 + u", theorem=file, max_steps=100)
+    assert answer.theorems["mine"].reason.endswith("on the box only")
+
+
+def test_a_claim_on_the_distance_needs_a_minimiser(example):
+    file, _ = example('"convex", "minimiser"', '"convex"')
+    found = gensmooth.check("exp(x)", "x=1", theorem=file, max_steps=100).theorems["mine"]
+    assert (found.verdict, "no minimiser" in found.reason) == ("not applicable", True)

@@ -171,3 +171,30 @@ def test_an_ell_that_is_no_power_is_compiled_too(own):
     found = own(COSH | {"ell": "2 + max(1, u)"}, step="1/ell(u)", bound="1/T")
     gap = math.cosh(3 - math.sinh(3) / (2 + math.sinh(3))) - 1
     assert found["failure"]["measured"] == pytest.approx(gap)
+
+
+@pytest.mark.parametrize(
+    ("formula", "gradient", "eta", "beta", "top"),
+    [("x^2/2", lambda x: x, 1, 0.9, 0.5), ("x^4", lambda x: 4 * x**3, 1e-4, 1, 1000)],
+)
+def test_momentum_is_followed_through_the_minimiser(own, formula, gradient, eta, beta, top):
+    power, x, before, T = int(formula[2]), 1.0, 1.0, 0
+    while T == 0 or x * gradient(x) / power <= top / T:
+        x, before, T = x - eta * gradient(x) + beta * (x - before), x, T + 1
+    rule = {"step": str(eta), "momentum": str(beta), "bound": f"{top}/T"}
+    found = own({"formula": formula, "x0": "x=1"}, **rule)
+    assert found["steps_observed"] < found["first_failure"] == T
+
+
+def test_momentum_that_comes_to_rest_ends_the_run(own):
+    found = own(step="0.1", momentum="0.5", bound="1e3/T")
+    assert (found["verdict"], found["steps"] < 1000) == ("holds", True)
+
+
+def test_a_mean_is_checked_after_the_run_has_converged(own):
+    """The sum of the squared gradients tends to 1/0.99."""
+    square, rule = {"formula": "x^2/2", "x0": "x=1", "ell": "1"}, {"measure": "mean_gradient_sq"}
+    assert own(square, step="0.9", bound="50/T^2", **rule)["first_failure"] == 50
+    assert own(square, step="0.9", bound="1.02/T", **rule)["verdict"] == "holds"
+    # This step is 0/0 once the run is at the minimiser.
+    assert own(square, step="2gap/u^2", bound="1/T", **rule)["verdict"] == "holds"

@@ -1,5 +1,6 @@
 """One theorem's run on a user's function, and what its end means."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from types import MappingProxyType
@@ -47,20 +48,25 @@ def conjecture(theorem: Statement, problem: Problem, eps: float, budget: int) ->
     """It runs on past the walls of the box: a step that is too long should be seen to fail."""
     box = problem.region if isinstance(problem.region, Box) else None
     free = problem.within(box.widened(np.inf)) if box else problem
-    run = conjectures.try_out(theorem, free, [eps], budget)
+    left_at = math.inf
+
+    def watch(blocks: Iterator[Block]) -> Iterator[Block]:
+        nonlocal left_at
+        for block in blocks:
+            if box and block.path is not None:
+                left_at = block.t[box.excludes(block.path)].min(initial=left_at)
+            yield block
+
+    run = conjectures.try_out(theorem, free, [eps], budget, watch=watch, keep_path=bool(box))
     outcome, c, path = conjectures.outcome(run), run.constants, run.trajectory
     judged_at = min([path.steps, *(failure.t for failure in run.failures.values())])
-    left_at = None
-    if box and judged_at:
-        inside = Trajectory(problem, "gap", [], judged_at).finish(theorem.method(problem, c))
-        left_at = inside.steps if inside.stop is Stop.NOT_FINITE else None
-    if left_at is not None:
-        left = f"the run leaves the box at step {left_at:,}, and ℓ is not known beyond it"
+    if left_the_box := bool(left_at <= judged_at):
+        left = f"the run leaves the box at step {left_at:,.0f}, and ℓ is not known beyond it"
         outcome = Outcome(outcome.verdict, "; ".join(filter(None, [outcome.reason, left])))
     return Application(
         outcome, c, theorem.steps_promised(problem, c, eps), path.hits.get(eps),
         tuple(run.checks.values()), run.trace,
-        findings=conjectures.findings(run), left_the_box=left_at is not None,
+        findings=conjectures.findings(run), left_the_box=left_the_box,
     )  # fmt: skip
 
 

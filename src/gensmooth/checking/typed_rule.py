@@ -28,9 +28,18 @@ def as_theorem(rule: Rule, measure: str) -> Statement:
     def constants(problem: Problem) -> dict[str, float]:
         return {symbol.name: getattr(problem, symbol.name) for symbol in CONSTANTS}
 
-    def update(s: State, f: Oracle) -> float:
+    def sizes(s: State, f: Oracle) -> Any:
         gap = np.maximum(s.gap, 0.0)  # Rounding can take it under 0.
-        eta, beta = step_and_momentum(f.ell, s.u, gap, s.t, s.g0, s.R, s.Delta, s.mu)
+        return step_and_momentum(f.ell, s.u, gap, s.t, s.g0, s.R, s.Delta, s.mu)
+
+    def descend(s: State, f: Oracle) -> float:
+        eta = sizes(s, f)[0]
+        for i in coordinates(s.x):
+            s.x[i] -= eta * s.g[i]
+        return eta
+
+    def with_momentum(s: State, f: Oracle) -> float:
+        eta, beta = sizes(s, f)
         if math.isinf(beta):
             beta = math.nan  # So it reads as a fault of the rule, and not as a run that diverges.
         for i in coordinates(s.x):
@@ -40,7 +49,9 @@ def as_theorem(rule: Rule, measure: str) -> Statement:
         return eta
 
     def method(problem: Problem, c: Constants) -> Method:
-        return Method(update, vars(c), ["before"], _start)
+        if rule.momentum.is_zero:
+            return Method(descend, vars(c))
+        return Method(with_momentum, vars(c), ["before"], _start)
 
     def bound(problem: Problem, c: Constants, T: Array) -> Any:
         return conjectured(problem.ell, T, *vars(c).values())[0] if conjectured else math.inf

@@ -20,6 +20,10 @@ class Box:
     def widened(self, margin: float) -> "Box":
         return Box(self.sides + np.array([-margin, margin]))
 
+    def excludes(self, points: Array) -> Array:
+        """For each row."""
+        return np.any((points < self.sides[:, 0]) | (points > self.sides[:, 1]), axis=1)
+
 
 @dataclass(frozen=True)
 class Sampled:

@@ -7,16 +7,29 @@ from typing import Any
 from gensmooth.core.verdicts import Outcome, Verdict
 from gensmooth.methods.driver import Stop
 from gensmooth.problems.problem import Problem
+from gensmooth.verify.measures import MEASURES
 from gensmooth.verify.runs import Failure, Run, verify
 from gensmooth.verify.statement import Statement
 
 FURTHER = 1e-12
 """A false bound may break late, so the run goes on until its measure is this much smaller still."""
+PATIENCE = 100
+"""Momentum can carry a run through a minimiser, so it must stay there for this many steps."""
 
 
-def try_out(theorem: Statement, problem: Problem, accuracies: Sequence[float], budget: int) -> Run:
+def try_out(
+    theorem: Statement, problem: Problem, accuracies: Sequence[float], budget: int, **options: Any
+) -> Run:
+    """`options` are those of `verify`."""
     last = accuracies[-1] * FURTHER ** (1 / theorem.measure.power)
-    return verify(theorem, problem, [*accuracies, last], budget)
+    patience = _patience(theorem, problem)
+    return verify(theorem, problem, [*accuracies, last], budget, patience=patience, **options)
+
+
+def _patience(theorem: Statement, problem: Problem) -> float:
+    if theorem.measure is MEASURES["mean_gradient_sq"]:
+        return math.inf  # A mean falls like 1/T at best, however near the run has come.
+    return PATIENCE if theorem.method(problem, theorem.constants(problem)).vectors else 0
 
 
 def outcome(run: Run) -> Outcome:

@@ -78,6 +78,8 @@ def verify(
     eta: float | None = None,
     method: Callable[[Problem, Constants], Method] | None = None,
     watch: Callable[[Iterator[Block]], Iterator[Block]] = iter,
+    patience: float = 0,
+    keep_path: bool = False,
 ) -> Run:
     """By default at the theorem's own step, with its own method.
 
@@ -89,12 +91,14 @@ def verify(
     if hasattr(own, "eta"):
         hypotheses.append(at_most("step size", c.eta, own.eta))
     measure = theorem.measure
-    trajectory = Trajectory(problem, measure.accuracy, accuracies, max_steps, measure.values)
+    trajectory = Trajectory(
+        problem, measure.accuracy, accuracies, max_steps, measure.values, patience
+    )
     checks: dict[str, Check] = {}
     failures: dict[str, Failure] = {}
     lowest = problem.Delta
     with np.errstate(all="ignore"):
-        blocks = drive((method or theorem.method)(problem, c), problem, max_steps)
+        blocks = drive((method or theorem.method)(problem, c), problem, max_steps, keep_path)
         for block in trajectory.follow(watch(blocks)):
             checks = merge([*checks.values(), *theorem.claims(problem, c, block)])
             for name in [name for name in checks if checks[name].failures and name not in failures]:

@@ -15,6 +15,7 @@ from gensmooth.core.arrays import Array
 from gensmooth.core.checks import Check, at_most
 from gensmooth.core.errors import InputError
 from gensmooth.core.user_code import located
+from gensmooth.methods.compiling import mentions
 from gensmooth.methods.driver import Block
 from gensmooth.methods.rule import Method, Oracle, State
 from gensmooth.problems.problem import Problem
@@ -139,7 +140,11 @@ class Statement:
         return self._call("controls", partial(_list_of, kind, "controls must return Control(…)"))
 
     def hypotheses(self, problem: Problem) -> list[Check]:
-        named = Hypotheses(problem).named(self.parts.HYPOTHESES)
+        names, claims = list(self.parts.HYPOTHESES), self._part("claims", None)
+        # Without a minimiser, the distances of a block are from some other point.
+        if "minimiser" not in names and claims and mentions(claims, "distance"):
+            names.append("minimiser")
+        named = Hypotheses(problem).named(names)
         return [*named, *self._checks("further_hypotheses", problem)]
 
     def constants(self, problem: Problem) -> Constants:

@@ -28,6 +28,8 @@ class Trajectory:
     max_steps: int
     measure: Callable[[Block], Array] | None = None
     """What the trace holds as `measured`, beside the columns of a block."""
+    patience: float = 0
+    """For how many steps the last accuracy must stay met before the run ends."""
     hits: dict[float, int] = field(default_factory=dict)
     stop: Stop = Stop.BUDGET
     steps: int = 0
@@ -62,27 +64,27 @@ class Trajectory:
 
     def _end(self, block: Block) -> int | None:
         """The index at which the run ends, if it is in this block."""
-        start, end, usable = int(block.t[0]), None, len(block.t)
-        if fault := block.fault():
-            self.stop, end = fault
-            usable = end if self.stop is Stop.NOT_FINITE else end + 1
-        elif block.t[-1] >= self.max_steps:
-            end = usable - 1
-        measured = getattr(block, self.accuracy)[:usable]
+        stop, end = block.fault() or (Stop.BUDGET, len(block.t) - 1)
+        measured = getattr(block, self.accuracy)[: end if stop is Stop.NOT_FINITE else end + 1]
         best = measured.min(initial=np.inf)
         self.nearest = min(self.nearest, best)
         for eps in self.accuracies[len(self.hits) :]:
-            if best > max(eps, self._floor):
+            if eps < self._floor or best > eps:
                 break
-            first = int(np.argmax(measured <= max(eps, self._floor)))
-            if eps < self._floor:
-                self.stop = Stop.ROUNDING
-                return first
-            self.hits[eps] = start + first
-            if len(self.hits) == len(self.accuracies):
-                self.stop = Stop.REACHED
-                return first
-        return end
+            self.hits[eps] = int(block.t[np.argmax(measured <= eps)])
+        goal = max(self.accuracies[-1], self._floor) if len(self.accuracies) else -np.inf
+        if best <= goal and (rest := self._comes_to_rest(measured <= goal, stop)) is not None:
+            self.stop = Stop.REACHED if goal == self.accuracies[-1] else Stop.ROUNDING
+            return rest
+        self.stop = stop
+        return None if stop is Stop.BUDGET and block.t[-1] < self.max_steps else end
+
+    def _comes_to_rest(self, met: Array, stop: Stop) -> int | None:
+        if not self.patience:
+            return int(met.argmax())
+        # A step such as Polyak's is 0/0 at a minimiser, which is no fault of the rule.
+        cannot_go_on = met[-1] and stop is Stop.INVALID_STEP
+        return len(met) - 1 if cannot_go_on or (met.all() and len(met) > self.patience) else None
 
     @property
     def _floor(self) -> float:
