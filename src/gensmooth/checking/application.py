@@ -17,7 +17,7 @@ from gensmooth.methods.driver import Block, Stop, drive
 from gensmooth.methods.noise import seed_keys
 from gensmooth.methods.seeds import checkpoints, log_spaced, over_seeds
 from gensmooth.problems.problem import Problem
-from gensmooth.problems.region import Box
+from gensmooth.problems.region import Box, contains
 from gensmooth.verify import conjectures
 from gensmooth.verify.runs import Run, verify
 from gensmooth.verify.statement import Constants, Statement
@@ -54,7 +54,7 @@ def conjecture(theorem: Statement, problem: Problem, eps: float, budget: int) ->
         nonlocal left_at
         for block in blocks:
             if box and block.path is not None:
-                left_at = block.t[box.excludes(block.path)].min(initial=left_at)
+                left_at = block.t[~contains(box.sides, block.path)].min(initial=left_at)
             yield block
 
     run = conjectures.try_out(theorem, free, [eps], budget, watch=watch, keep_path=bool(box))

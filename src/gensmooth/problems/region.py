@@ -20,10 +20,6 @@ class Box:
     def widened(self, margin: float) -> "Box":
         return Box(self.sides + np.array([-margin, margin]))
 
-    def excludes(self, points: Array) -> Array:
-        """For each row."""
-        return np.any((points < self.sides[:, 0]) | (points > self.sides[:, 1]), axis=1)
-
 
 @dataclass(frozen=True)
 class Sampled:
@@ -35,3 +31,7 @@ class Sampled:
 
 Region = Everywhere | Box | Sampled
 EVERYWHERE = Everywhere()
+
+
+def contains(box: Array, points: Array) -> Array:
+    return np.all((box[:, 0] <= points) & (points <= box[:, 1]), axis=-1)

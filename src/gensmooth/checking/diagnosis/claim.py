@@ -13,11 +13,11 @@ from gensmooth.checking.certify.touching import proved_stretches
 from gensmooth.checking.diagnosis.ends import exponent_at_infinity
 from gensmooth.checking.diagnosis.findings import Smoothness, against_ell, round_up
 from gensmooth.checking.diagnosis.kinks import gradient_is_continuous
-from gensmooth.checking.diagnosis.landscape import Cloud, Landscape, contains, scaled, simplest
+from gensmooth.checking.diagnosis.landscape import Cloud, Landscape, scaled, simplest
 from gensmooth.checking.language.statement import u
 from gensmooth.core.arrays import Array
 from gensmooth.core.smoothness import Ell
-from gensmooth.problems.region import Box
+from gensmooth.problems.region import Box, contains
 from gensmooth.problems.symbolic.evaluation import numpy_function
 from gensmooth.problems.symbolic.stable import stable
 

@@ -14,14 +14,14 @@ from gensmooth.checking.diagnosis import claim, envelope, kinks, minimum, optimu
 from gensmooth.checking.diagnosis.beyond import Beyond
 from gensmooth.checking.diagnosis.ends import least_rho
 from gensmooth.checking.diagnosis.findings import Diagnosis, Fact, Facts, Smoothness, first_obstacle
-from gensmooth.checking.diagnosis.landscape import Cloud, Landscape, contains
+from gensmooth.checking.diagnosis.landscape import Cloud, Landscape
 from gensmooth.checking.language import statement
 from gensmooth.checking.settings import OwnProblem
 from gensmooth.core.arrays import Array
 from gensmooth.core.errors import InputError
 from gensmooth.problems.differences import EPS
 from gensmooth.problems.problem import Problem
-from gensmooth.problems.region import EVERYWHERE, Box
+from gensmooth.problems.region import EVERYWHERE, Box, contains
 from gensmooth.problems.symbolic.derivatives import TooLargeError
 
 # Of one run, in arithmetic operations.

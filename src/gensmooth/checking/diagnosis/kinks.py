@@ -17,9 +17,10 @@ from gensmooth.checking.certify.bisection import suspects
 from gensmooth.checking.certify.enclosure import Enclosure
 from gensmooth.checking.certify.intervals import Interval, absolute, add, negative, norm
 from gensmooth.checking.certify.tape import Tape
-from gensmooth.checking.diagnosis.landscape import Landscape, contains, shortened
+from gensmooth.checking.diagnosis.landscape import Landscape, shortened
 from gensmooth.core.arrays import Array
 from gensmooth.problems.formula import Formula
+from gensmooth.problems.region import contains
 from gensmooth.problems.symbolic.graph import at_point, parts
 
 _SWITCHES_SEARCHED = 6

@@ -14,6 +14,7 @@ from gensmooth.checking.language.statement import Function
 from gensmooth.core.arrays import Array, moderated
 from gensmooth.problems.differences import bending_length
 from gensmooth.problems.formula import Formula
+from gensmooth.problems.region import contains
 from gensmooth.problems.symbolic.stable import stable
 
 SCALES = (1, 4, 16, 64)
@@ -39,10 +40,6 @@ class Cloud(NamedTuple):
 
     def inside(self, box: Array) -> "Cloud":
         return self.where(contains(box, self.points))
-
-
-def contains(box: Array, points: Array) -> Array:
-    return np.all((box[:, 0] <= points) & (points <= box[:, 1]), axis=-1)
 
 
 def scaled(box: Array, factor: float) -> Array:
