@@ -6,18 +6,30 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
+import numpy as np
 import pandas as pd
-import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.rcsetup import cycler
 
 from gensmooth.core.files import replacing
 
 WIDTH = 5.5  # inches: the text width of a NeurIPS paper
-COLOURS = [sns.color_palette("colorblind")[k] for k in (0, 3, 2, 4, 1, 9, 5, 7)]
+# From seaborn's "colorblind" palette. Importing seaborn takes longer than drawing a figure.
+COLOURS: list[Any] = [
+    "#0173b2",
+    "#d55e00",
+    "#029e73",
+    "#cc78bc",
+    "#de8f05",
+    "#56b4e9",
+    "#ca9161",
+    "#949494",
+]
 MARKERS = "os^DvPX*"
 GREY = "0.4"
+_INK = "0.15"
 _LETTERS_PER_LINE = 100
 
 BOUND: dict[str, Any] = {"linestyle": (0, (4, 2)), "linewidth": 1.0, "color": "black"}
@@ -30,12 +42,10 @@ ROLES = {
     "outside the theorem": OUTSIDE | {"color": GREY, "marker": "o"},
 }
 
-sns.set_theme(
-    context="paper",
-    style="ticks",
-    palette=COLOURS,
-    font="STIXGeneral",
-    rc={
+mpl.rcParams.update(
+    {
+        **dict.fromkeys(["text.color", "xtick.color", "ytick.color"], _INK),
+        **dict.fromkeys(["axes.edgecolor", "axes.labelcolor"], _INK),
         **dict.fromkeys(["font.size", "axes.labelsize", "axes.titlesize"], 8.5),
         **dict.fromkeys(["xtick.labelsize", "ytick.labelsize", "legend.fontsize"], 7.5),
         **dict.fromkeys(["axes.linewidth", "xtick.major.width", "ytick.major.width"], 0.6),
@@ -43,8 +53,11 @@ sns.set_theme(
         **dict.fromkeys(["xtick.minor.size", "ytick.minor.size"], 0),
         **dict.fromkeys(["xtick.major.pad", "ytick.major.pad", "axes.labelpad"], 2),
         **dict.fromkeys(["axes.spines.top", "axes.spines.right", "legend.frameon"], False),
+        "axes.axisbelow": True,
+        "axes.prop_cycle": cycler(color=COLOURS),
         "axes.titlelocation": "left",
         "axes.titlepad": 4,
+        "font.family": "STIXGeneral",
         "legend.borderaxespad": 0.2,
         "legend.borderpad": 0.1,
         "legend.handlelength": 1.9,
@@ -53,7 +66,11 @@ sns.set_theme(
         "lines.linewidth": 1.2,
         "lines.markersize": 3,
         "lines.markeredgewidth": 0.7,
+        "lines.solid_capstyle": "round",
         "mathtext.fontset": "stix",
+        "patch.edgecolor": "white",
+        "patch.force_edgecolor": True,
+        "patch.linewidth": 0.8,
         "pdf.fonttype": 42,
     },
 )
@@ -62,6 +79,11 @@ sns.set_theme(
 def series(index: int) -> dict[str, Any]:
     """Colour and marker together, so that neither has to carry the difference alone."""
     return {"color": COLOURS[index], "marker": MARKERS[index]}
+
+
+def shades(count: int) -> list[Any]:
+    """For a series of values. It leaves out the darkest and the palest of the map."""
+    return [mpl.colormaps["viridis"](share) for share in np.linspace(0, 1, count + 3)[1:-2]]
 
 
 def panels(rows: int, columns: int, height: float = 1.85) -> tuple[Figure, list[Axes]]:

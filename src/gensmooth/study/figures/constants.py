@@ -1,10 +1,9 @@
 import numpy as np
-import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from gensmooth.core.records import Record
-from gensmooth.render.style import BOUND, COLOURS, MARKERS, WIDTH, finish
+from gensmooth.render.style import BOUND, COLOURS, MARKERS, WIDTH, finish, shades
 
 CAUSES = {"gradient": "$G$", "curvature": "$L$", "step": r"$\eta$", "rest": "the rest"}
 
@@ -14,7 +13,7 @@ def draw(record: Record) -> Figure:
     axes = figure.subplot_mosaic("ab;ac", width_ratios=[1.2, 1])
     _prices(axes["a"], record)
     curves = record.tables["scaling"].query("1e-5 <= Delta <= 1e4").groupby("rho")
-    met, colours = record.tables["gradients_met"], sns.color_palette("viridis", len(curves) + 1)
+    met, colours = record.tables["gradients_met"], shades(len(curves))
     for (rho, curve), colour, marker in zip(curves, colours, MARKERS, strict=False):
         axes["b"].plot(curve["Delta"], curve["G"], **BOUND | {"color": colour})
         runs = met[met["rho"] == rho]

@@ -1,10 +1,9 @@
 import numpy as np
-import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from gensmooth.core.records import Record
-from gensmooth.render.style import BOUND, finish, panels, series
+from gensmooth.render.style import BOUND, finish, panels, series, shades
 from gensmooth.study.figures.complexity import reference_slope, rows_of
 
 
@@ -21,9 +20,9 @@ def headline(axes: Axes, record: Record) -> None:
 def draw(record: Record) -> Figure:
     figure, (linear, slopes) = panels(1, 2)
     lines = record.tables["slopes"].iloc[::-1].iloc[::2]
-    shades = sns.color_palette("viridis", len(lines) + 1)
+    colours = shades(len(lines))
     for k, line in enumerate(lines.itertuples()):
-        measured = {"color": shades[k], "marker": series(k % 8)["marker"], "markevery": 2}
+        measured = {"color": colours[k], "marker": series(k % 8)["marker"], "markevery": 2}
         styles = {"complexity": measured | {"label": rf"$\mu = {line.mu:g}$"}}
         for table, style in (styles | {"promised": BOUND | {"linewidth": 0.6}}).items():
             rows = rows_of(record.tables[table], line.instance)
