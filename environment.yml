@@ -13,6 +13,7 @@ dependencies:
   - jupyter_client>=8.6
   - jupytext>=1.17
   - lark>=1.2
+  - llvmlite>=0.45
   - markdown-it-py>=3
   - matplotlib>=3.10
   - mdit-py-plugins>=0.4

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numba import njit, types
+from numba import types
 from numba.extending import overload
 
 from gensmooth.core.arrays import Array
+from gensmooth.core.jit import compiled, inlined
 from gensmooth.core.verdicts import Outcome, Verdict, combine, labelled
 
 ROUNDING = 256 * float(np.finfo(float).eps)
@@ -82,7 +83,7 @@ def _flat(term: Array, shape: tuple[int, ...]) -> Array | float:
     return term.ravel() if term.shape == shape else np.broadcast_to(term, shape).flatten()
 
 
-@njit(error_model="numpy", cache=True)
+@compiled
 def _tally(lhs: Any, rhs: Any, scale: Any, points: int) -> tuple[int, int, float]:
     """In one pass, since every iterate of every run goes through it."""
     passed, above, worst = 0, 0, _LOWEST
@@ -98,7 +99,7 @@ def _tally(lhs: Any, rhs: Any, scale: Any, points: int) -> tuple[int, int, float
     return passed, above, np.int64(_ordered(worst)).view(np.float64) if points else -np.inf
 
 
-@njit(forceinline=True)
+@inlined
 def _ordered(bits: Any) -> Any:
     """Between a float's bits and an integer of the same order, whose maximum vectorises."""
     return bits ^ ((bits >> 63) & ~_LOWEST)

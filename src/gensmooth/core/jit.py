@@ -1,42 +1,83 @@
 """How the loops are compiled: IEEE arithmetic (x/0 is inf, not an exception), and no fastmath."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
+from functools import cached_property, update_wrapper
 from typing import Any, TypeVar, cast
 
+import numpy as np
 from numba import njit, typeof, types
 from numba.core import cgutils
 from numba.extending import intrinsic, overload
 from numba.np.numpy_support import carray
 
+from gensmooth.core import machine_code
+from gensmooth.core.fingerprint import Fingerprint
+
 Function = TypeVar("Function", bound=Callable[..., Any])
+INLINED: Any = {"error_model": "numpy", "forceinline": True}
+"""numba's options for what is called inside a loop, which a real call would keep scalar."""
+
+# NumPy's bits for C-contiguous, Fortran-contiguous, aligned and writeable.
+_LAYOUT_FLAGS = 0x503
+
+
+class Compiled:
+    """Like numba's own dispatcher, but a call from Python looks in the cache on disk first.
+
+    numba's cache never hits for a function that takes another as an argument, and misses an edit
+    of one that it calls.
+    """
+
+    def __init__(self, py_func: Any, **options: Any) -> None:
+        update_wrapper(self, py_func)
+        self.py_func = py_func
+        self.jit_options: Any = {"error_model": "numpy", "no_cfunc_wrapper": True, **options}
+        self._versions: dict[Hashable, Callable[..., Any]] = {}
+
+    def __call__(self, *arguments: Any) -> Any:
+        if (kinds := _kind(arguments)) not in self._versions:
+            self._versions[kinds] = self._load_or_compile(arguments)
+        return self._versions[kinds](*arguments)
+
+    def _load_or_compile(self, arguments: tuple[Any, ...]) -> Callable[..., Any]:
+        key = Fingerprint(self, _kind(arguments))
+        if key.lasts and (stored := machine_code.load(key.digest)):
+            return stored
+        dispatcher = njit(**self.jit_options)(self.py_func)
+        entry = dispatcher.compile(tuple(map(typeof, arguments)))
+        if key.lasts:
+            machine_code.store(key.digest, *dispatcher.overloads.values())
+        return entry
+
+    @cached_property
+    def _callee(self) -> Any:
+        """For compiled callers. A wrapper for Python would double the time that it compiles in."""
+        return njit(**self.jit_options | {"no_cpython_wrapper": True})(self.py_func)
+
+    @property
+    def _numba_type_(self) -> Any:
+        return typeof(self._callee)
+
+
+def _kind(value: Any) -> Any:
+    """All that decides an argument's type for numba, whose own answer takes as long as a block."""
+    if isinstance(value, np.ndarray):
+        return value.dtype, value.ndim, value.flags.num & _LAYOUT_FLAGS
+    if isinstance(value, tuple):
+        return type(value), *map(_kind, value)
+    return value if isinstance(value, Compiled | np.dtype) else type(value)
 
 
 def compiled(function: Function) -> Function:
-    return cast(Function, njit(error_model="numpy")(function))
+    return cast(Function, Compiled(function))
 
 
 def inlined(function: Function) -> Function:
-    """For what is called inside a loop, which a real call would keep from vectorising."""
-    return cast(Function, njit(error_model="numpy", forceinline=True)(function))
+    return cast(Function, Compiled(function, **INLINED))
 
 
-INLINED: Any = {"error_model": "numpy", "forceinline": True}
-"""The same, as the options of numba's `overload`."""
-
-
-def entry_point(loop: Any, is_compiled: bool) -> Callable[..., Any]:
-    """A `compiled` loop as plain Python, or else for many calls with arguments of the same types.
-
-    numba would work those types out at every call, which takes as long as thousands of steps.
-    """
-    compiled_once: list[Callable[..., Any]] = []
-
-    def call(*arguments: Any) -> Any:
-        if not compiled_once:
-            compiled_once.append(loop.compile(tuple(map(typeof, arguments))))
-        return compiled_once[0](*arguments)
-
-    return call if is_compiled else loop.py_func
+def as_python(function: Function) -> Function:
+    return cast(Compiled, function).py_func
 
 
 def scratch(size: tuple[int, ...]) -> Any:

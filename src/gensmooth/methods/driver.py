@@ -12,7 +12,7 @@ import numpy as np
 from numba.extending import overload
 
 from gensmooth.core.arrays import Array
-from gensmooth.core.jit import INLINED, compiled, entry_point
+from gensmooth.core.jit import INLINED, as_python, compiled
 from gensmooth.core.user_code import located
 from gensmooth.methods.rule import Method, coordinates, squared_norm
 from gensmooth.methods.state import Layout, Oracle, named, prepare
@@ -104,7 +104,7 @@ def drive(
 ) -> Iterator[Block]:
     """Blocks start short, so that a short run costs little."""
     is_compiled, update, query, numbers, layout, f = prepare(method, problem)
-    advance = entry_point(_advance, is_compiled)
+    advance = _advance if is_compiled else as_python(_advance)
     names = ["gap", "grad_norm", "distance", "grad_sq_sum", *method.recorded, "step_size"]
     least: dict[tuple[str, float], float] = {}
     x, tiny = named(numbers, layout).x, np.finfo(float).tiny

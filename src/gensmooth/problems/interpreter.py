@@ -13,6 +13,7 @@ import numpy as np
 import sympy as sp
 
 from gensmooth.core.arrays import Array
+from gensmooth.core.fingerprint import GENERATED
 from gensmooth.core.jit import compiled
 from gensmooth.problems.symbolic.floats import FLOAT_FUNCTIONS
 from gensmooth.problems.symbolic.graph import parts
@@ -125,5 +126,5 @@ def _loop() -> Callable[[Array, Array], None]:
         ),
     ]
     scope: dict[str, Any] = {"math": math, "np": np, **FLOAT_FUNCTIONS}
-    exec("\n".join(lines), scope)
+    exec(compile("\n".join(lines), GENERATED, "exec"), scope)
     return compiled(scope["loop"])

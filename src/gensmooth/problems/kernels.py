@@ -9,6 +9,7 @@ import numpy as np
 import sympy as sp
 from sympy.printing.pycode import PythonCodePrinter
 
+from gensmooth.core.fingerprint import GENERATED
 from gensmooth.core.jit import inlined, scratch
 from gensmooth.problems import elementary
 from gensmooth.problems.symbolic.evaluation import float_literal
@@ -145,5 +146,6 @@ def _compile(
     """The C library's exp is the faster one at a single point, and ours inside a loop."""
     scope: dict[str, Any] = {"math": math, "library": library, "weights": np.array(weights)}
     scope |= {"scratch": scratch, "size": (0,) * len(weights), **FLOAT_FUNCTIONS}
-    exec("\n    ".join([f"def kernel({arguments}):", *lines, f"return {result}"]), scope)
+    source = "\n    ".join([f"def kernel({arguments}):", *lines, f"return {result}"])
+    exec(compile(source, GENERATED, "exec"), scope)
     return inlined(scope["kernel"])
