@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -23,6 +24,7 @@ from gensmooth.methods.seeds import checkpoints
 from gensmooth.methods.state import reads_ell
 from gensmooth.problems.formula import Formula
 from gensmooth.problems.problem import Objective, Problem
+from gensmooth.problems.symbolic.stable import stable
 
 MOST_NUMBERS = 10**8
 """In a path."""
@@ -162,10 +164,16 @@ def _function(f: Any, gradient: NumpyFunction | None, x0: Start) -> tuple[Object
         refuse_gradient(gradient)
         typed = validated(OwnProblem, {"formula": f, "x0": x0}, "the argument")
         read = statement.function(typed.formula, typed.x0)
-        return Formula(read.stable, read.symbols, domain=read.domain), read.x0
+        return _formula(read.expression, tuple(read.symbols), tuple(read.domain)), read.x0
     objective, x = as_callables(f, gradient, x0)
     check_gradient(objective, x)
     return objective, x
+
+
+@lru_cache(maxsize=32)
+def _formula(expression: Any, symbols: tuple[Any, ...], domain: tuple[Any, ...]) -> Formula:
+    """A formula keeps its compiled kernels, so a further call compiles nothing."""
+    return Formula(stable(expression), symbols, domain=domain)
 
 
 def _without_noise(method: Method, problem: Problem, run: _Arguments, keep_path: bool) -> Iterates:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from importlib import import_module
 from inspect import signature
 from numbers import Real
@@ -98,8 +99,7 @@ class Method:
             >>> Method.named("heavy_ball", eta=0.1, beta=0.9).vectors
             ['m']
         """
-        modules = {n: import_module(f"gensmooth.{m}") for n, m in modules_in("methods").items()}
-        makers = {n: getattr(module, n) for n, module in modules.items() if hasattr(module, n)}
+        makers = _makers()
         if name not in makers:
             raise InputError(f"there is no method {name!r}; those are {', '.join(makers)}")
         try:
@@ -110,6 +110,12 @@ class Method:
                 f"{name} takes {wanted} (got {', '.join(parameters) or 'none'})"
             ) from None
         return makers[name](**parameters)
+
+
+@cache
+def _makers() -> dict[str, Callable[..., Method]]:
+    modules = {n: import_module(f"gensmooth.{m}") for n, m in modules_in("methods").items()}
+    return {n: getattr(module, n) for n, module in modules.items() if hasattr(module, n)}
 
 
 def coordinates(vector: Array) -> Any:

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -75,7 +75,16 @@ def function(formula: str, x0: Values, domain: str | None = None) -> Function:
     start = _pairs(x0, "x0")
     if len(start) > MAX_VARIABLES:
         raise InputError(f"x0 has {len(start)} variables; the limit is {MAX_VARIABLES}")
-    symbols = {name: sp.Symbol(f"v{i}", real=True) for i, name in enumerate(start)}
+    symbols, f = _read_function(formula, tuple(start))
+    point = np.array([constant(value, f"x0 for {name}") for name, value in start.items()])
+    made = Function(list(symbols), list(symbols.values()), f.expression, [], point)
+    made.domain.extend(_domain(made, [f, *_inequalities(domain or "", symbols)]))
+    return made
+
+
+@lru_cache(maxsize=32)
+def _read_function(formula: str, names: tuple[str, ...]) -> tuple[dict[str, sp.Symbol], Meaning]:
+    symbols = {name: sp.Symbol(f"v{i}", real=True) for i, name in enumerate(names)}
     for name in symbols:
         if name in CONSTANTS or name.lower() in FUNCTIONS:
             raise InputError(f"{name} is a constant or a function, so it cannot be a variable")
@@ -84,10 +93,7 @@ def function(formula: str, x0: Values, domain: str | None = None) -> Function:
         raise InputError("the function is constant, so there is nothing to minimise")
     if extra := [name for name in symbols if name not in f.used]:
         raise InputError(f"x0 gives {extra[0]}, which is not a variable of the formula")
-    point = np.array([constant(value, f"x0 for {name}") for name, value in start.items()])
-    made = Function(list(symbols), list(symbols.values()), f.expression, [], point)
-    made.domain.extend(_domain(made, [f, *_inequalities(domain or "", symbols)]))
-    return made
+    return symbols, f
 
 
 def constant(value: Any, what: str) -> float:
