@@ -8,12 +8,13 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Sequence
-from contextlib import redirect_stdout
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 
 from gensmooth import __version__
 from gensmooth.checking.settings import OwnProblem
+from gensmooth.core import progress
 from gensmooth.core.errors import InputError
 from gensmooth.core.files import require_writable
 from gensmooth.core.validation import validated
@@ -131,7 +132,7 @@ def _check(arguments: argparse.Namespace) -> int:
     sources = [(arguments.file, stored), (None, typed)]
     problem = validated(OwnProblem, stored | typed, "the value of", sources)
     # What a user's theorem prints must not get into the JSON.
-    with redirect_stdout(sys.stderr):
+    with redirect_stdout(sys.stderr), _progress_on_one_line():
         answer = answer_to(problem, arguments.theorem)
     print(json.dumps(answer.as_json(), indent=1) if arguments.json else answer)
     if arguments.out:
@@ -139,6 +140,17 @@ def _check(arguments: argparse.Namespace) -> int:
         if not arguments.json:
             print("", "Written:", *(f"  {path}" for path in written), sep="\n")
     return not answer.ok
+
+
+@contextmanager
+def _progress_on_one_line() -> Iterator[None]:
+    line = progress.StatusLine(sys.stderr)
+    progress.LOGGER.handlers, progress.LOGGER.propagate = [line], False
+    try:
+        yield
+    finally:
+        line.clear()
+        progress.LOGGER.handlers, progress.LOGGER.propagate = [], True
 
 
 def _theorems(arguments: argparse.Namespace) -> None:

@@ -89,7 +89,7 @@ onstart:
 def step(arguments):
     return (
         '"$GENSMOOTH_PYTHON" -P -m gensmooth step --outdir="$GENSMOOTH_OUTDIR" '
-        f"{arguments} 2>&1 | tee -- {{log:q}} >&2"
+        f"{arguments} >{{log:q}} 2>&1"
     )
 
 

@@ -1,9 +1,12 @@
-"""Progress of long loops, as log lines that stay legible when jobs share a terminal."""
+"""Progress of long loops: as log records, and as one line on a terminal."""
 
 import logging
+import os
 import time
+from typing import TextIO
 
-SECONDS_BETWEEN_LINES = 4.0
+SECONDS_BETWEEN_LINES = 1.0
+LOGGER = logging.getLogger(__name__)
 
 
 class Progress:
@@ -14,4 +17,26 @@ class Progress:
     def update(self, message: str, *values: float) -> None:
         if time.monotonic() - self._last >= SECONDS_BETWEEN_LINES:
             self._last = time.monotonic()
-            logging.getLogger(__name__).info("%s: " + message, self._label, *values)
+            LOGGER.info("%s: " + message, self._label, *values)
+
+
+class StatusLine(logging.Handler):
+    """Each text replaces the one before. Nothing is written unless the stream is a terminal."""
+
+    def __init__(self, stream: TextIO) -> None:
+        super().__init__()
+        self._stream, self._shown = stream, ""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.show(record.getMessage())
+
+    def show(self, text: str) -> None:
+        if text != self._shown and self._stream.isatty():
+            # A line that wraps cannot be erased.
+            width = os.get_terminal_size(self._stream.fileno()).columns or 80
+            self._stream.write(f"\r\x1b[K{text[: width - 1]}")
+            self._stream.flush()
+            self._shown = text
+
+    def clear(self) -> None:
+        self.show("")

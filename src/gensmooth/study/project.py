@@ -10,8 +10,9 @@ from gensmooth.core.errors import InputError
 from gensmooth.core.files import replacing, write_text
 
 _FILES = [
-    "Snakefile", "environment.yml", "config/*.yaml", "workflow/**/*.*", "paper/main.tex",
-    "paper/refs.bib", "paper/report.py", "paper/report_page.html", "paper/sections/*.tex",
+    "Snakefile", "environment.yml", "config/*.yaml", "profiles/default/*.yaml", "workflow/**/*.*",
+    "paper/main.tex", "paper/refs.bib", "paper/report.py", "paper/report_page.html",
+    "paper/sections/*.tex",
 ]  # fmt: skip
 _DELIVERED = ".gensmooth-files.json"
 

@@ -1,0 +1,2 @@
+# One line for each job. For Snakemake's usual output, add: --workflow-profile none
+logger: gensmooth
