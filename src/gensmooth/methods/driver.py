@@ -9,7 +9,7 @@ from enum import StrEnum
 from typing import Any
 
 import numpy as np
-from numba.extending import overload
+from numba.extending import overload, register_jitable
 
 from gensmooth.core.arrays import Array
 from gensmooth.core.jit import INLINED, as_python, compiled
@@ -20,6 +20,7 @@ from gensmooth.problems.problem import Problem
 
 # Each array of a block stays under 128 KiB, above which the allocator asks the kernel every time.
 LONGEST_BLOCK = 16_000
+_LARGEST_FLOAT = float(np.finfo(float).max)
 
 
 class Stop(StrEnum):
@@ -174,10 +175,16 @@ def _advance(
         total += s.gap + grad_sq
         if k < last:
             rows[len(s._row), k] = step = update(s, f)
-            sound &= (step >= 0) & (step < math.inf)
+            sound &= is_valid(step)
             s.grad_sq_sum += grad_sq
     rows[-1, last] = math.nan
     return sound and math.isfinite(total)
+
+
+@register_jitable(**INLINED)
+def is_valid(step: float) -> bool:
+    # The compiler would turn `< inf` into integer tests, which are slow in a vector loop.
+    return (step >= 0) & (step <= _LARGEST_FLOAT)
 
 
 def _distance(a: Array, b: Array) -> float:

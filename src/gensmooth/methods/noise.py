@@ -34,7 +34,7 @@ def _mix(z: np.uint64) -> np.uint64:
 def heavy_tailed(keys: Array, counter: int, roots: Array, out: Array) -> None:
     """±U^(−3/8)/2 with U uniform on (0, 1): mean 0, variance 1 and no third moment.
 
-    Two short loops keep the processor busier than one long chain of dependent operations.
+    The roots have a loop of their own, whose vectors then hold twice as many float32 numbers.
     """
     mixed = _mix(np.uint64(counter) * np.uint64(0x9E3779B97F4A7C15))
     for k in range(len(keys)):
@@ -42,8 +42,11 @@ def heavy_tailed(keys: Array, counter: int, roots: Array, out: Array) -> None:
         one_to_two = np.uint64((bits >> np.uint64(12)) | np.uint64(0x3FF << 52)).view(np.float64)
         U = one_to_two - (1 - 2.0**-53)
         out[k] = U if bits & np.uint64(1) else -U
-        roots[k] = np.float32(1) / np.sqrt(np.sqrt(np.sqrt(np.float32(U))))
-    # Roots are far cheaper in float32. Two terms of (1 − d)^(−3/8) then restore every digit.
+        roots[k] = U
+    # Roots are far cheaper in float32.
+    for k in range(len(keys)):
+        roots[k] = np.float32(1) / np.sqrt(np.sqrt(np.sqrt(roots[k])))
+    # Two terms of (1 − d)^(−3/8) then restore every digit.
     for k in range(len(keys)):
         y = np.float64(roots[k])
         d = 1 - abs(out[k]) * y**8

@@ -9,7 +9,7 @@ import numpy as np
 from gensmooth.core.arrays import Array
 from gensmooth.core.jit import as_python, compiled
 from gensmooth.core.progress import Progress
-from gensmooth.methods.driver import errors_of
+from gensmooth.methods.driver import errors_of, is_valid
 from gensmooth.methods.noise import Noise, draw_vectors, heavy_tailed
 from gensmooth.methods.rule import Method, coordinates, squared_norm
 from gensmooth.methods.state import Layout, Oracle, named, prepare
@@ -144,13 +144,14 @@ def _advance(
                 s.g[i] = g[i, lane]
             grad_sq = squared_norm(s.g)
             total[lane] += grad_sq
-            largest[lane] = max(largest[lane], grad_sq)
+            # Without the sum this compiles to a masked store, which is slow under AVX2.
+            largest[lane] = max(largest[lane], grad_sq) + 0.0
             for i in coordinates(s.g):
                 s.g[i] += scale * drawn[i, lane]
             for i in coordinates(s._carried):
                 s._carried[i] = lanes[i, lane]
             s.t, s.u = t, math.sqrt(squared_norm(s.g))
             step = update(s, f)
-            s.x[0] = s.x[0] if (step >= 0) & (step < math.inf) else math.nan
+            s.x[0] = s.x[0] if is_valid(step) else math.nan
             for i in coordinates(s._carried):
                 lanes[i, lane] = s._carried[i]
