@@ -76,6 +76,7 @@ def _is_of_a_library(value: Any) -> bool:
     """Such a module, class or function is known by its name, given the versions and our source."""
     if isinstance(value, np.ufunc):
         return getattr(np, value.__name__, None) is value
+    value = getattr(value, "__wrapped__", value)  # An intrinsic of ours.
     home = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", "")
     named = isinstance(value, ModuleType | type | BuiltinFunctionType | FunctionType)
     return named and f"{home}.".startswith(_LIBRARIES) and not getattr(value, "__closure__", None)

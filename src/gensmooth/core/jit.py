@@ -80,6 +80,20 @@ def as_python(function: Function) -> Function:
     return cast(Compiled, function).py_func
 
 
+@intrinsic(prefer_literal=True)
+def whole_power(_: Any, base: Any, exponent: Any) -> Any:
+    """x**n for a constant n ≥ 1, in compiled code. For `**` numba first compiles a general loop."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        square, product = arguments[0], context.get_constant(types.float64, 1.0)
+        for digit in reversed(f"{exponent.literal_value:b}"):
+            product = builder.fmul(product, square) if digit == "1" else product
+            square = builder.fmul(square, square)
+        return product
+
+    return types.float64(types.float64, exponent), generate
+
+
 def scratch(size: tuple[int, ...]) -> Any:
     """An empty vector as long as this tuple. It goes on the stack, and so into registers."""
     raise NotImplementedError("only compiled code has a stack")

@@ -108,7 +108,8 @@ def drive(
     advance = _advance if is_compiled else as_python(_advance)
     names = ["gap", "grad_norm", "distance", "grad_sq_sum", *method.recorded, "step_size"]
     least: dict[tuple[str, float], float] = {}
-    x, tiny = named(numbers, layout).x, np.finfo(float).tiny
+    state, f_star, centre = named(numbers, layout), problem.f_star, problem.centre
+    kept, tiny = state._kept, np.finfo(float).tiny
     start, length = 0, 1
     while start < steps:
         length = int(min(length, steps - start))
@@ -118,10 +119,11 @@ def drive(
         path = np.empty((length + 1, len(problem.x0))) if keep_path else None
         with errors_of(method, problem, is_compiled):
             sound = advance(
-                update, query, numbers, layout, f, problem.f_star, problem.centre, start, rows, path
+                update, query, numbers.copy(), layout, f, f_star, centre, start, kept, rows, path
             )
         t = np.arange(start, start + length + 1, dtype=float)
-        yield Block({"t": t, **dict(zip(names, rows, strict=True))}, x.copy(), path, sound, least)
+        columns = {"t": t, **dict(zip(names, rows, strict=True))}
+        yield Block(columns, state.x.copy(), path, sound, least)
         start, length = start + length, min(2 * length, LONGEST_BLOCK)
 
 
@@ -147,11 +149,11 @@ def _advance(
     f_star: float,
     x_star: Array,
     start: int,
+    kept: Array,
     rows: Array,
     path: Array | None,
 ) -> bool:
-    s, last, sound = named(numbers.copy(), layout), rows.shape[1] - 1, True
-    kept, total = numbers[-len(s._kept) :], 0.0
+    s, last, sound, total = named(numbers, layout), rows.shape[1] - 1, True, 0.0
     for k in range(last + 1):
         if k == last:
             # The next block visits this iterate again, from the same state.
@@ -196,7 +198,7 @@ def _compiled_distance(a: Any, b: Any) -> Any:
     def in_order(a: Any, b: Any) -> Any:
         total = 0.0
         for i in coordinates(a):
-            total += (a[i] - b[i]) ** 2
+            total += (a[i] - b[i]) * (a[i] - b[i])
         return math.sqrt(total)
 
     return in_order

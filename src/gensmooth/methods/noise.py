@@ -10,7 +10,7 @@ from collections.abc import Callable
 import numpy as np
 
 from gensmooth.core.arrays import Array
-from gensmooth.core.jit import inlined
+from gensmooth.core.jit import inlined, whole_power
 
 Noise = Callable[[Array, int, Array, Array], None]
 """Given the keys, a counter and working space, it writes one draw per key."""
@@ -49,8 +49,8 @@ def heavy_tailed(keys: Array, counter: int, roots: Array, out: Array) -> None:
     # Two terms of (1 − d)^(−3/8) then restore every digit.
     for k in range(len(keys)):
         y = np.float64(roots[k])
-        d = 1 - abs(out[k]) * y**8
-        out[k] = math.copysign(0.5, out[k]) * y**3 * (1 + d * (3 / 8 + d * (33 / 128)))
+        d = 1 - abs(out[k]) * whole_power(y, 8)
+        out[k] = math.copysign(0.5, out[k]) * whole_power(y, 3) * (1 + d * (3 / 8 + d * (33 / 128)))
 
 
 @inlined

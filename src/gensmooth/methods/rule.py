@@ -11,7 +11,7 @@ from types import FunctionType
 from typing import Any
 
 from numba import types
-from numba.extending import overload
+from numba.extending import lower_builtin, overload, type_callable
 
 from gensmooth.core.arrays import Array
 from gensmooth.core.discovery import modules_in
@@ -140,16 +140,20 @@ def coordinates(vector: Array) -> Any:
     return [slice(None)]
 
 
-# Not numba's own inlining, after which it drops writes to a record's vectors as dead code.
-@overload(coordinates, jit_options=INLINED)
-def _coordinates(vector: Any) -> Any:
+@type_callable(coordinates)
+def _type_of_coordinates(_: Any) -> Any:
+    return lambda vector: types.range_state64_type if isinstance(vector, types.Array) else None
+
+
+@lower_builtin(coordinates, types.Array)  # type: ignore[untyped-decorator]
+def _each_index(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     # A part of the state has its length in its type, which lets the compiler unroll the loop.
-    known = vector.shape[0] if isinstance(vector, types.NestedArray) else 0
-
-    def each_index(vector: Any) -> Any:
-        return range(known or len(vector))
-
-    return each_index
+    [vector] = signature.args
+    if isinstance(vector, types.NestedArray):
+        length = context.get_constant(types.int64, vector.shape[0])
+    else:
+        length = context.get_function(len, types.int64(vector))(builder, arguments)
+    return context.get_function(range, signature.return_type(types.int64))(builder, [length])
 
 
 def squared_norm(vector: Array) -> Any:
@@ -161,7 +165,7 @@ def _squared_norm(vector: Any) -> Any:
     def in_order(vector: Any) -> Any:
         total = 0.0
         for i in coordinates(vector):
-            total += vector[i] ** 2
+            total += vector[i] * vector[i]
         return total
 
     return in_order

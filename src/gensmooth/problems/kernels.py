@@ -10,7 +10,7 @@ import sympy as sp
 from sympy.printing.pycode import PythonCodePrinter
 
 from gensmooth.core.fingerprint import GENERATED
-from gensmooth.core.jit import inlined, scratch
+from gensmooth.core.jit import inlined, scratch, whole_power
 from gensmooth.problems import elementary
 from gensmooth.problems.symbolic.evaluation import float_literal
 from gensmooth.problems.symbolic.floats import FLOAT_FUNCTIONS
@@ -106,7 +106,7 @@ class _Printer(PythonCodePrinter):  # type: ignore[misc]
         if not (exponent.is_Rational and exponent.q <= 2):
             return f"({base}**({self._print(exponent)}))"
         whole, half = divmod(abs(2 * exponent), 2)
-        factors = [f"{base}**{whole}" if whole else "", f"math.sqrt{base}" if half else ""]
+        factors = [f"whole_power({base}, {whole})" if whole else "", f"math.sqrt{base}" if half else ""]
         product = "*".join(filter(None, factors))
         return f"(1/({product}))" if exponent < 0 else f"({product})"
 
@@ -145,7 +145,8 @@ def _compile(
 ) -> Any:
     """The C library's exp is the faster one at a single point, and ours inside a loop."""
     scope: dict[str, Any] = {"math": math, "library": library, "weights": np.array(weights)}
-    scope |= {"scratch": scratch, "size": (0,) * len(weights), **FLOAT_FUNCTIONS}
+    scope |= {"scratch": scratch, "size": (0,) * len(weights), "whole_power": whole_power}
+    scope |= FLOAT_FUNCTIONS
     source = "\n    ".join([f"def kernel({arguments}):", *lines, f"return {result}"])
     exec(compile(source, GENERATED, "exec"), scope)
     return inlined(scope["kernel"])
