@@ -35,9 +35,12 @@ class Compiled:
         self._versions: dict[Hashable, Callable[..., Any]] = {}
 
     def __call__(self, *arguments: Any) -> Any:
+        return self.version_for(*arguments)(*arguments)
+
+    def version_for(self, *arguments: Any) -> Callable[..., Any]:
         if (kinds := _kind(arguments)) not in self._versions:
             self._versions[kinds] = self._load_or_compile(arguments)
-        return self._versions[kinds](*arguments)
+        return self._versions[kinds]
 
     def _load_or_compile(self, arguments: tuple[Any, ...]) -> Callable[..., Any]:
         key = Fingerprint(self, _kind(arguments))
@@ -76,11 +79,22 @@ def inlined(function: Function) -> Function:
     return cast(Function, Compiled(function, **INLINED))
 
 
-def as_python(function: Function) -> Function:
-    return cast(Compiled, function).py_func
+def entry_point(loop: Any, is_compiled: bool) -> Callable[..., Any]:
+    """A `compiled` loop as plain Python, or else for many calls with arguments of the same types.
+
+    Working those types out at every call would take as long as a thousand steps.
+    """
+    found: list[Callable[..., Any]] = []
+
+    def call(*arguments: Any) -> Any:
+        if not found:
+            found.append(loop.version_for(*arguments))
+        return found[0](*arguments)
+
+    return call if is_compiled else loop.py_func
 
 
-@intrinsic(prefer_literal=True)
+@cast(Callable[[Any], Any], intrinsic(prefer_literal=True))
 def whole_power(_: Any, base: Any, exponent: Any) -> Any:
     """x**n for a constant n ≥ 1, in compiled code. For `**` numba first compiles a general loop."""
 

@@ -12,7 +12,7 @@ import numpy as np
 from numba.extending import overload, register_jitable
 
 from gensmooth.core.arrays import Array
-from gensmooth.core.jit import INLINED, as_python, compiled
+from gensmooth.core.jit import INLINED, compiled, entry_point
 from gensmooth.core.user_code import located
 from gensmooth.methods.rule import Method, coordinates, squared_norm
 from gensmooth.methods.state import Layout, Oracle, named, prepare
@@ -105,8 +105,8 @@ def drive(
 ) -> Iterator[Block]:
     """Blocks start short, so that a short run costs little."""
     is_compiled, update, query, numbers, layout, f = prepare(method, problem)
-    advance = _advance if is_compiled else as_python(_advance)
-    names = ["gap", "grad_norm", "distance", "grad_sq_sum", *method.recorded, "step_size"]
+    advance = entry_point(_advance, is_compiled)
+    names = ["gap", "grad_norm", "distance", "grad_sq_sum", *method.recorded]
     least: dict[tuple[str, float], float] = {}
     state, f_star, centre = named(numbers, layout), problem.f_star, problem.centre
     kept, tiny = state._kept, np.finfo(float).tiny
@@ -115,14 +115,15 @@ def drive(
         length = int(min(length, steps - start))
         # A coordinate that decays to 0 sticks below 1e-308, where arithmetic is many times slower.
         numbers[np.abs(numbers) < tiny] = 0.0
-        rows = np.empty((len(names), length + 1))
+        rows, step_sizes = np.empty((len(names), length + 1)), np.empty(length + 1)
         path = np.empty((length + 1, len(problem.x0))) if keep_path else None
         with errors_of(method, problem, is_compiled):
             sound = advance(
-                update, query, numbers.copy(), layout, f, f_star, centre, start, kept, rows, path
-            )
+                update, query, numbers.copy(), layout, f, f_star, centre, start,
+                kept, rows, step_sizes, path,
+            )  # fmt: skip
         t = np.arange(start, start + length + 1, dtype=float)
-        columns = {"t": t, **dict(zip(names, rows, strict=True))}
+        columns = {"t": t, **dict(zip(names, rows, strict=True)), "step_size": step_sizes}
         yield Block(columns, state.x.copy(), path, sound, least)
         start, length = start + length, min(2 * length, LONGEST_BLOCK)
 
@@ -151,6 +152,7 @@ def _advance(
     start: int,
     kept: Array,
     rows: Array,
+    step_sizes: Array,
     path: Array | None,
 ) -> bool:
     s, last, sound, total = named(numbers, layout), rows.shape[1] - 1, True, 0.0
@@ -165,21 +167,23 @@ def _advance(
                 s.y[i], s.g[i] = s.x[i], math.nan
             s.u = s.gap = math.nan
             query(s, f)
-        f.gradient_kernel(s.y, f.parameters, s.g)
+        value = f.gradient_kernel(s.y, f.parameters, s.g)
         grad_sq = squared_norm(s.g)
         s.u = math.sqrt(grad_sq)
         # After the gradient, which the next step waits for. The other order is a tenth slower.
-        s.gap = f.value_kernel(s.x, f.parameters) - f_star
-        for j in range(len(s._row)):
+        if query is not None or value is None:
+            value = f.value_kernel(s.x, f.parameters)
+        s.gap = value - f_star
+        for j in coordinates(s._row):
             rows[j, k] = s._row[j]
         if path is not None:
             path[k] = s.x
         total += s.gap + grad_sq
         if k < last:
-            rows[len(s._row), k] = step = update(s, f)
+            step_sizes[k] = step = update(s, f)
             sound &= is_valid(step)
             s.grad_sq_sum += grad_sq
-    rows[-1, last] = math.nan
+    step_sizes[last] = math.nan
     return sound and math.isfinite(total)
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gensmooth.core.arrays import Array
-from gensmooth.core.jit import as_python, compiled
+from gensmooth.core.jit import compiled, entry_point
 from gensmooth.core.progress import Progress
 from gensmooth.methods.driver import errors_of, is_valid
 from gensmooth.methods.noise import Noise, draw_vectors, heavy_tailed
@@ -83,7 +83,7 @@ def checkpoints(
     """The noise has E‖noise‖² = σ², split evenly over the coordinates."""
     assert method.query is None, "this driver takes the gradient at x"
     is_compiled, update, _, numbers, layout, f = prepare(method, problem)
-    advance = _advance if is_compiled else as_python(_advance)
+    advance = entry_point(_advance, is_compiled)
     lanes = np.repeat(named(numbers, layout)._carried[:, None], len(keys), axis=1)
     x, gradient = lanes[-len(problem.x0) :], problem.objective.lane_gradient
     at = Checkpoint(x, np.empty_like(x), *np.zeros((2, len(keys))))

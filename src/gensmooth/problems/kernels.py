@@ -106,8 +106,8 @@ class _Printer(PythonCodePrinter):  # type: ignore[misc]
         if not (exponent.is_Rational and exponent.q <= 2):
             return f"({base}**({self._print(exponent)}))"
         whole, half = divmod(abs(2 * exponent), 2)
-        factors = [f"whole_power({base}, {whole})" if whole else "", f"math.sqrt{base}" if half else ""]
-        product = "*".join(filter(None, factors))
+        factors = {f"whole_power({base}, {whole})": whole, f"math.sqrt{base}": half}
+        product = "*".join(factor for factor, needed in factors.items() if needed)
         return f"(1/({product}))" if exponent < 0 else f"({product})"
 
     def _print_sign(self, sign: sp.sign) -> str:

@@ -21,8 +21,8 @@ class Objective(Protocol):
         """Kernel (x, p) → f(x)."""
 
     @property
-    def gradient(self) -> Callable[[Array, Array, Array], None]:
-        """Kernel (x, p, g) that writes ∇f(x) into g."""
+    def gradient(self) -> Callable[[Array, Array, Array], float | None]:
+        """Kernel (x, p, g) that writes ∇f(x) into g. It returns f(x) if that comes almost free."""
 
     @property
     def lane_gradient(self) -> Callable[[Array, Array, Array], None]:

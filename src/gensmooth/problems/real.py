@@ -14,8 +14,8 @@ from functools import cache
 from importlib import import_module
 
 import numpy as np
+import scipy
 from numpy.linalg import eigvalsh, norm
-from scipy.optimize import minimize
 
 from gensmooth.core.arrays import Array
 from gensmooth.core.jit import compiled
@@ -27,7 +27,7 @@ from gensmooth.problems.problem import Problem, extreme_eigenvalues
 @dataclass(frozen=True)
 class OnData:
     value: Callable[[Array, Array], float]
-    gradient: Callable[[Array, Array, Array], None]
+    gradient: Callable[[Array, Array, Array], float]
     hessian: Callable[[Array], Array]
     """∇²f, or any symmetric matrix with the same extreme eigenvalues."""
     terms: float
@@ -63,7 +63,7 @@ def _solved(name: str, f: OnData, x0: Array, ell: Ell, x_star: Array | None = No
         return draft.values(x[None])[0], draft.gradients(x[None])[0]
 
     if x_star is None:
-        x_star = minimize(
+        x_star = scipy.optimize.minimize(
             value_and_slope, x0, jac=True, hess=f.hessian, method="trust-exact", tol=1e-12
         ).x
         # The solver stops when f is flat to rounding, a little before the gradient is.
@@ -85,25 +85,25 @@ def poisson() -> Problem:
     At, shares = np.ascontiguousarray(rows.T), counts / len(y)
 
     @compiled
-    def rates(w: Array) -> Array:
+    def weighted_rates(w: Array) -> Array:
         z = w @ At
         for i in range(len(z)):
-            z[i] = elementary.exp(z[i])
+            z[i] = shares[i] * elementary.exp(z[i])
         return z
 
     @compiled
     def value(w: Array, _: Array) -> float:
-        return float(rates(w) @ shares - b @ w)
-
-    weighted = At * shares
+        return float(weighted_rates(w) @ At[0] - b @ w)
 
     @compiled
-    def gradient(w: Array, _: Array, g: Array) -> None:
-        np.dot(weighted, rates(w), g)
+    def gradient(w: Array, _: Array, g: Array) -> float:
+        rates = weighted_rates(w)
+        np.dot(At, rates, g)
         for i in range(len(g)):
             g[i] -= b[i]
+        return float(rates @ At[0] - b @ w)
 
-    f = OnData(value, gradient, lambda w: weighted * np.exp(w @ At) @ At.T, terms=4 * y.mean())
+    f = OnData(value, gradient, lambda w: At * (shares * np.exp(w @ At)) @ At.T, terms=4 * y.mean())
     return _solved("poisson", f, np.zeros(len(b)), Ell(b.sum(), math.sqrt(len(b)), 1))
 
 
@@ -116,21 +116,22 @@ def l4() -> Problem:
     y, At = (target - target.mean()) / target.std(), np.ascontiguousarray(A.T)
 
     @compiled
-    def residuals_to(power: int, w: Array) -> Array:
-        r = w @ At
+    def value_and_cubes(w: Array) -> tuple[float, Array]:
+        residuals, cubes = w @ At, np.empty(n)
         for i in range(n):
-            d = r[i] - y[i]
-            r[i] = d * d * (d / n if power == 3 else 1.0)
-        return r
+            residuals[i] -= y[i]
+            cubes[i] = residuals[i] * residuals[i] * (residuals[i] * (1 / n))
+        return float(residuals @ cubes) / 4, cubes
 
     @compiled
     def value(w: Array, _: Array) -> float:
-        squares = residuals_to(2, w)
-        return float(squares @ squares) / (4 * n)
+        return value_and_cubes(w)[0]
 
     @compiled
-    def gradient(w: Array, _: Array, g: Array) -> None:
-        np.dot(At, residuals_to(3, w), g)
+    def gradient(w: Array, _: Array, g: Array) -> float:
+        f, cubes = value_and_cubes(w)
+        np.dot(At, cubes, g)
+        return f
 
     m0_squared = math.sqrt(np.mean((A @ np.linalg.lstsq(A, y)[0] - y) ** 4))
     s, K = math.sqrt(eigvalsh(At @ A / n)[0]), math.sqrt(eigvalsh((A @ At) ** 2 / n)[-1])
@@ -153,26 +154,26 @@ def precision() -> Problem:
     flat_S = S[rows, columns] * scales
 
     @compiled
-    def cholesky(x: Array) -> Array:
-        """NaN outside the domain, where LAPACK's would raise."""
+    def value_and_cholesky(x: Array) -> tuple[float, Array]:
+        """NaN outside the domain, where LAPACK's factorisation would raise."""
         C = np.zeros((n, n))
         for k in range(len(x)):
             i, j, rest = rows[k], columns[k], x[k] / scales[k]
             for m in range(j):
                 rest -= C[i, m] * C[j, m]
             C[i, j] = math.sqrt(rest) if i == j else rest / C[j, j]
-        return C
+        f = float(flat_S @ x)
+        for i in range(n):
+            f -= 2 * math.log(C[i, i])
+        return f, C
 
     @compiled
     def value(x: Array, _: Array) -> float:
-        C, f = cholesky(x), float(flat_S @ x)
-        for i in range(n):
-            f -= 2 * math.log(C[i, i])
-        return f
+        return value_and_cholesky(x)[0]
 
     @compiled
-    def gradient(x: Array, _: Array, g: Array) -> None:
-        C, inverse = cholesky(x), np.zeros((n, n))
+    def gradient(x: Array, _: Array, g: Array) -> float:
+        (f, C), inverse = value_and_cholesky(x), np.zeros((n, n))
         for k in range(len(x)):
             i, j = rows[k], columns[k]
             rest = 1.0 * (i == j)
@@ -184,6 +185,7 @@ def precision() -> Problem:
             for m in range(i, n):
                 entry += inverse[m, i] * inverse[m, j]
             g[k] = flat_S[k] - entry * scales[k]
+        return f
 
     def inverse_square(x: Array) -> Array:
         """∇²f is P⁻¹ ⊗ P⁻¹, whose extreme eigenvalues are those of P⁻²."""
