@@ -1,5 +1,6 @@
 """`minimise`: run a method, with no theorem and no check."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import lru_cache
@@ -200,10 +201,10 @@ def _with_noise(method: Method, problem: Problem, run: _Arguments, keep_path: bo
     norms, path, stop, last = [], [], Stop.BUDGET, run.steps
     for t, at in enumerate(checkpoints(method, problem, run.sigma, keys, times)):
         x = at.x[:, 0].copy()
-        norms.append(np.sqrt(np.cumsum(at.gradient**2)[-1]))
+        norms.append(math.sqrt((at.gradient * at.gradient).cumsum()[-1]))
         if keep_path:
             path.append(x)
-        if stop is Stop.BUDGET and not np.isfinite(norms[-1] + x[0]):
+        if stop is Stop.BUDGET and not math.isfinite(norms[-1] + x[0]):
             stop, last = (Stop.INVALID_STEP, t - 1) if np.isnan(x).any() else (Stop.NOT_FINITE, t)
     return _iterates(
         Iterates(x, np.array(norms), None), np.array(path) if keep_path else None, stop, last

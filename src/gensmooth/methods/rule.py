@@ -157,7 +157,7 @@ def _each_index(context: Any, builder: Any, signature: Any, arguments: Any) -> A
 
 
 def squared_norm(vector: Array) -> Any:
-    return vector @ vector
+    return vector.dot(vector)
 
 
 @overload(squared_norm, jit_options=INLINED)

@@ -29,8 +29,8 @@ def scheduled(method: Method, eta: Callable[..., float] | Sequence[float] | Any)
     names = reads(eta) if callable(eta) else []
 
     def update(s: State, f: Oracle) -> float:
-        where = {"t": int(s.t), "u": s.u, "gap": np.maximum(s.gap, 0.0)}
         if callable(eta):
+            where = {"t": int(s.t), "u": s.u, "gap": np.maximum(s.gap, 0.0)}
             with located(getattr(eta, "__code__", update.__code__)):
                 s.eta = eta(**{name: where[name] for name in names})
         else:

@@ -4,7 +4,6 @@ All of a method's state is one vector of floats, with named parts. Compiled code
 record, which it keeps in registers. Plain Python sees it as an object with the same attributes.
 """
 
-from dataclasses import make_dataclass
 from functools import cache, partial
 from numbers import Real
 from typing import Any, NamedTuple
@@ -91,7 +90,7 @@ def reads_ell(method: Method) -> bool:
 
 def _returning_a_number(update: Any) -> Any:
     def checked(s: State, f: Oracle) -> float:
-        if not isinstance(step := update(s, f), Real):
+        if not isinstance(step := update(s, f), (float, Real)):
             with located(update.__code__):
                 raise InputError(f"{update.__name__} must return the step size, one number")
         return float(step)
@@ -130,16 +129,28 @@ def named(numbers: Array, layout: Layout) -> State:
 
 @cache
 def _plain_class(layout: Any) -> type:
-    def attribute(kind: Any, offset: int) -> property:
-        start = offset // 8
-        place = slice(start, start + kind.shape[0]) if kind.shape else start
-        return property(
-            lambda self: self._numbers[place],
-            lambda self, new: self._numbers.__setitem__(place, new),
-        )
+    """Each part has a view of the one vector, made once: in a step that would take longest."""
+    places = {
+        name: slice(offset // 8, (offset + kind.itemsize) // 8)
+        for name, (kind, offset) in layout.fields.items()
+    }
 
-    attributes = {name: attribute(*field) for name, field in layout.fields.items()}
-    return make_dataclass("State", ["_numbers"], namespace=attributes, slots=True)
+    def start(self: Any, numbers: Array) -> None:
+        self._numbers, self._views = numbers, {name: numbers[at] for name, at in places.items()}
+
+    def attribute(name: str) -> property:
+        is_vector = layout[name].shape != ()
+        at = places[name] if is_vector else places[name].start
+
+        def write(self: Any, new: Any) -> None:
+            self._numbers[at] = new
+
+        if is_vector:
+            return property(lambda self: self._views[name], write)
+        return property(lambda self: self._numbers[at], write)
+
+    members = {"__slots__": ("_numbers", "_views"), "__init__": start}
+    return type("State", (), members | {name: attribute(name) for name in places})
 
 
 @type_callable(named)

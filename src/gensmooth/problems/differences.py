@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy.linalg import norm
+from scipy.linalg.blas import dnrm2
 
 from gensmooth.core.arrays import Array
 
@@ -19,7 +19,7 @@ _SHORTEST, _LONGEST = 1e-20, 1e20
 
 def length(vector: Any) -> float:
     """The Euclidean norm, without the overflow and underflow of squares."""
-    return float(norm(np.atleast_1d(vector), check_finite=False))
+    return float(dnrm2(vector))
 
 
 def bending_length(slope: Callable[[Array], Array], x: Array) -> float:

@@ -7,6 +7,9 @@ from gensmooth.core.errors import InputError
 from gensmooth.problems.callables import Callables
 from gensmooth.problems.differences import length
 
+_WIDTHS = 10.0 ** -np.arange(1, 11)
+_TOLERANCE = 1e-5
+
 
 @np.errstate(all="ignore")
 def check_gradient(f: Callables, x0: Array) -> None:
@@ -31,11 +34,18 @@ def _direction(rng: np.random.Generator, dimension: int) -> Array:
 
 def _other_slope(f: Callables, x: Array, v: Array) -> float | None:
     """The slope along v on which neighbouring widths agree, if no width gives the gradient's."""
-    g, widths = f.slope(x), f.length * 10.0 ** -np.arange(1, 11)
-    quotients = np.array([(f.f(x + h * v) - f.f(x - h * v)) / (2 * h) for h in widths])
+    g, widths = f.slope(x), f.length * _WIDTHS
+
+    def quotient(h: float) -> float:
+        return (f.f(x + h * v) - f.f(x - h * v)) / (2 * h)
+
+    # One width that agrees this well decides the test below, and the middle one usually does.
+    if abs(quotient(widths[4]) - g @ v) < _TOLERANCE / 100 * length(g * v):
+        return None
+    quotients = np.array([quotient(h) for h in widths])
     errors = np.abs(quotients - g @ v)
     rounding = (f.value_error(x) + 4 * f.eps * length(g * x)) / widths
-    wrong = errors > max(1e-5, 100 * f.eps) * length(g * v) + rounding
+    wrong = errors > max(_TOLERANCE, 100 * f.eps) * length(g * v) + rounding
     steady = (np.abs(np.diff(quotients)) < 1e-3 * errors[1:]) & wrong[1:]
     if not steady.any() or np.any(errors < errors[1:][steady][-1] / 100):
         return None
