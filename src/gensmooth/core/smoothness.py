@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
-from scipy.optimize import brentq
 
 from gensmooth.core.arrays import Array
 from gensmooth.core.checks import at_most
@@ -15,6 +14,7 @@ from gensmooth.core.errors import InputError
 Norm = TypeVar("Norm", float, Array)
 
 _PROBES = np.concatenate([[0.0], np.geomspace(1e-9, 1e9, 2000)])
+_LOG_OF_LARGEST_FLOAT = math.log(np.finfo(float).max)
 
 
 @dataclass(frozen=True)
@@ -94,13 +94,13 @@ class Ell:
     def _envelope_root(self, F: float) -> float:
         if F == 0 or self.Lrho == 0:
             return math.sqrt(2 * self.L0 * F)
-        # With v = log u nothing overflows as ρ nears 2, and `excess` increases, so it has one root.
+        # With v = log u nothing overflows as ρ nears 2. The excess 2v − log(2Fℓ(2u)) increases and
+        # is concave, so Newton's method rises to its one root from below.
         constant = math.log(2 * F) + math.log(self.L0)
         power = math.log(2 * F) + math.log(self.Lrho) + self.rho * math.log(2)
-
-        def excess(v: float) -> float:
-            return 2 * v - float(np.logaddexp(constant, power + self.rho * v))
-
-        above = max((constant + 1) / 2, (power + 1) / (2 - self.rho))
-        with np.errstate(over="ignore"):
-            return float(np.exp(brentq(excess, constant / 2 - 1, above, xtol=1e-15)))
+        before, v = -math.inf, max(constant / 2, power / (2 - self.rho))
+        while v > before:
+            small, large = sorted([constant, growing := power + self.rho * v])
+            right = large + math.log1p(math.exp(small - large))
+            before, v = v, v - (2 * v - right) / (2 - self.rho * math.exp(growing - right))
+        return math.exp(before) if before < _LOG_OF_LARGEST_FLOAT else math.inf

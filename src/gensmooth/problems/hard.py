@@ -15,8 +15,8 @@ from functools import cache, cached_property
 from typing import Literal
 
 import numpy as np
+import scipy
 import sympy as sp
-from scipy.optimize import brentq
 
 from gensmooth.core.jit import compiled
 from gensmooth.core.smoothness import Ell
@@ -75,7 +75,8 @@ class Adversary:
             return self.L2 * self.F0 - (wall + trap + math.log((Q + m / h) / g) + h * g**2)
 
         highest = self._g * math.exp(self.L2 * self.F0)
-        return self._H(brentq(spare_height, 2 * self._g, highest, xtol=1e-300)) / self.L2
+        Q = scipy.optimize.brentq(spare_height, 2 * self._g, highest, xtol=1e-300)
+        return self._H(Q) / self.L2
 
     def regime(self, eta: float) -> Regime:
         if eta > 2 / self.L0:
@@ -92,7 +93,7 @@ class Adversary:
             return self.quadratic()
         h, g, Q = max(eta, self.threshold) * self.L2, self._g, self._least_Q
         if h < self._H(Q):
-            Q = brentq(lambda q: self._H(q) - h, Q, 4 / h, xtol=1e-300)
+            Q = scipy.optimize.brentq(lambda q: self._H(q) - h, Q, 4 / h, xtol=1e-300)
         a, m = self._widths(Q)
         b = max(0.0, (h - self._H(Q)) * Q / 2)
         kappa = 1 / (2 * h)

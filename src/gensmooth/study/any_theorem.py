@@ -18,8 +18,9 @@ from gensmooth.study.accuracies import AccuracyRange
 from gensmooth.verify import conjectures
 from gensmooth.verify.controls import trials
 from gensmooth.verify.rates import Rate, complexity_table, exponent
-from gensmooth.verify.runs import Run, promises
+from gensmooth.verify.runs import Run
 from gensmooth.verify.statement import Statement
+from gensmooth.verify.tables import promises
 
 RATE_WITHIN = 0.05
 _TRACE = ["instance", "t", "measured", "bound"]

@@ -2,10 +2,9 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from gensmooth.core.checks import Check, at_most, judge, merge, tallies
 from gensmooth.core.verdicts import Outcome, combine, expect, labelled
@@ -14,6 +13,9 @@ from gensmooth.methods.rule import Method
 from gensmooth.problems.problem import Problem
 from gensmooth.verify.statement import Constants, Statement
 from gensmooth.verify.trajectory import Trajectory
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class Failure(NamedTuple):
@@ -52,7 +54,7 @@ class Run:
         return combine([claims, expect(not missed, labelled(label, shortfall))])
 
     @property
-    def trace(self) -> pd.DataFrame:
+    def trace(self) -> "pd.DataFrame":
         """The stored iterates, with the theorem's bound beside them."""
         trace = self.trajectory.trace
         T = trace["t"].to_numpy(float)
@@ -122,19 +124,3 @@ def _first_failure(
 def worst_ratio(runs: Iterable[Run]) -> float | None:
     """The largest ratio of the measured quantity to the theorem's final bound."""
     return merge(run.checks["bound"] for run in runs)["bound"].worst_ratio
-
-
-def traces(runs: Iterable[Run], *more: str) -> pd.DataFrame:
-    columns = ["t", "gap", "grad_norm", "distance", *more, "bound"]
-    named = {run.problem.name: run.trace[columns] for run in runs}
-    return pd.concat(named, names=["instance"]).reset_index(level=0)
-
-
-def promises(runs: Iterable[Run]) -> pd.DataFrame:
-    """The steps that the theorem promises, at every accuracy that each run aimed for."""
-    rows = [
-        (run.problem.name, eps, run.theorem.steps_promised(run.problem, run.constants, eps))
-        for run in runs
-        for eps in run.trajectory.accuracies
-    ]
-    return pd.DataFrame(rows, columns=["instance", "eps", "steps"])

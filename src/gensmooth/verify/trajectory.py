@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
 from gensmooth.core.arrays import Array
 from gensmooth.core.checks import ROUNDING
@@ -12,6 +12,9 @@ from gensmooth.core.progress import Progress
 from gensmooth.methods.driver import Block, Stop, drive
 from gensmooth.methods.rule import Method
 from gensmooth.problems.problem import Problem
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # Only storage is thinned: 40 iterates per decade of t.
 _STORED = np.unique(np.round([0, *10 ** np.arange(0, 15, 1 / 40)]))
@@ -58,7 +61,9 @@ class Trajectory:
         return self
 
     @property
-    def trace(self) -> pd.DataFrame:
+    def trace(self) -> "pd.DataFrame":
+        import pandas as pd  # Most jobs never ask for a table.
+
         rows = pd.DataFrame(np.concatenate(self._rows), columns=self._columns)
         return rows.drop_duplicates("t", ignore_index=True).astype({"t": int})
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.stats import ortho_group
+import scipy
 
 from gensmooth.core.arrays import Array
 from gensmooth.core.progress import Progress
@@ -143,7 +143,7 @@ def controls(_: range, trial_steps: int) -> dict[str, Array]:
     rng, size = np.random.default_rng(0), len(ladder.problem.x0)
     starts = [replace(ladder.problem, x0=rng.uniform(2, 4, size)) for _ in range(DRAWS)]
     rotated = [
-        catalogue.rotated_cubic_ladder(ortho_group.rvs(size, random_state=rng))
+        catalogue.rotated_cubic_ladder(scipy.stats.ortho_group.rvs(size, random_state=rng))
         for _ in range(DRAWS)
     ]
     variants = [

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import betaincinv, ndtri
+import scipy
 
 from gensmooth.core.arrays import Array
 from gensmooth.core.checks import Check, at_most, judge, require
@@ -51,7 +51,8 @@ def unbiased(draws: Array) -> Check:
 
     The variance is taken as known: with these tails a sample variance is unreliable.
     """
-    return at_most("unbiased noise", abs(draws.mean()), -ndtri(0.5e-6) / math.sqrt(draws.size))
+    deviations = -scipy.special.ndtri(0.5e-6)
+    return at_most("unbiased noise", abs(draws.mean()), deviations / math.sqrt(draws.size))
 
 
 @dataclass(frozen=True)
@@ -111,8 +112,8 @@ class Runs:
     def failure_rate_bounds(self) -> tuple[float, float]:
         """Clopper and Pearson's exact bounds, each one-sided at the level `CONFIDENCE`."""
         bad, good = self.failures, len(self.grad_max) - self.failures
-        low = betaincinv(bad, good + 1, 1 - CONFIDENCE) if bad else 0.0
-        high = betaincinv(bad + 1, good, CONFIDENCE) if good else 1.0
+        low = scipy.special.betaincinv(bad, good + 1, 1 - CONFIDENCE) if bad else 0.0
+        high = scipy.special.betaincinv(bad + 1, good, CONFIDENCE) if good else 1.0
         return float(low), float(high)
 
     @property
