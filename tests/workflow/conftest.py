@@ -12,7 +12,16 @@ from pathlib import Path
 import pytest
 
 TINY = Path(__file__).with_name("tiny.yaml")
-TRACKED = ["Snakefile", "environment.yml", "config", "figures", "paper", "src", "workflow"]
+TRACKED = [
+    "Snakefile",
+    "environment.yml",
+    "config",
+    "figures",
+    "paper",
+    "profiles",
+    "src",
+    "workflow",
+]
 
 
 class Project:
@@ -23,10 +32,7 @@ class Project:
         return self.path / name
 
     def environment(self):
-        return os.environ | {
-            "PYTHONPATH": str(self / "src"),
-            "XDG_CACHE_HOME": str(self / ".cache"),
-        }
+        return os.environ | {"PYTHONPATH": str(self / "src")}
 
     def start(self, *command, prefix=(), **environment):
         """In a process group of its own, as in a terminal."""
@@ -68,7 +74,12 @@ class Project:
     def planned(self, *arguments, **options):
         """The rules that a run would execute."""
         plan = self.snakemake("--dry-run", *arguments, **options)
-        return set(re.findall(r"^(?:local)?rule (\w+):", plan, re.MULTILINE))
+        return set(re.findall(r"^(?:local)?rule ([\w-]+):", plan, re.MULTILINE))
+
+    def executed(self, *arguments, **options):
+        """The rule of each job of a real run, and its output."""
+        output = self.snakemake(*arguments, **options)
+        return re.findall(r"^\d+ of \d+ jobs done: ([\w-]+)", output, re.MULTILINE), output
 
     def edit(self, name, old="\n", new="\n\n"):
         text = (self / name).read_text(encoding="utf-8")

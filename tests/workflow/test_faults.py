@@ -11,6 +11,8 @@ import pytest
 from gensmooth.study import project
 from gensmooth.study.settings import EXPERIMENTS
 
+USUAL_OUTPUT = ["--workflow-profile", "none"]
+
 
 def interrupt(folder, process, how, after_jobs):
     """Signal the whole process group, as a terminal does, in mid-job once some have finished."""
@@ -31,7 +33,7 @@ def test_a_hard_life_gives_the_same_bytes(fresh, finished_once, tmp_path):
     """Ctrl-C and kill -9, with another folder, locale, hash seed, time zone and sharding."""
     fresh.path = fresh.path.rename(tmp_path / "Ann's paper (v2)")
     harsh = {"LC_ALL": "C", "PYTHONHASHSEED": "7", "TZ": "Asia/Tokyo"}
-    sharding = ["--rerun-incomplete", "--config", "seeds_per_job=6"]
+    sharding = [*USUAL_OUTPUT, "--rerun-incomplete", "--config", "seeds_per_job=6"]
     on_one_core = fresh.command(*sharding, "--cores", "1")
     interrupt(fresh, fresh.start(*on_one_core, **harsh), signal.SIGINT, 2)
     interrupt(fresh, fresh.start(*fresh.command(*sharding), **harsh), signal.SIGKILL, 3)
@@ -78,12 +80,16 @@ def test_a_user_who_is_not_root_and_an_unwritable_folder(fresh, not_root):
 def test_a_damaged_file_is_named(finished, file, rule):
     (finished / file).write_bytes((finished / file).read_bytes()[:200])
     output = finished.snakemake("-R", rule, "--until", rule, status=1)
-    assert f"cannot read {file}" in output
+    assert output.count(f"cannot read {file}") == 1
+    assert f"work/logs/{rule}.log" in output
+    assert len(output.splitlines()) < 15
     assert "Traceback" not in output
 
 
 def test_a_second_run_in_a_busy_folder_is_told_so(fresh):
-    long_run = fresh.command("nag", "--config", "nag={eps_min: 1e-30, max_steps: 1e12}")
+    long_run = fresh.command(
+        "nag", *USUAL_OUTPUT, "--config", "nag={eps_min: 1e-30, max_steps: 1e12}"
+    )
     with fresh.start(*long_run) as first:
         try:
             next(line for line in first.stdout if re.match(r" +log: ", line))

@@ -43,15 +43,11 @@ def bound(problem, c, T):
 """
 
 
-def rules(output):
-    return set(re.findall(r"^(?:local)?rule ([\w-]+):", output, re.M))
-
-
 def test_one_file_in_the_package_gets_everything(finished):
     (finished / "src/gensmooth/methods/polyak.py").write_text(METHOD)
     (finished / "src/gensmooth/theorems/somebody").mkdir()
     (finished / "src/gensmooth/theorems/somebody/polyak_step.py").write_text(THEOREM)
-    assert rules(finished.snakemake()) == {"polyak_step", "problem", *DOWNSTREAM}
+    assert set(finished.executed()[0]) == {"polyak_step", "problem", *DOWNSTREAM}
 
     result = json.loads((finished / "results/theorems/polyak_step/result.json").read_bytes())
     # On x²/2 the step is ½, so the gap is 4⁻ᵀ/2, and the bound is 1/√T.
@@ -84,7 +80,7 @@ def test_a_users_files_get_the_same_and_rerun_alone(finished, root):
     assert (finished / "paper/report.html").read_text("utf-8").count("<h3>GD at a local step") == 2
 
     finished.edit("first.py")
-    assert rules(finished.snakemake("--dry-run", **mine)) == {"first", *DOWNSTREAM}
+    assert finished.planned(**mine) == {"first", *DOWNSTREAM}
     finished.edit("first.py", "def bound(", "def bound((")
     output = finished.snakemake(**mine, status=1)
     assert re.search(r"first.py, line \d+: ", output)

@@ -13,10 +13,19 @@ DOWNSTREAM = {"overview", "tables", "html", "provenance", "verdict", "all", *["p
 
 
 def test_the_run_ends_with_the_table_and_the_outputs(finished_once):
-    end = finished_once.output.rpartition("Finished jobid")[2]
+    end = finished_once.output.rpartition("jobs done")[2]
     assert re.search(r"NAG +Convex +Sub-quadratic ℓ +O\(1/√ε\)\* +4\.4", end)
     assert "paper/report.html" in end
     assert "nag: inconclusive" in end
+    assert "since the settings differ: convex_gd," in end
+    assert end.endswith("The other numbers match the published ones.\n")
+
+
+def test_the_run_prints_one_line_for_each_job(finished_once):
+    _, *lines = finished_once.output.partition("\n\n")[0].splitlines()
+    assert [line.partition(":")[0] for line in lines] == [
+        f"{k + 1} of {len(lines)} jobs done" for k in range(len(lines))
+    ]
 
 
 def test_every_written_table_is_a_declared_output(finished):
@@ -45,8 +54,7 @@ def test_the_summary_table_needs_only_booktabs_and_amsmath(finished):
 
 def test_without_latexmk_the_run_says_how_to_get_the_pdf(finished, tmp_path):
     (tmp_path / "bin").mkdir()
-    for tool in ("bash", "tee"):
-        (tmp_path / "bin" / tool).symlink_to(shutil.which(tool))
+    (tmp_path / "bin/bash").symlink_to(shutil.which("bash"))
     (finished / "paper/main.pdf").unlink(missing_ok=True)
     output = finished.snakemake("-R", "verdict", PATH=str(tmp_path / "bin"))
     assert "paper/main.pdf needs latexmk" in output
@@ -68,7 +76,8 @@ def test_a_fresh_clone_computes_everything(fresh):
 
 
 def test_one_rule_makes_its_data_and_figure_and_nothing_else(fresh):
-    fresh.snakemake("nag", "--config", "outdir=my out")
+    output = fresh.snakemake("nag", "--config", "outdir=my out")
+    assert len(output.splitlines()) <= 24
     made = [path.relative_to(fresh / "my out") for path in (fresh / "my out").rglob("*.*")]
     assert {"figures/nag.png", "figures/nag.pdf", "results/nag/result.json"} <= set(map(str, made))
     assert all("nag" in str(path) for path in made)
@@ -157,11 +166,9 @@ def test_a_problem_in_the_config_gets_its_own_job_and_spoils_no_other(finished):
     shipped = {"name": "cosh_quartic", "formula": "cosh(x) + x^4", "x0": {"x": 2}}
     huge = {"name": "huge", "formula": "exp(x^2)", "x0": {"x": 30}}
     (finished / "mine.json").write_text(json.dumps({"problems": [mine, shipped, huge]}))
-    output = finished.snakemake(configs=["mine.json"])
-    assert set(re.findall(r"^(?:local)?rule (\w+):", output, re.M)) == {"problem", *DOWNSTREAM} - {
-        "overview"
-    }
-    assert len(re.findall(r"^(?:local)?rule problem:", output, re.M)) == 2
+    rules, output = finished.executed(configs=["mine.json"])
+    assert set(rules) == {"problem", *DOWNSTREAM} - {"overview"}
+    assert rules.count("problem") == 2
     assert "problems/huge: not applicable: overflow at the start" in output
     assert len(list(finished.path.glob("figures/problems/a_b-50-1-b-x-*.png"))) == 1
     assert r"a\_b 50\% \& \#1" in (finished / "paper/generated/problems.tex").read_text("utf-8")
