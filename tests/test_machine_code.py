@@ -1,0 +1,103 @@
+"""The cache of compiled loops: it hits, it is never stale, and no fault of it changes a result."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numba.core.event import install_recorder
+
+import gensmooth
+from gensmooth import Method, minimise
+from gensmooth.core import machine_code
+from gensmooth.core.fingerprint import GENERATED
+from gensmooth.core.jit import compiled
+
+HALVING = "import gensmooth; print(gensmooth.minimise('gd', 'x^2/2', 'x=8', eta=0.5, steps=2).x[0])"
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    return tmp_path / "gensmooth"
+
+
+def call(source="x * outer", outer=2.0, x=3.0):
+    """A new copy of a generated kernel: its value at x, and whether it had to be compiled."""
+    kernel = eval(compile(f"lambda x: {source}", GENERATED, "eval"), {"outer": outer})
+    with install_recorder("numba:compile") as compilations:
+        return compiled(kernel)(x), bool(compilations.buffer)
+
+
+def test_a_second_copy_is_loaded():
+    assert [call(), call()] == [(6, True), (6, False)]
+
+
+def test_other_code_values_types_or_callees_miss():
+    def helper(factor):
+        return compiled(eval(compile(f"lambda x: {factor} * x", GENERATED, "eval")))
+
+    assert call() == (6, True)
+    assert call("x + outer") == (5, True)
+    assert call(outer=4.0) == (12, True)
+    assert call(x=2j) == (4j, True)
+    assert [call("outer[1]", np.array([0, k])) for k in (1, 2)] == [(1, True), (2, True)]
+    assert [call("outer(x)", helper(k)) for k in (5, 7, 5)] == [(15, True), (21, True), (15, False)]
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda b: b"", lambda b: b[: len(b) // 2], lambda b: b[:-99] + bytes(range(99))]
+)
+def test_a_file_that_a_kill_or_a_second_writer_spoilt_is_made_again(cache, damage):
+    call()
+    [file] = cache.iterdir()
+    file.write_bytes(damage(file.read_bytes()))
+    assert [call(), call()] == [(6, True), (6, False)]
+
+
+def test_a_cache_that_cannot_be_written_only_costs_time(cache):
+    cache.write_text("not a folder")
+    assert [call(), call()] == [(6, True), (6, True)]
+
+
+def test_the_oldest_files_make_room(cache, monkeypatch):
+    monkeypatch.setattr(machine_code, "MOST_FILES", 2)
+    for outer in (1.0, 2.0, 3.0):
+        call(outer=outer)
+    assert len(list(cache.iterdir())) == 2
+
+
+def test_a_users_rule_is_never_stored(cache):
+    def rule(s, f):
+        s.x[0] -= 1
+        return 1.0
+
+    assert minimise(Method(rule), "x^2", "x=8", steps=2).x[0] == 6
+    assert not list(cache.glob("*"))
+
+
+def test_a_further_call_of_minimise_compiles_nothing(monkeypatch):
+    minimise("gd", "x - log(x)", "x=3", eta=0.1, steps=1)
+    monkeypatch.setattr(machine_code, "load", lambda key: None)
+    with install_recorder("numba:compile") as compilations:
+        assert minimise("gd", "x - log(x)", "x=2", eta=0.5, steps=1).x[0] == 1.75
+    assert not compilations.buffer
+
+
+def test_two_processes_at_once_and_then_an_edit_of_the_compilers_part(cache, tmp_path):
+    copy = shutil.copytree(Path(gensmooth.__file__).parent, tmp_path / "copy/gensmooth")
+
+    def start():
+        command = [sys.executable, "-c", HALVING]
+        return subprocess.Popen(command, cwd=copy.parent, stdout=subprocess.PIPE, text=True)
+
+    assert [process.communicate()[0] for process in (start(), start())] == ["2.0\n"] * 2
+    [file] = cache.iterdir()
+    written = file.stat().st_mtime_ns
+    assert (start().communicate()[0], file.stat().st_mtime_ns) == ("2.0\n", written)
+    # No fingerprint of a function reaches this code, which gives a loop its length.
+    rule = copy / "methods/rule.py"
+    rule.write_bytes(rule.read_bytes().replace(b"vector.shape[0])", b"0)"))
+    assert start().communicate()[0] == "8.0\n"
