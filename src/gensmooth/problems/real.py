@@ -1,6 +1,7 @@
 """Convex problems on public data, each with a global ℓ that is computed from the data.
 
 The proofs are in our paper's appendix. x* comes from SciPy's trust-region solver or a closed form.
+The kernels avoid the BLAS, whose last digits vary by processor: a tuned step amplifies them.
 
 poisson    RAND Health Insurance Experiment (Cameron and Trivedi, 2005), from statsmodels
 l4         diabetes (Efron, Hastie, Johnstone and Tibshirani, 2004), from scikit-learn
@@ -12,13 +13,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib import import_module
+from typing import Any
 
 import numpy as np
 import scipy
 from numpy.linalg import eigvalsh, norm
 
 from gensmooth.core.arrays import Array
-from gensmooth.core.jit import compiled
+from gensmooth.core.jit import compiled, inlined, scratch
 from gensmooth.core.smoothness import Ell
 from gensmooth.problems import elementary
 from gensmooth.problems.problem import Problem, extreme_eigenvalues
@@ -73,38 +75,68 @@ def _solved(name: str, f: OnData, x0: Array, ell: Ell, x_star: Array | None = No
     return replace(draft, f_star=f_star, x_star=x_star, f_star_error=error)
 
 
+def _sum_over_rows(A: Array, loss: Callable[[float, int], tuple[float, float]]) -> tuple[Any, Any]:
+    """The kernels of Σᵢ loss(aᵢ·w, i), where `loss` gives its value and its slope."""
+    (count, dimension), At = A.shape, np.ascontiguousarray(A.T)
+    size = (0,) * dimension
+
+    @inlined
+    def losses(w: Array) -> Array:
+        found = np.empty((2, count))
+        for i in range(count):
+            z = 0.0
+            for j in range(dimension):
+                z += w[j] * At[j, i]
+            found[0, i] = z
+        # In one loop with the above, the chain of dependent operations would be too long.
+        for i in range(count):
+            found[0, i], found[1, i] = loss(found[0, i], i)
+        return found
+
+    @compiled
+    def value(w: Array, _: Array) -> float:
+        found, f = losses(w), 0.0
+        for i in range(count):
+            f += found[0, i]
+        return f
+
+    @compiled
+    def gradient(w: Array, _: Array, g: Array) -> float:
+        found, f, totals = losses(w), 0.0, scratch(size)
+        for j in range(dimension):
+            totals[j] = 0.0
+        for i in range(count):
+            f += found[0, i]
+            for j in range(dimension):
+                totals[j] += found[1, i] * At[j, i]
+        for j in range(dimension):
+            g[j] = totals[j]
+        return f
+
+    return value, gradient
+
+
 @cache
 def poisson() -> Problem:
     """mean(exp(a·w) − y a·w), with an intercept and the features scaled to [0, 1]."""
     data = import_module("statsmodels.datasets.randhie").load_pandas()
     X, y = data.exog.to_numpy(float), data.endog.to_numpy(float)
     design = np.c_[np.ones(len(y)), (X - X.min(axis=0)) / np.ptp(X, axis=0)]
-    b = y @ design / len(y)
-    # Most rows repeat, so each is kept once with its share.
-    rows, counts = np.unique(design, axis=0, return_counts=True)
-    At, shares = np.ascontiguousarray(rows.T), counts / len(y)
+    # Most rows repeat, so each is kept once, with its share of the rows and of the visits.
+    A, row_of = np.unique(design, axis=0, return_inverse=True)
+    shares, visits = np.bincount(row_of) / len(y), np.bincount(row_of, y) / len(y)
 
-    @compiled
-    def weighted_rates(w: Array) -> Array:
-        z = w @ At
-        for i in range(len(z)):
-            z[i] = shares[i] * elementary.exp(z[i])
-        return z
+    @inlined
+    def loss(z: float, i: int) -> tuple[float, float]:
+        rate = shares[i] * elementary.exp(z)
+        return rate - visits[i] * z, rate - visits[i]
 
-    @compiled
-    def value(w: Array, _: Array) -> float:
-        return float(weighted_rates(w) @ At[0] - b @ w)
+    def hessian(w: Array) -> Array:
+        return A.T * (shares * np.exp(A @ w)) @ A
 
-    @compiled
-    def gradient(w: Array, _: Array, g: Array) -> float:
-        rates = weighted_rates(w)
-        np.dot(At, rates, g)
-        for i in range(len(g)):
-            g[i] -= b[i]
-        return float(rates @ At[0] - b @ w)
-
-    f = OnData(value, gradient, lambda w: At * (shares * np.exp(w @ At)) @ At.T, terms=4 * y.mean())
-    return _solved("poisson", f, np.zeros(len(b)), Ell(b.sum(), math.sqrt(len(b)), 1))
+    f, dimension = OnData(*_sum_over_rows(A, loss), hessian, terms=4 * y.mean()), A.shape[1]
+    ell = Ell((visits @ A).sum(), math.sqrt(dimension), 1)
+    return _solved("poisson", f, np.zeros(dimension), ell)
 
 
 @cache
@@ -115,37 +147,22 @@ def l4() -> Problem:
     A = np.c_[np.ones(n), (X - X.mean(axis=0)) / X.std(axis=0)]
     y, At = (target - target.mean()) / target.std(), np.ascontiguousarray(A.T)
 
-    @compiled
-    def value_and_cubes(w: Array) -> tuple[float, Array]:
-        residuals, cubes = w @ At, np.empty(n)
-        for i in range(n):
-            residuals[i] -= y[i]
-            cubes[i] = residuals[i] * residuals[i] * (residuals[i] * (1 / n))
-        return float(residuals @ cubes) / 4, cubes
-
-    @compiled
-    def value(w: Array, _: Array) -> float:
-        return value_and_cubes(w)[0]
-
-    @compiled
-    def gradient(w: Array, _: Array, g: Array) -> float:
-        f, cubes = value_and_cubes(w)
-        np.dot(At, cubes, g)
-        return f
+    @inlined
+    def loss(z: float, i: int) -> tuple[float, float]:
+        residual = z - y[i]
+        slope = residual * residual * residual * (1 / n)
+        return slope * residual / 4, slope
 
     m0_squared = math.sqrt(np.mean((A @ np.linalg.lstsq(A, y)[0] - y) ** 4))
     s, K = math.sqrt(eigvalsh(At @ A / n)[0]), math.sqrt(eigvalsh((A @ At) ** 2 / n)[-1])
     ell = Ell(12 * K * m0_squared, 3 * K * (3 / s) ** (2 / 3), 2 / 3)
-    f = OnData(value, gradient, lambda w: 3 * At * (A @ w - y) ** 2 @ A / n, terms=1.0)
+    f = OnData(*_sum_over_rows(A, loss), lambda w: 3 * At * (A @ w - y) ** 2 @ A / n, terms=1.0)
     return _solved("l4", f, np.zeros(len(At)), ell)
 
 
 @cache
 def precision() -> Problem:
-    """tr(SP) − log det P. x is P's lower triangle, scaled so that ‖x‖ is P's Frobenius norm.
-
-    S and the gradient avoid the BLAS: a step near the edge of stability amplifies its last digits.
-    """
+    """tr(SP) − log det P. x is P's lower triangle, scaled so that ‖x‖ is P's Frobenius norm."""
     X = import_module("sklearn.datasets").load_wine().data
     Z = (X - X.mean(axis=0)) / X.std(axis=0)
     S = (Z[:, :, None] * Z[:, None, :]).mean(axis=0)
@@ -156,13 +173,13 @@ def precision() -> Problem:
     @compiled
     def value_and_cholesky(x: Array) -> tuple[float, Array]:
         """NaN outside the domain, where LAPACK's factorisation would raise."""
-        C = np.zeros((n, n))
+        C, f = np.zeros((n, n)), 0.0
         for k in range(len(x)):
+            f += flat_S[k] * x[k]
             i, j, rest = rows[k], columns[k], x[k] / scales[k]
             for m in range(j):
                 rest -= C[i, m] * C[j, m]
             C[i, j] = math.sqrt(rest) if i == j else rest / C[j, j]
-        f = float(flat_S @ x)
         for i in range(n):
             f -= 2 * math.log(C[i, i])
         return f, C
