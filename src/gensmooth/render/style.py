@@ -9,7 +9,9 @@ import matplotlib as mpl
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 from matplotlib.rcsetup import cycler
 
@@ -31,6 +33,7 @@ MARKERS = "os^DvPX*"
 GREY = "0.4"
 _INK = "0.15"
 _LETTERS_PER_LINE = 100
+_DPI = 220
 
 BOUND: dict[str, Any] = {"linestyle": (0, (4, 2)), "linewidth": 1.0, "color": "black"}
 REFERENCE: dict[str, Any] = {"linestyle": (0, (1, 1.3)), "linewidth": 1.2, "color": GREY}
@@ -143,7 +146,16 @@ def slant_labels(axes: Axes) -> None:
 
 def save(figure: Figure, stem: Path) -> None:
     """As PDF and PNG, with no date or version in either."""
+    _lay_out(figure)
     blank = {"pdf": ["CreationDate", "Creator", "Producer"], "png": ["Software"]}
     for kind, keys in blank.items():
         with replacing(stem.with_name(f"{stem.name}.{kind}")) as stream:
-            figure.savefig(stream, format=kind, dpi=220, metadata=dict.fromkeys(keys))
+            figure.savefig(stream, format=kind, dpi=_DPI, metadata=dict.fromkeys(keys))
+
+
+def _lay_out(figure: Figure) -> None:
+    """Once for both files, since it takes longer than drawing."""
+    figure.set_dpi(_DPI)
+    FigureCanvasAgg(figure)
+    ConstrainedLayoutEngine().execute(figure)
+    figure.set_layout_engine(None)
