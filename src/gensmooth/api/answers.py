@@ -121,11 +121,12 @@ class Answer:
         from gensmooth.checking.figure import draw
         from gensmooth.checking.table import theorems_table
         from gensmooth.render import style
+        from gensmooth.render.rounding import for_drawing
 
         folder = Path(folder)
         self._record.write_to(folder)
         write_text(folder / "table.tex", theorems_table(self._record).latex())
-        style.save(draw(self._record), folder / "figure")
+        style.save(draw(for_drawing(self._record)), folder / "figure")
         return [folder / name for name in ("figure.pdf", "figure.png", "table.tex", "result.json")]
 
 

@@ -38,7 +38,8 @@ def draw(record: Record) -> Figure:
 
 
 def _curvature(axes: Axes, record: Record) -> None:
-    table = record.tables["curvature"]
+    # Whether two points all but coincide depends on rounding, and a dot drawn twice is darker.
+    table = record.tables["curvature"].drop_duplicates().sort_values(["gradient", "curvature"])
     table = table[
         (table["gradient"] > 1e-8 * table["gradient"].median()) & (table["gradient"] > 1e-100)
     ]

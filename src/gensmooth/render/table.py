@@ -12,6 +12,8 @@ from typing import NamedTuple
 from pylatexenc.latexencode import unicode_to_latex
 from tabulate import tabulate
 
+from gensmooth.render.rounding import without_noise
+
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 # What pdfLaTeX cannot set without further packages is shown as its code point.
 _NOT_TYPESET = re.compile(r"[^ -~²À-ÏÑ-ïñ-ýÿ-ăĆ-ďĒ-ėĚ-ĥĹ-ľŁ-ňŌ-ťŨ-űŴ-žΑ-ΡΣ-Ωα-ωℓ–—‘’“”≤≥∞…∇]")
@@ -33,6 +35,7 @@ def number(value: float | None) -> Math:
     """Three significant digits: the last digits of a measurement vary between machines."""
     if value is None or math.isnan(value):
         return Math("n/a", "n/a")
+    value = value if isinstance(value, int) else without_noise(value)
     if math.isinf(value):
         return Math("∞", r"\ensuremath{\infty}")
     mantissa, exponent = f"{value:.2e}".split("e")
@@ -61,7 +64,7 @@ def steps(value: float | None) -> Math:
     """A count of steps, to three digits: past those it may vary between machines."""
     if value is None or not math.isfinite(value):
         return number(None)
-    return exact(math.ceil(value)) if value < 1000 else number(float(value))
+    return exact(math.ceil(without_noise(value))) if value < 1000 else number(float(value))
 
 
 def joined(*cells: Cell) -> Math:

@@ -55,22 +55,23 @@ def shard(_: Path, name: str, settings: str, file: str) -> None:
 
 
 def figure(outdir: Path, name: str) -> None:
-    from gensmooth.core.records import Record, read_records
+    from gensmooth.core.records import Record
     from gensmooth.render.empty import explain_empty_panels
+    from gensmooth.render.rounding import for_drawing
     from gensmooth.render.style import save
 
     kind = name.partition("/")[0]
     drawing = "checking.figure" if kind == "problems" else f"study.figures.{kind}"
     module = import_module(f"gensmooth.{drawing}")
     if name == "overview":
-        records = read_records(outdir, module.PANELS)
+        records = {key: for_drawing(Record.read(outdir, key)) for key in module.PANELS}
         reasons = (f"{key}: {r.outcome.reason}" for key, r in records.items() if r.outcome.reason)
         drawn = explain_empty_panels(module.draw(records), reasons)
     elif kind != "problems":
-        record = Record.read(outdir, name)
+        record = for_drawing(Record.read(outdir, name))
         drawn = explain_empty_panels(module.draw(record), [record.outcome.reason])
     else:
-        drawn = module.draw(Record.read(outdir, name))
+        drawn = module.draw(for_drawing(Record.read(outdir, name)))
     save(drawn, outdir / "figures" / name)
 
 
