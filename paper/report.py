@@ -218,7 +218,7 @@ report.figure("function_class")
 # %%
 report.say("""
 We attack <<=lemmas/statement_count>> statements on <<=lemmas/problem_count>> problems, first at
-random points and then by differential evolution. Of <<lemmas/points>> points,
+<<lemmas/random_points>> random points and then by differential evolution. Of all the points tried,
 <<=lemmas/failures>> break a statement. A ratio of 1 is equality. For Lemmas 4.1 and 5.1 a tiny
 step also comes near 1, so there the controls below are the test of tightness.
 """)

@@ -27,6 +27,8 @@ def run(settings: Lemmas) -> Record:
             "name": lemma.name,
             "verdict": outcome.verdict,
             "problems": len(attacks),
+            # The search's path, and so its count of points in the domain, varies with rounding.
+            "random_points": sum(found.random.points for found in attacks.values()),
             "loosest_ratio": min(found.check.worst_ratio or 0.0 for found in attacks.values()),
             "hypotheses": tallies(c for found in attacks.values() for c in found.hypotheses),
         }
@@ -51,6 +53,7 @@ def run(settings: Lemmas) -> Record:
         statement_count=len(statements),
         problem_count=len(problems),
         points=table["points"].sum(),
+        random_points=sum(statement["random_points"] for statement in statements.values()),
         failures=sum(statement["failures"] for statement in statements.values()),
         largest_gain_from_search=(table["searched"] - table["random"]).max(),
     )

@@ -10,12 +10,12 @@ def table(records: Mapping[str, Record]) -> Table:
     header: list[Cell] = [
         "Statement",
         "Problems",
-        "Points",
+        stacked("Random", "points"),
         stacked("Tightest", "ratio"),
         stacked("On the loosest", "problem"),
         "Verdict",
     ]
-    figures = ("problems", "points", "worst_ratio", "loosest_ratio")
+    figures = ("problems", "random_points", "worst_ratio", "loosest_ratio")
     rows = [
         [statement["name"], *(number(statement[key]) for key in figures), statement["verdict"]]
         for statement in records["lemmas"].result["statements"].values()
