@@ -79,7 +79,8 @@ def run(settings: RealData) -> Record:
             "f_star": problem.f_star,
             "dimension": len(problem.x0),
             "ell": {"at_zero": problem.ell(0.0), "Lrho": problem.ell.Lrho, "rho": problem.ell.rho},
-            "attack": attacked.as_json(),
+            # Where the search ends varies with rounding, from the fourth digit of the ratio on.
+            "attack": attacked.as_json() | {"share": float(f"{attacked.worst_ratio or 0:.2g}")},
             "constants": vars(CONVEX_GD.constants(problem)),
             "theorems": theorems,
             **unguaranteed,
@@ -119,7 +120,7 @@ def _sgd_promise(problem: Problem, settings: RealData) -> dict[str, Any]:
 
 @np.errstate(all="ignore")
 def attack_ell(problem: Problem, evaluations: int) -> tuple[Check, pd.DataFrame]:
-    """Maximise ‖∇²f‖/ℓ(‖∇f‖) from the worst samples. Gives the check, and points to plot."""
+    """Maximise ‖∇²f‖/ℓ(‖∇f‖) from the worst samples. Gives the check, and the points tried."""
     samples, searched = usual_samples(problem), []
 
     def log_slack(x: np.ndarray) -> float:

@@ -20,21 +20,11 @@ def draw(record: Record) -> Figure:
         record.result["instances"], grid[:count], grid[count:], strict=True
     ):
         cloud = rows_of(record.tables["curvature"], name).query("1e-3 < gradient < 1e6")
-        cloud = cloud.sort_values("gradient")
-        for searched, label, colour in (
-            (False, "sampled", COLOURS[5]),
-            (True, "searched", COLOURS[1]),
-        ):
-            part = cloud[cloud["searched"] == searched]
-            top.plot(
-                part["gradient"],
-                part["curvature"],
-                ".",
-                ms=2,
-                color=colour,
-                label=label,
-                rasterized=True,
-            )
+        # The path of the search for a counterexample depends on rounding, so it is not drawn.
+        cloud = cloud[~cloud["searched"]].sort_values("gradient", kind="stable")
+        top.plot(
+            cloud["gradient"], cloud["curvature"], ".", ms=2, color=COLOURS[5], rasterized=True
+        )
         top.plot(cloud["gradient"], cloud["envelope"], **BOUND)
         top.set(xscale="log", yscale="log", xlabel=r"$\Vert\nabla f\Vert$")
         top.set_title(name)
@@ -53,7 +43,6 @@ def draw(record: Record) -> Figure:
         bottom.set(xscale="log", yscale="log", xlabel="step $t$", ylim=(eps / 2, None))
         bottom.set_title(name)
     grid[0].set_ylabel(r"$\Vert\nabla^2 f\Vert$")
-    grid[0].legend(loc="upper left", markerscale=3, handlelength=1)
     grid[count].set_ylabel("$f(x_t) - f^*$")
     lines = {
         line.get_label(): line
