@@ -33,6 +33,7 @@ STEPS = [
     "pdf",
     "provenance",
     "verdict",
+    "publish",
 ]
 CLAIMS = {
     "--x0": "the start, as x=1,y=2; it also gives the variables and their order",
@@ -197,9 +198,9 @@ def _redraw(arguments: argparse.Namespace) -> None:
 
 
 def _summary(arguments: argparse.Namespace) -> int:
-    """Print the summary table. The exit status is 1 if a verdict is 'violated'."""
+    """Print the summary table, and compare it with what we published. Exits with 1 if violated."""
     from gensmooth.core.records import read_records
-    from gensmooth.study.documents import pdf
+    from gensmooth.study.documents import pdf, published
     from gensmooth.study.tables import summary
 
     outdir = arguments.outdir
@@ -217,6 +218,8 @@ def _summary(arguments: argparse.Namespace) -> int:
     )
     if "paper/main.pdf" in places and not shutil.which("latexmk"):
         print(pdf.NO_LATEXMK)
+    for line in published.comparison(records):
+        print(line)
     return any(record.outcome.verdict is Verdict.VIOLATED for record in records.values())
 
 

@@ -94,6 +94,14 @@ def provenance(_: Path, file: str) -> None:
     import_module("gensmooth.study.provenance").write(Path(file))
 
 
+def publish(outdir: Path, *others: str) -> None:
+    """No rule calls this: it makes a run's numbers the ones that later runs are compared with."""
+    from gensmooth.study.documents import published
+    from gensmooth.study.stored import read_run
+
+    published.publish(read_run(outdir, others))
+
+
 def verdict(outdir: Path, marker: str, *others: str) -> None:
     """Fail the run on a violation. This comes last, so the evidence is written by then."""
     from gensmooth.study.stored import read_run

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from gensmooth.core.files import write_text
 from gensmooth.core.records import Record
-from gensmooth.render.table import as_latex
+from gensmooth.render.table import Cell, as_latex
 from gensmooth.study.documents import captions, values
 from gensmooth.study.tables import (
     adaptivity,
@@ -37,17 +37,23 @@ TABLES = {
 _FORMATS = {"val": values.measurement, "exact": values.count}
 
 
-def paper_sources() -> list[Path]:
-    return [Path("paper/main.tex"), *sorted(Path("paper/sections").glob("*.tex"))]
+def values_in_the_paper() -> list[str]:
+    """Each as its format and its path, such as val:nag/rate/measured."""
+    sources = [Path("paper/main.tex"), *Path("paper/sections").glob("*.tex")]
+    text = "".join(path.read_text(encoding="utf-8") for path in sources)
+    return sorted(set(map(":".join, re.findall(r"\\(val|exact)\{([^{}#]+)\}", text))))
+
+
+def value(records: Mapping[str, Record], key: str) -> Cell:
+    kind, _, path = key.partition(":")
+    return _FORMATS[kind](records, path)
 
 
 def write(records: Mapping[str, Record], outdir: Path) -> None:
     folder = outdir / "paper" / "generated"
     for name, table in TABLES.items():
         write_text(folder / f"{name}.tex", table(records).latex())
-    text = "".join(path.read_text(encoding="utf-8") for path in paper_sources())
-    used = sorted(set(re.findall(r"\\(val|exact)\{([^{}#]+)\}", text)))
-    macros = {f"{kind}:{path}": as_latex(_FORMATS[kind](records, path)) for kind, path in used}
+    macros = {key: as_latex(value(records, key)) for key in values_in_the_paper()}
     macros["altered"] = as_latex(", ".join(values.altered(records)))
     _define(folder / "numbers.tex", macros)
     names = sorted(path.stem for path in captions.FOLDER.glob("*.rst"))
