@@ -33,6 +33,7 @@ _ROUTINE_MESSAGES = (
     "Conda environments: ignored",
     "Select jobs to execute",
     "Complete log(s)",
+    "Elapsed time",
     "RuleException:\nCalledProcessError",  # It repeats the failed command, and not the cause.
 )
 
