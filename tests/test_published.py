@@ -1,0 +1,72 @@
+"""A run ends by comparing its numbers with published.json."""
+
+import json
+import re
+import unicodedata
+
+import pytest
+
+from gensmooth.core.records import Record
+from gensmooth.study import steps
+from gensmooth.study.documents import published
+
+
+@pytest.fixture(scope="module")
+def outdir(tmp_path_factory):
+    """One experiment at its default settings."""
+    folder = tmp_path_factory.mktemp("run")
+    steps.experiment(folder, "strongly_convex_gd")
+    return folder
+
+
+@pytest.fixture
+def records(outdir):
+    return {"strongly_convex_gd": Record.read(outdir, "strongly_convex_gd")}
+
+
+def test_the_default_settings_give_the_published_numbers(records):
+    assert published.comparison(records) == ["The numbers match the published ones."]
+
+
+def test_a_number_that_differs_is_named(records):
+    result = records["strongly_convex_gd"].result
+    result["slope_times_eta_mu"], result["worst_ratio"] = 0.25, 0.75
+    heading, value, row = published.comparison(records)
+    assert heading == "These numbers do not match the published ones:"
+    assert value.startswith("  strongly_convex_gd/slope_times_eta_mu: 0.250 here, and 0.")
+    assert row.startswith("  summary.tex, the row of strongly_convex_gd: 0.750 here, and 0.")
+
+
+def test_a_digit_that_is_not_printed_does_not_count(records):
+    records["strongly_convex_gd"].result["worst_ratio"] *= 1 + 1e-9
+    assert published.comparison(records) == ["The numbers match the published ones."]
+
+
+def test_other_settings_are_not_compared(records):
+    result = records["strongly_convex_gd"].result
+    result["settings"]["eps_min"], result["worst_ratio"] = 0.01, 0.75
+    assert published.comparison(records) == [
+        "Not compared with the published numbers, since the settings differ: strongly_convex_gd."
+    ]
+
+
+def test_a_users_record_is_left_out(records):
+    assert published.comparison({"problems/mine": records["strongly_convex_gd"]}) == []
+
+
+def digits(text):
+    return re.sub(r"\D", "", unicodedata.normalize("NFKC", text))
+
+
+def test_what_is_published_is_what_the_tracked_files_show(root):
+    """If this fails after a full run, see "Publish new numbers" in docs/architecture.md."""
+    entries = json.loads(published.FILE.read_bytes()).values()
+    files = {file.name: file.read_text("utf-8") for file in (root / "paper/generated").iterdir()}
+    macros = re.findall(r"\\defgenerated\{((?:val|exact):.*?)\}\{(.*)\}", files["numbers.tex"])
+    assert {key: digits(text) for entry in entries for key, text in entry["values"].items()} == {
+        key: digits(latex) for key, latex in macros
+    }
+    for entry in entries:
+        for place, row in entry["rows"].items():
+            lines = files[place.partition(",")[0]].splitlines()
+            assert digits(row) in map(digits, lines), place
