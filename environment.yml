@@ -35,4 +35,5 @@ dependencies:
       - grimp>=3.9
       - pylatexenc>=2.10
       - snakemake>=9.27,<10
+      - snakemake-interface-logger-plugins>=2.1
       - --editable .
