@@ -63,7 +63,8 @@ class Kernels:
     def _over_rungs(self, target: str, first: sp.Expr) -> list[str]:
         places = {self._variables[0]: "x[i]", **self._parameters}
         body = [*_statements({"rung": first}, places), f"{target} = weights[i] * rung"]
-        return _loop(f"i in range({len(self._variables)})", body)
+        # Given a constant length, the compiler unrolls a short loop before it can vectorise it.
+        return _loop(f"i in range(min(len(x), {len(self._variables)}))", body)
 
     def _assign_inside(self, targets: dict[str, sp.Expr], place: str) -> list[str]:
         """Outside the domain the first target is NaN, even if the formula is finite there."""
