@@ -1,7 +1,8 @@
-"""How long `gensmooth check` takes at its default budget, start-up and compilation included."""
+"""How long `gensmooth check` takes at its default budget, from start-up and with no cache."""
 
 import json
 import math
+import os
 import subprocess
 import sys
 import time
@@ -64,6 +65,7 @@ def callables():
 
 
 def main():
+    os.environ["XDG_CACHE_HOME"] = os.devnull
     rows = []
     for title, arguments in CASES.items():
         start = time.perf_counter()

@@ -5,6 +5,7 @@ import os
 # Before any library starts its threads.
 os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
 os.environ |= {"OPENBLAS_NUM_THREADS": "1", "XLA_FLAGS": "--xla_cpu_multi_thread_eigen=false"}
+os.environ["XDG_CACHE_HOME"] = os.devnull  # So that compiling is timed.
 
 import time
 from functools import partial
