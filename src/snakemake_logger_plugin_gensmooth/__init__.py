@@ -109,7 +109,7 @@ class LogHandler(LogHandlerBase):
 
 
 def _latest(job: Job) -> str:
-    lines = [line for log in job.logs for line in _lines_of(log)]
+    lines = [line.removeprefix(f"{job.name}: ") for log in job.logs for line in _lines_of(log)]
     return ": ".join([job.name, *lines[-1:]])
 
 
