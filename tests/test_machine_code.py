@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+from collections import namedtuple
 from pathlib import Path
 
 import numpy as np
@@ -45,6 +46,16 @@ def test_other_code_values_types_or_callees_miss():
     assert call(x=2j) == (4j, True)
     assert [call("outer[1]", np.array([0, k])) for k in (1, 2)] == [(1, True), (2, True)]
     assert [call("outer(x)", helper(k)) for k in (5, 7, 5)] == [(15, True), (21, True), (15, False)]
+
+
+@pytest.mark.parametrize("source", ["(lambda: x * outer)()", "[x * outer for _ in range(1)][0]"])
+def test_a_value_that_only_inner_code_reads_counts(source):
+    assert [call(source, outer)[0] for outer in (2.0, 4.0)] == [6, 12]
+
+
+def test_the_names_of_a_tuples_fields_count():
+    pairs = [namedtuple("Pair", fields)(1.0, 2.0) for fields in ("a b", "b a")]
+    assert [call("outer.a", pair)[0] for pair in pairs] == [1, 2]
 
 
 @pytest.mark.parametrize(

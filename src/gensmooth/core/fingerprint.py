@@ -39,7 +39,7 @@ class Fingerprint:
             self._write(value.dtype, value.shape, value.strides)
             self._hash.update(value.tobytes())
         elif isinstance(value, tuple):
-            self._write(type(value), len(value))
+            self._write(type(value), len(value), getattr(value, "_fields", None))
             for item in value:
                 self._add(item)
         elif hasattr(value, "jit_options"):
@@ -66,10 +66,16 @@ class Fingerprint:
         return self._add((code, function.__defaults__, cells, tuple(mentioned(function).items())))
 
 
+def names_in(code: CodeType) -> list[str]:
+    """Its globals and attributes, with those of its inner functions and comprehensions."""
+    inner = [constant for constant in code.co_consts if isinstance(constant, CodeType)]
+    return [*code.co_names, *(name for part in inner for name in names_in(part))]
+
+
 def mentioned(function: Any) -> dict[str, Any]:
     """The global variables that it names."""
     scope = function.__globals__
-    return {name: scope[name] for name in function.__code__.co_names if name in scope}
+    return {name: scope[name] for name in names_in(function.__code__) if name in scope}
 
 
 def _is_of_a_library(value: Any) -> bool:

@@ -5,7 +5,7 @@ from functools import cache
 from types import CellType, FunctionType
 from typing import Any
 
-from gensmooth.core.fingerprint import Fingerprint, mentioned
+from gensmooth.core.fingerprint import Fingerprint, mentioned, names_in
 from gensmooth.core.jit import INLINED, Compiled
 from gensmooth.core.smoothness import Ell
 
@@ -30,7 +30,7 @@ def compiled_ell(ell: Ell) -> Callable[[float], float]:
 
 def mentions(rule: Any, name: str) -> bool:
     """Whether the rule, or a helper of it, uses that name."""
-    return name in rule.__code__.co_names or any(mentions(f, name) for f in _helpers(rule))
+    return name in names_in(rule.__code__) or any(mentions(f, name) for f in _helpers(rule))
 
 
 def _enclosed(rule: Any) -> list[Any]:
