@@ -213,3 +213,14 @@ def test_a_vector_that_is_kept_in_time_gives_heavy_ball(update):
 def test_an_error_in_a_step_names_its_own_file():
     with pytest.raises(InputError, match=r"test_minimise.py, line \d+: ZeroDivisionError"):
         minimise("gd", "x^2", "x=1", eta=lambda t: 1 / t, steps=3)
+
+
+def test_coordinates_of_a_tuple_of_step_sizes():
+    sizes = (0.5, 0.25)
+
+    def scaled(s, f):
+        for i in coordinates(sizes):
+            s.x[i] -= sizes[i] * s.g[i]
+        return 1.0
+
+    assert list(minimise(scaled, "(x^2 + y^2)/2", "x=8,y=8", steps=1).x) == [4, 6]

@@ -142,10 +142,11 @@ def coordinates(vector: Array) -> Any:
 
 @type_callable(coordinates)
 def _type_of_coordinates(_: Any) -> Any:
-    return lambda vector: types.range_state64_type if isinstance(vector, types.Array) else None
+    sized = types.Array, types.BaseTuple
+    return lambda vector: types.range_state64_type if isinstance(vector, sized) else None
 
 
-@lower_builtin(coordinates, types.Array)  # type: ignore[untyped-decorator]
+@lower_builtin(coordinates, types.Any)  # type: ignore[untyped-decorator]
 def _each_index(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     # A part of the state has its length in its type, which lets the compiler unroll the loop.
     [vector] = signature.args
