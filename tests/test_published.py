@@ -50,6 +50,26 @@ def test_other_settings_are_not_compared(records):
     ]
 
 
+def test_another_verdict_is_named_though_the_paper_does_not_quote_it(
+    records, monkeypatch, tmp_path
+):
+    monkeypatch.setattr(published, "FILE", tmp_path / "published.json")
+    unquoted = {"unquoted": records["strongly_convex_gd"]}
+    published.publish(unquoted)
+    unquoted["unquoted"].result["verdict"] = "inconclusive"
+    assert published.comparison(unquoted)[1:] == [
+        "  unquoted/verdict: inconclusive here, and holds as published"
+    ]
+
+
+def test_a_record_that_lacks_a_value_is_not_compared(records):
+    del records["strongly_convex_gd"].result["slope_times_eta_mu"]
+    assert " ".join(published.comparison(records)) == (
+        "Not compared with the published numbers, since a value is missing, as in an older "
+        "release's results: strongly_convex_gd."
+    )
+
+
 def test_a_users_record_is_left_out(records):
     assert published.comparison({"problems/mine": records["strongly_convex_gd"]}) == []
 

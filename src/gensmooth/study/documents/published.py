@@ -7,7 +7,6 @@ import hashlib
 import json
 import textwrap
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
@@ -39,23 +38,27 @@ def comparison(records: Mapping[str, Record]) -> list[str]:
     published = json.loads(FILE.read_bytes())
     known = [name for name in records if name in published]
     altered = [name for name in known if _settings(records[name]) != published[name]["settings"]]
-    differences = [
-        line
-        for name in known
-        if name not in altered
-        for line in _differences(name, records[name], published[name])
-    ]
-    lines = []
-    if altered:
-        sentence = "Not compared with the published numbers, since the settings differ"
-        lines += textwrap.wrap(f"{sentence}: {', '.join(altered)}.", 100)
+    incomplete = []
+    differences: list[str] = []
+    for name in [name for name in known if name not in altered]:
+        try:
+            differences += _differences(name, records[name], published[name])
+        except InputError:
+            incomplete.append(name)
+    lines = _not_compared("the settings differ", altered)
+    lines += _not_compared("a value is missing, as in an older release's results", incomplete)
     if differences:
         lines += ["These numbers do not match the published ones:", *differences[:MOST_NAMED]]
         if rest := len(differences[MOST_NAMED:]):
             lines.append(f"  and {rest} more")
-    elif known != altered:
-        lines.append(f"The {'other ' if altered else ''}numbers match the published ones.")
+    elif len(known) > len(altered + incomplete):
+        lines.append(f"The {'other ' if lines else ''}numbers match the published ones.")
     return lines
+
+
+def _not_compared(reason: str, names: list[str]) -> list[str]:
+    sentence = f"Not compared with the published numbers, since {reason}: {', '.join(names)}."
+    return textwrap.wrap(sentence, 100) if names else []
 
 
 def _record_of(key: str) -> str:
@@ -67,18 +70,14 @@ def _settings(record: Record) -> str:
 
 
 def _entry(name: str, record: Record, keys: list[str]) -> dict[str, Any]:
-    """What an older record lacks is left out."""
-    alone, values, rows = {name: record}, {}, {}
-    for key in keys:
-        with suppress(InputError):
-            values[key] = as_text(value(alone, key))
+    alone, rows = {name: record}, {}
+    values = {key: as_text(value(alone, key)) for key in keys}
     for stem in _tables_of(name):
-        with suppress(InputError):
-            table = TABLES[stem](alone)
-            for k, row in enumerate(table.rows, start=1):
-                place = f"the row of {name}" if stem == "summary" else f"row {k}"
-                rows[f"{stem}.tex, {place}"] = _BETWEEN_CELLS.join(map(as_text, row))
-    return {"settings": _settings(record), "values": values, "rows": rows}
+        for k, row in enumerate(TABLES[stem](alone).rows, start=1):
+            place = f"the row of {name}" if stem == "summary" else f"row {k}"
+            rows[f"{stem}.tex, {place}"] = _BETWEEN_CELLS.join(map(as_text, row))
+    verdict = record.result["verdict"]
+    return {"settings": _settings(record), "verdict": verdict, "values": values, "rows": rows}
 
 
 def _tables_of(name: str) -> list[str]:
@@ -90,7 +89,10 @@ def _tables_of(name: str) -> list[str]:
 
 def _differences(name: str, record: Record, entry: Mapping[str, Any]) -> Iterator[str]:
     again = _entry(name, record, list(entry["values"]))
-    published, found = (side["values"] | side["rows"] for side in (entry, again))
+    published, found = (
+        {f"val:{name}/verdict": side["verdict"]} | side["values"] | side["rows"]
+        for side in (entry, again)
+    )
     for key in published | found:
         cells = (side.get(key, "").split(_BETWEEN_CELLS) for side in (found, published))
         if changed := [pair for pair in zip_longest(*cells) if pair[0] != pair[1]]:
