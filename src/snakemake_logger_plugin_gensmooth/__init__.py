@@ -91,8 +91,8 @@ class LogHandler(LogHandlerBase):
             return ""
         lines = [f"Error in rule {job.name}", *filter(None, [record.rule_msg])]
         for log in record.log:
-            lines += [f"Its log, {log}, ends:"]
-            lines += [f"    {line}" for line in _lines_of(log)[-LINES_OF_A_FAILED_LOG:]]
+            end = [f"    {line}" for line in _lines_of(log)[-LINES_OF_A_FAILED_LOG:]]
+            lines += [f"Its log, {log}, ends:", *end] if end else [f"Its log, {log}, is empty."]
         return "\n".join(lines)
 
     def _follow_the_logs(self) -> None:
