@@ -53,5 +53,5 @@ def test_bounds_hold_throughout_a_cell():
                 value, gradient, hessian = true(*map(mpmath.mpf, point))
                 spectrum = mpmath.eigsy(hessian, eigvals_only=True)
                 exact = value, mpmath.norm(gradient), max(map(abs, spectrum)), min(spectrum)
-                for (low, high), quantity in zip(bounds, exact, strict=True):
+                for (low, high), quantity in zip(bounds[:4], exact, strict=True):
                     assert low[k] <= quantity <= high[k]

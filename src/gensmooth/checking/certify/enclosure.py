@@ -22,12 +22,16 @@ class Bounds(NamedTuple):
     """‖∇²f‖"""
     lowest: Interval
     """The least eigenvalue of ∇²f."""
+    cells: Interval
+    """Where they hold."""
 
 
 class Enclosure:
     """Valid only on cells where f is smooth: inside the domain, and with no kink."""
 
-    def __init__(self, f: Formula) -> None:
+    def __init__(self, f: Formula, moving: int | None = None) -> None:
+        """The gradient and the Hessian are in the first `moving` variables, by default all."""
+        self._moving = slice(moving)
         self.values = Tape([f.expression], f.variables)
         self._slopes = Tape(f.partials, f.variables)
         self._all = Tape([f.expression, *f.partials, *f.second_partials], f.variables)
@@ -40,8 +44,12 @@ class Enclosure:
         return self._slopes(cells)
 
     def at(self, points: Array) -> Bounds:
+        return self.directly(iv.exactly(points))
+
+    def directly(self, cells: Interval) -> Bounds:
+        """Looser than `over`, but a cell may be unbounded."""
         with np.errstate(all="ignore"):
-            return _bounds(*_split(self._all.at(points), points.shape[1]))
+            return self._bounds(*_split(self._all(cells), cells.low.shape[1]), cells)
 
     def over(self, cells: Interval) -> tuple[Bounds, Bounds]:
         """Bounds over each cell, and at its middle."""
@@ -55,7 +63,15 @@ class Enclosure:
             change = iv.total(iv.multiply(hessian, offset.pick((slice(None), None))))
             gradient = iv.intersect(gradient, iv.add(centre[1], change))
             value = iv.intersect(value, iv.add(centre[0], iv.total(iv.multiply(gradient, offset))))
-            return _bounds(value, gradient, hessian), _bounds(*centre)
+            at_middle = self._bounds(*centre, iv.exactly(middle))
+            return self._bounds(value, gradient, hessian, cells), at_middle
+
+    def _bounds(
+        self, value: Interval, gradient: Interval, hessian: Interval, cells: Interval
+    ) -> Bounds:
+        slope = iv.norm(gradient.pick((..., self._moving)))
+        curvature, lowest = spectrum(hessian.pick((..., self._moving, self._moving)))
+        return Bounds(value, slope, curvature, lowest, cells)
 
 
 def middles(cells: Interval) -> Array:
@@ -67,8 +83,11 @@ def _split(table: Interval, dimension: int) -> tuple[Interval, Interval, Interva
     return table.pick((..., 0)), table.pick((..., slice(1, 1 + dimension))), Interval(*hessian)
 
 
-def _bounds(value: Interval, gradient: Interval, hessian: Interval) -> Bounds:
-    """Weyl's inequality around the middle matrix, with Gershgorin's discs where they are closer."""
+def spectrum(hessian: Interval) -> tuple[Interval, Interval]:
+    """The norm and the least eigenvalue of each symmetric matrix.
+
+    Weyl's inequality around the middle matrix, with Gershgorin's discs where they are closer.
+    """
     finite: Array = np.all(np.isfinite(hessian.magnitude), axis=(1, 2))
     middle = np.where(finite[:, None, None], middles(hessian), 0.0)
     scaled, exponents = moderated(middle)
@@ -83,9 +102,7 @@ def _bounds(value: Interval, gradient: Interval, hessian: Interval) -> Bounds:
     discs = iv.add(diagonal, Interval(-others, others))
     curvature = Interval(iv.absolute(diagonal).low.max(axis=1), discs.magnitude.max(axis=1))
     lowest = Interval(discs.low.min(axis=1), diagonal.high.min(axis=1))
-    return Bounds(
-        value,
-        iv.norm(gradient),
+    return (
         iv.intersect(curvature, Interval(size - error, size + error)),
         iv.intersect(lowest, Interval(eigenvalues[:, 0] - error, eigenvalues[:, 0] + error)),
     )

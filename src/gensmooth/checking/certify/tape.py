@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from fractions import Fraction
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 import sympy as sp
@@ -64,7 +64,7 @@ class Tape:
         return self._slots[e]
 
     def _translate(self, e: sp.Expr) -> int:
-        if e.is_Rational or e in (sp.pi, sp.E):
+        if e.is_Rational or e in (sp.pi, sp.E) or isinstance(e, sp.CRootOf):
             enclosure = _enclose(e)
             return self._step(e, lambda: enclosure)
         if e.is_Mul and e.args[0].is_Rational and 1e-300 < abs(float(e.args[0])) < 1e300:
@@ -91,6 +91,15 @@ class Tape:
         if name not in intervals.FUNCTIONS:
             raise InputError(f"the formula leads to {name}, which cannot be bounded; rewrite it")
         return self._step(name, intervals.FUNCTIONS[name], *map(self._record, e.args))
+
+
+@lru_cache(maxsize=4096)
+def enclose(number: sp.Expr) -> Interval:
+    """Any formula without variables."""
+    if number.is_Rational:
+        with np.errstate(all="ignore"):
+            return _enclose(number)
+    return Tape([number], []).at(np.empty((1, 0))).pick((0, 0))
 
 
 def _enclose(number: sp.Expr) -> Interval:
