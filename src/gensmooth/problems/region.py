@@ -20,6 +20,11 @@ class Box:
     def widened(self, margin: float) -> "Box":
         return Box(self.sides + np.array([-margin, margin]))
 
+    def holding(self, point: Array) -> "Box":
+        """The least box around this one and the point."""
+        low, high = self.sides.T
+        return Box(np.column_stack([np.minimum(low, point), np.maximum(high, point)]))
+
 
 @dataclass(frozen=True)
 class Sampled:

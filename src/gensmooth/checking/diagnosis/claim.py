@@ -6,7 +6,7 @@ import numpy as np
 import sympy as sp
 
 from gensmooth.checking.certify import intervals as iv
-from gensmooth.checking.certify.bisection import WORK, maximise
+from gensmooth.checking.certify.bisection import WORK, Maximum, maximise
 from gensmooth.checking.certify.enclosure import Bounds, middles
 from gensmooth.checking.certify.tape import Tape
 from gensmooth.checking.certify.touching import proved_stretches
@@ -40,67 +40,80 @@ def as_ell(claim: sp.Expr) -> Ell:
     return Ell(L0, Lrho, rho, unbounded.function) if Lrho < math.inf else unbounded
 
 
-def check(
-    land: Landscape, cloud: Cloud, boxes: list[Array], claim: sp.Expr, ell: Ell, beyond: bool
-) -> Smoothness:
-    """With `beyond`, the box is ours, so a counterexample outside it counts too."""
-    tape = Tape([stable(claim)], [u])
+class Claim:
+    """A claimed ℓ, against a formula."""
 
-    def limit(gradient: iv.Interval) -> iv.Interval:
-        return tape(gradient.pick((..., None))).pick((..., 0))
+    def __init__(self, land: Landscape, claim: sp.Expr) -> None:
+        self._land, self._claim, self._tape = land, claim, Tape([stable(claim)], [u])
 
-    def excess(bounds: Bounds) -> iv.Interval:
+    def limit(self, gradient: iv.Interval) -> iv.Interval:
+        return self._tape(gradient.pick((..., None))).pick((..., 0))
+
+    def excess(self, bounds: Bounds) -> iv.Interval:
         """Its sign is exact, and its size is relative to ℓ."""
-        allowed = limit(bounds.gradient)
+        allowed = self.limit(bounds.gradient)
         low, high = iv.add(bounds.curvature, iv.negative(allowed))
         size = np.clip(np.nan_to_num(allowed.low), 1e-100, 1e100)
         return iv.Interval(low / size, np.where(high > 0, np.maximum(high / size, 1e-300), high))
 
-    def refuted(found: Array, box: Array) -> Smoothness:
-        shown = excess(land.enclosure.at(found[None])).low
+    def search(self, box: Array, flattest: Array) -> Maximum:
+        """The largest excess. In one variable, ℓ may touch the curvature at `flattest`."""
+        land = self._land
+        work = WORK / (4 if len(box) == 1 else 1)
+        found = maximise(land.enclosure, box, self.excess, _enough, work)
+        if not (found.lower <= 0 < found.upper and len(box) == 1):
+            return found
+        left = np.sort(middles(found.cells)[found.uppers > 0, 0])
+        near = np.append(np.quantile(left, np.linspace(0, 1, 5)), flattest)
+        stretches = proved_stretches(land.f.expression, sp.Lambda(u, self._claim), near, box)
+        ends = np.array([*stretches]).reshape(-1, 2)
 
+        def exempt(cells: iv.Interval) -> Array:
+            return np.any((ends[:, 0] <= cells.low) & (cells.high <= ends[:, 1]), axis=1)
+
+        return maximise(land.enclosure, box, self.excess, _enough, exempt=exempt)
+
+
+def _enough(seen: float) -> float:
+    return math.inf if seen > 0 else 0.0
+
+
+def check(
+    land: Landscape, cloud: Cloud, boxes: list[Array], formula: sp.Expr, ell: Ell, beyond: bool
+) -> Smoothness:
+    """With `beyond`, the box is ours, so a counterexample outside it counts too."""
+    claim = Claim(land, formula)
+
+    def shown_at(points: Array) -> Array:
+        return claim.excess(land.enclosure.at(points)).low
+
+    def refuted(found: Array, box: Array) -> Smoothness:
         def will_do(points: Array) -> Array:
             allowed = land.piece.joins(found[None], points) & (beyond | contains(box, points))
-            return allowed & (excess(land.enclosure.at(points)).low > shown / 2)
+            return allowed & (shown_at(points) > shown_at(found[None]) / 2)
 
         point = simplest(found, will_do)
         at = land.enclosure.at(point[None])
-        note = against_ell(
-            land.f.at(point), at.gradient.high[0], at.curvature.low[0], limit(at.gradient).high[0]
-        )
-        hull = np.column_stack([np.minimum(box[:, 0], point), np.maximum(box[:, 1], point)])
-        return Smoothness("refuted", ell, Box(hull), point, note)
+        limit = claim.limit(at.gradient).high[0]
+        note = against_ell(land.f.at(point), at.gradient.high[0], at.curvature.low[0], limit)
+        return Smoothness("refuted", ell, Box(box).holding(point), point, note)
 
     cloud = cloud if beyond else cloud.inside(boxes[0])
     against = cloud.where(cloud.curvature > (1 + 1e-12) * ell(cloud.gradient))
-    shown = excess(land.enclosure.at(against.points)).low if len(against.points) else np.empty(0)
+    shown = shown_at(against.points) if len(against.points) else np.empty(0)
     if np.any(shown > 0):
         nearness = np.ceil(np.log2(land.remoteness(against.points, boxes[0])))
         return refuted(against.points[np.lexsort((-shown, nearness, ~(shown > 0)))[0]], boxes[0])
 
-    def enough(seen: float) -> float:
-        return math.inf if seen > 0 else 0.0
-
     if beyond and land.piece.proves(wide := scaled(boxes[0], 16)):
         # A claim that is barely false fails on too small a set for a sample to hit.
-        found = maximise(land.enclosure, wide, excess, enough, WORK / 16)
+        found = maximise(land.enclosure, wide, claim.excess, _enough, WORK / 16)
         if found.lower > 0:
             return refuted(found.point, boxes[0])
 
     bounded = False
     for box in boxes[::2]:
-        found = maximise(land.enclosure, box, excess, enough, WORK / (4 if len(box) == 1 else 1))
-        if found.lower <= 0 < found.upper and len(box) == 1:
-            left = np.sort(middles(found.cells)[found.uppers > 0, 0])
-            flattest = cloud.points[np.argsort(cloud.gradient)[:1]]
-            near = np.append(np.quantile(left, np.linspace(0, 1, 5)), flattest)
-            stretches = proved_stretches(land.f.expression, sp.Lambda(u, claim), near, box)
-            ends = np.array([*stretches]).reshape(-1, 2)
-
-            def exempt(cells: iv.Interval, ends: Array = ends) -> Array:
-                return np.any((ends[:, 0] <= cells.low) & (cells.high <= ends[:, 1]), axis=1)
-
-            found = maximise(land.enclosure, box, excess, enough, exempt=exempt)
+        found = claim.search(box, cloud.points[np.argsort(cloud.gradient)[:1]])
         if found.lower > 0:
             return refuted(found.point, box)
         if found.upper <= 0 and gradient_is_continuous(land, box):

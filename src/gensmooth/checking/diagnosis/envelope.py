@@ -1,13 +1,15 @@
 """Find ℓ(u) = L₀ + L_ρ u^ρ with a large step, and certify it on a box."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.optimize import minimize_scalar
 
 from gensmooth.checking.certify import intervals as iv
-from gensmooth.checking.certify.bisection import maximise
+from gensmooth.checking.certify.bisection import Measure, maximise
 from gensmooth.checking.certify.enclosure import Bounds
 from gensmooth.checking.diagnosis.findings import Smoothness, round_up
 from gensmooth.checking.diagnosis.kinks import gradient_is_continuous
@@ -82,14 +84,19 @@ def choose(cloud: Cloud, box: Array, rhos: list[float], settled: bool, aim: Aim)
     return next(ell for ell in fits if aim.L(ell) <= 2 * best)
 
 
+def share_of(ell: Ell) -> Measure:
+    """‖∇²f‖/ℓ(‖∇f‖), in floats. It only tells which cells to split."""
+
+    def share(bounds: Bounds) -> iv.Interval:
+        low, high = bounds.gradient
+        return iv.Interval(bounds.curvature.low / ell(high), bounds.curvature.high / ell(low))
+
+    return share
+
+
 def certify(land: Landscape, box: Array, target: Ell, aim: Aim) -> Smoothness:
     """Split the cells that stand above the target, then cover them all."""
-
-    def ratio(bounds: Bounds) -> iv.Interval:
-        low, high = bounds.gradient
-        return iv.Interval(bounds.curvature.low / target(high), bounds.curvature.high / target(low))
-
-    found = maximise(land.enclosure, box, ratio, lambda seen: 1.02 * max(1.0, seen))
+    found = maximise(land.enclosure, box, share_of(target), lambda seen: 1.02 * max(1.0, seen))
     finite = np.all(found.curvature_high < 1e300) and np.isfinite(found.gradient_low).all()
     if finite and gradient_is_continuous(land, box):
         if found.upper <= 1.1:
@@ -140,25 +147,34 @@ def find(
 
 
 def _with_lower_L0(land: Landscape, cloud: Cloud, found: Smoothness, aim: Aim) -> Smoothness:
-    """A step that follows the gradient ends near 1/L₀, so from a steep start it needs a true L₀."""
     ell, box = found.ell, found.box
-    if found.status != "certified" or ell is None or box is None or ell.Lrho == 0:
+    if found.status != "certified" or ell is None or box is None:
         return found
+    if (target := with_lower_L0(ell, partial(cloud.least_L0, rho=ell.rho), aim)) == ell:
+        return found
+    lower = certify(land, box, target, aim)
+    gains = lower.status == "certified" and lower.ell and _worth(lower.ell, ell, aim) > 0
+    return lower if gains else found
+
+
+def with_lower_L0(ell: Ell, least_L0: Callable[[float], float], aim: Aim) -> Ell:
+    """A step that follows the gradient ends near 1/L₀, so from a steep start it needs a true L₀.
+
+    `least_L0` takes L_ρ. What comes back is a proposal.
+    """
 
     def with_power_times(factor: float) -> Ell:
         Lrho = round_up(min(_SLACK * factor * ell.Lrho, 1e305))
-        L0 = np.fmax.reduce(cloud.curvature - Lrho * cloud.gradient**ell.rho, initial=0.0)
-        return Ell(round_up(_SLACK * L0), Lrho, ell.rho) if 0 < _SLACK * L0 < ell.L0 else ell
+        L0 = _SLACK * least_L0(Lrho)
+        return Ell(round_up(L0), Lrho, ell.rho) if 0 < L0 < ell.L0 else ell
 
-    def worth(other: Ell) -> float:
-        """Positive if its L₀ gains enough for what the constant step loses."""
-        gain, loss = ell.L0 / other.L0, aim.L(other) / aim.L(ell)
-        if gain < (_GAIN_AT_NO_LOSS if loss < _NO_LOSS else _GAIN_AT_A_LOSS):
-            return 0.0
-        return math.log(gain) - _WEIGHT_OF_LOSS * math.log(loss)
+    others = (with_power_times(2.0**k) for k in range(30 if ell.Lrho else 0))
+    return max([ell, *others], key=lambda other: _worth(other, ell, aim))
 
-    target = max((with_power_times(2.0**k) for k in range(30)), key=worth)
-    if not worth(target) > 0:
-        return found
-    lower = certify(land, box, target, aim)
-    return lower if lower.status == "certified" and lower.ell and worth(lower.ell) > 0 else found
+
+def _worth(other: Ell, ell: Ell, aim: Aim) -> float:
+    """Positive if the other's L₀ gains enough for what the constant step loses."""
+    gain, loss = ell.L0 / other.L0, aim.L(other) / aim.L(ell)
+    if gain < (_GAIN_AT_NO_LOSS if loss < _NO_LOSS else _GAIN_AT_A_LOSS):
+        return 0.0
+    return math.log(gain) - _WEIGHT_OF_LOSS * math.log(loss)

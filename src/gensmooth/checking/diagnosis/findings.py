@@ -13,7 +13,8 @@ from gensmooth.checking.settings import Claims
 from gensmooth.core.arrays import Array
 from gensmooth.core.smoothness import Ell
 from gensmooth.problems.problem import Problem
-from gensmooth.problems.region import Box, Region, Sampled
+from gensmooth.problems.region import EVERYWHERE, Box, Region, Sampled
+from gensmooth.render.table import Math
 
 Status = Literal["certified", "sampled", "supplied", "refuted", "undecided"]
 Trend = Literal["settles", "growing", "undecided"]
@@ -30,6 +31,7 @@ class Fact(NamedTuple):
 
     def as_json(self) -> dict[str, Any]:
         where = "on the box" if isinstance(self.region, Box) else ""
+        where = "everywhere" if self.region == EVERYWHERE else where
         return {"value": self.value, "status": self.status, "note": self.note or where}
 
 
@@ -53,6 +55,33 @@ class Growth(NamedTuple):
     kink: str | None = None
 
 
+class Global(NamedTuple):
+    """Whether f has an ℓ on its whole domain."""
+
+    status: Status
+    proof: Math
+    ell: Ell | None = None
+    least_rho: float | None = None
+    """Proved: no smaller ρ will do."""
+    claim: Fact | None = None
+    """Of the ℓ that the user claimed."""
+
+    def as_json(self) -> dict[str, Any]:
+        constants = {key: getattr(self.ell, key, None) for key in ("rho", "L0", "Lrho")}
+        found = {"status": self.status, **constants, "proof": self.proof.text}
+        if self.least_rho is not None:
+            found["least_rho"] = self.least_rho
+        if claim := self.claim:
+            found["claim"] = {"status": claim.status, "witness": claim.value, "note": claim.note}
+        return found
+
+
+UNDECIDED = Global(
+    "undecided",
+    Math("No proof was found, either way.", "No proof was found, either way."),
+)
+
+
 @dataclass(frozen=True)
 class Smoothness:
     status: Status
@@ -65,6 +94,8 @@ class Smoothness:
     growth: Growth | None = None
     least_rho_at_ends: Sequence[float] = ()
     """In one variable. It is infinite where no power will do."""
+    everywhere: bool = False
+    """Whether this ℓ is proved beyond its region too, on the whole domain."""
 
     @property
     def box(self) -> Array | None:
@@ -80,6 +111,7 @@ class Smoothness:
         constants = {key: getattr(power, key, None) for key in ("rho", "L0", "Lrho")}
         places = {"box": self.box, "witness": self.witness}
         found: dict[str, Any] = {"status": self.status, **constants, **places, "note": self.note}
+        found["everywhere"] = self.everywhere
         if isinstance(self.region, Sampled):
             found["sampled"] = asdict(self.region)
         if self.claim:
@@ -113,11 +145,20 @@ class Diagnosis:
     ell_is_claimed: bool = False
     f_star_is_exact: bool = False
     """Whether f comes down to f*, to rounding. Otherwise f* is only a lower bound."""
+    whole: Global = UNDECIDED
+    box_is_given: bool = False
+    lemma: Callable[[], str] | None = None
+    """Gives what is proved, in LaTeX."""
+    data: dict[str, Any] | None = None
+    """Of a loss on data: how the table was read, and the fitted coefficients."""
 
     @property
     def claim_refuted(self) -> bool:
         """Whether something that the user claimed is false."""
-        ell_refuted = self.ell_is_claimed and self.smoothness.status == "refuted"
+        statuses = [self.smoothness.status]
+        if self.whole.claim and not self.box_is_given:
+            statuses.append(self.whole.claim.status)
+        ell_refuted = self.ell_is_claimed and "refuted" in statuses
         return ell_refuted or any(fact.status == "refuted" for fact in self.facts)
 
 

@@ -17,7 +17,7 @@ from gensmooth.checking.certify.bisection import suspects
 from gensmooth.checking.certify.enclosure import Enclosure
 from gensmooth.checking.certify.intervals import Interval, absolute, add, negative, norm
 from gensmooth.checking.certify.tape import Tape
-from gensmooth.checking.diagnosis.landscape import Landscape, shortened
+from gensmooth.checking.diagnosis.landscape import SCALES, Landscape, scaled, shortened
 from gensmooth.core.arrays import Array
 from gensmooth.problems.formula import Formula
 from gensmooth.problems.region import contains
@@ -35,10 +35,10 @@ class Kink(NamedTuple):
 
 def gradient_is_continuous(land: Landscape, box: Array) -> bool:
     """Proved. A bound on the Hessian alone would miss a jump."""
-    return next(_zeros(land, _jump_switches(land.formula), box), None) is None
+    return next(_zeros(land, jump_switches(land.formula), box), None) is None
 
 
-_jump_switches = cache(singular.jump_switches)
+jump_switches = cache(singular.jump_switches)
 
 
 def find(land: Landscape, box: Array) -> Kink | None:
@@ -49,7 +49,7 @@ def find(land: Landscape, box: Array) -> Kink | None:
     fine *= land.rng.uniform(0.5, 1, len(box))
     unproved = None
     for points in islice(
-        _zeros(land, [*_jump_switches(land.formula), *roots], box), _SWITCHES_SEARCHED
+        _zeros(land, [*jump_switches(land.formula), *roots], box), _SWITCHES_SEARCHED
     ):
         points = points[:: 1 + len(points) // _POINTS_PER_SEAM]
         near, far = (_change(land, points, width * fine) for width in (1, 1e5))
@@ -61,6 +61,16 @@ def find(land: Landscape, box: Array) -> Kink | None:
                 return kink
             unproved = unproved or kink
     return unproved
+
+
+def find_beyond(land: Landscape, box: Array) -> Array | None:
+    """One that is proved in a far wider box, and is not just the edge of the domain."""
+    wide = scaled(box, SCALES[-1])
+    kink = find(land, wide)
+    if kink is None or not kink.proved:
+        return None
+    around = kink.point + np.outer([-1e-6, 0, 1e-6], np.ptp(wide, axis=1))
+    return kink.point if land.piece.contains(around).all() else None
 
 
 def _zeros(land: Landscape, switches: list[sp.Expr], box: Array) -> Iterator[Array]:

@@ -41,6 +41,10 @@ class Cloud(NamedTuple):
     def inside(self, box: Array) -> "Cloud":
         return self.where(contains(box, self.points))
 
+    def least_L0(self, Lrho: float, rho: float) -> float:
+        """With which L₀ + L_ρ u^ρ covers these points."""
+        return float(np.fmax.reduce(self.curvature - Lrho * self.gradient**rho, initial=0.0))
+
 
 def scaled(box: Array, factor: float) -> Array:
     return box.mean(axis=1)[:, None] + np.outer(np.ptp(box, axis=1), [-factor / 2, factor / 2])

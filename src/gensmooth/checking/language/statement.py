@@ -12,6 +12,7 @@ import sympy as sp
 
 from gensmooth.checking.certify.tape import Tape
 from gensmooth.checking.language.meaning import CONSTANTS, Meaning, plain, read
+from gensmooth.checking.language.printing import written
 from gensmooth.checking.language.rule import read_rule
 from gensmooth.checking.language.syntax import FUNCTIONS
 from gensmooth.checking.settings import OwnProblem
@@ -45,8 +46,7 @@ class Function:
         return stable(self.expression)
 
     def show(self, expression: sp.Expr) -> str:
-        named = dict(zip(self.symbols, self.names, strict=True))
-        return str(_Printer(named).doprint(expression))
+        return written(expression, dict(zip(self.symbols, self.names, strict=True)))
 
     def at(self, point: Array) -> str:
         """With every digit: a witness that is rounded may no longer be one."""
@@ -147,7 +147,7 @@ def ell(text: str) -> sp.Expr:
 
 
 def show_ell(expression: sp.Expr) -> str:
-    return str(_Printer({u: "u"}).doprint(expression))
+    return written(expression, {u: "u"})
 
 
 def _pairs(values: Values, what: str) -> dict[str, Any]:
@@ -222,35 +222,3 @@ def _factors(expression: sp.Expr) -> list[sp.Expr]:
         if any(count > 1 for _, count in factors) or all(degree(p) == 1 for p, _ in factors):
             return [factor for factor, _ in factors if not factor.is_number]
     return [expression]
-
-
-class _Printer(sp.StrPrinter):  # type: ignore[misc]
-    """Prints what `read` reads back."""
-
-    def __init__(self, names: Mapping[sp.Symbol, str]) -> None:
-        super().__init__({"full_prec": False})
-        self._names = names
-
-    def doprint(self, expression: sp.Expr) -> str:
-        decimals = {
-            r: sp.Float(r, 15)
-            for r in expression.atoms(sp.Rational)
-            if r.q > 4 and 10**30 % r.q == 0 and sp.Rational(f"{float(r):.15g}") == r
-        }
-        with sp.evaluate(False):
-            expression = expression.xreplace(decimals)
-        return str(super().doprint(expression)).replace("**", "^")
-
-    def _print_Symbol(self, symbol: sp.Symbol) -> str:
-        return self._names[symbol]
-
-    def _print_maximum(self, call: sp.Expr) -> str:
-        return f"{call.func.__name__[:3]}({self.stringify(call.args, ', ')})"
-
-    _print_minimum = _print_maximum
-
-    def _print_Exp1(self, _: sp.Expr) -> str:
-        return "e"
-
-    def _print_Abs(self, call: sp.Abs) -> str:
-        return f"abs({self._print(call.args[0])})"

@@ -73,10 +73,10 @@ def _log_sum_exp(exponents: list[sp.Expr]) -> sp.Expr:
     return log_add_exp(_log_sum_exp(exponents[:half]), _log_sum_exp(exponents[half:]))
 
 
-def _exponents(e: sp.Expr) -> list[sp.Expr]:
+def exponents_of(e: sp.Expr) -> list[sp.Expr]:
     """The inverse of `_log_sum_exp`."""
     if isinstance(e, log_add_exp):
-        return [exponent for side in e.args for exponent in _exponents(side)]
+        return [exponent for side in e.args for exponent in exponents_of(side)]
     return [e]
 
 
@@ -98,7 +98,7 @@ def _with_cross_entropy(total: sp.Expr) -> sp.Expr:
         weight, call = term.as_coeff_Mul()
         if not isinstance(call, log_add_exp):
             continue
-        exponents, others = _exponents(call), set(sp.Add.make_args(total))
+        exponents, others = exponents_of(call), set(sp.Add.make_args(total))
         for a in exponents:
             if not a.is_number and others.issuperset(sp.Add.make_args(-weight * a)):
                 total += weight * a + weight * _log_sum_exp([b - a for b in exponents]) - term
