@@ -24,7 +24,7 @@ from gensmooth.verify.statement import Statement
 @pytest.mark.parametrize(
     ("name", "f_star", "ell_at_one"),
     [
-        ("poisson", -0.355187926755, 10.17 + 3.163),
+        ("poisson", -0.355187926755, 61.79 + 21.84),
         ("l4", 0.151629772144, 62.39 + 199.2),
         ("precision", 5.33454427077, 5.706**2),
     ],

@@ -1,7 +1,6 @@
 """Convex problems on public data, each with a global ℓ that is computed from the data.
 
-The proofs are in our paper's appendix. x* comes from SciPy's trust-region solver or a closed form.
-The kernels avoid the BLAS, whose last digits vary by processor: a tuned step amplifies them.
+The first two are what `gensmooth check --data` makes of their tables.
 
 poisson    RAND Health Insurance Experiment (Cameron and Trivedi, 2005), from statsmodels
 l4         diabetes (Efron, Hastie, Johnstone and Tibshirani, 2004), from scikit-learn
@@ -9,160 +8,42 @@ precision  wine (Forina et al., UCI repository), from scikit-learn
 """
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from importlib import import_module
-from typing import Any
 
 import numpy as np
-import scipy
 from numpy.linalg import eigvalsh, norm
 
 from gensmooth.core.arrays import Array
-from gensmooth.core.jit import compiled, inlined, scratch
+from gensmooth.core.jit import compiled
 from gensmooth.core.smoothness import Ell
-from gensmooth.problems import elementary
-from gensmooth.problems.problem import Problem, extreme_eigenvalues
-
-
-@dataclass(frozen=True)
-class OnData:
-    value: Callable[[Array, Array], float]
-    gradient: Callable[[Array, Array, Array], float]
-    hessian: Callable[[Array], Array]
-    """∇²f, or any symmetric matrix with the same extreme eigenvalues."""
-    terms: float
-    """The size of the terms that are summed in f."""
-    has_boundary: bool = False
-    compiles = True
-
-    @property
-    def lane_gradient(self) -> Callable[[Array, Array, Array], None]:
-        raise NotImplementedError("SGD is not run on data")
-
-    def derivatives(self, order: int, points: Array, p: Array) -> Array:
-        points = np.ascontiguousarray(points)
-        if order == 0:
-            return np.array([self.value(x, p) for x in points])
-        slopes = np.empty_like(points)
-        for x, g in zip(points, slopes, strict=True):
-            self.gradient(x, p, g)
-        return slopes
-
-    @np.errstate(all="ignore")
-    def spectrum(self, points: Array, p: Array) -> tuple[Array, Array]:
-        return extreme_eigenvalues(np.array([self.hessian(x) for x in points]))
-
-    def rounding_scale(self, x: Array, p: Array) -> float:
-        return self.terms
-
-
-def _solved(name: str, f: OnData, x0: Array, ell: Ell, x_star: Array | None = None) -> Problem:
-    draft = Problem(name, f, x0, ell, 0.0, convex=True)
-
-    def value_and_slope(x: Array) -> tuple[float, Array]:
-        return draft.values(x[None])[0], draft.gradients(x[None])[0]
-
-    if x_star is None:
-        x_star = scipy.optimize.minimize(
-            value_and_slope, x0, jac=True, hess=f.hessian, method="trust-exact", tol=1e-12
-        ).x
-        # The solver stops when f is flat to rounding, a little before the gradient is.
-        x_star = x_star - np.linalg.solve(f.hessian(x_star), value_and_slope(x_star)[1])
-    f_star, slope = value_and_slope(x_star)
-    error = float(norm(slope) * norm(x0 - x_star))
-    return replace(draft, f_star=f_star, x_star=x_star, f_star_error=error)
-
-
-def _sum_over_rows(A: Array, loss: Callable[[float, int], tuple[float, float]]) -> tuple[Any, Any]:
-    """The kernels of Σᵢ loss(aᵢ·w, i), where `loss` gives its value and its slope."""
-    (count, dimension), At = A.shape, np.ascontiguousarray(A.T)
-    size = (0,) * dimension
-
-    @inlined
-    def losses(w: Array) -> Array:
-        found = np.empty((2, count))
-        for i in range(count):
-            z = 0.0
-            for j in range(dimension):
-                z += w[j] * At[j, i]
-            found[0, i] = z
-        # In one loop with the above, the chain of dependent operations would be too long.
-        for i in range(count):
-            found[0, i], found[1, i] = loss(found[0, i], i)
-        return found
-
-    @compiled
-    def value(w: Array, _: Array) -> float:
-        found, f = losses(w), 0.0
-        for i in range(count):
-            f += found[0, i]
-        return f
-
-    @compiled
-    def gradient(w: Array, _: Array, g: Array) -> float:
-        found, f, totals = losses(w), 0.0, scratch(size)
-        for j in range(dimension):
-            totals[j] = 0.0
-        for i in range(count):
-            f += found[0, i]
-            for j in range(dimension):
-                totals[j] += found[1, i] * At[j, i]
-        for j in range(dimension):
-            g[j] = totals[j]
-        return f
-
-    return value, gradient
+from gensmooth.problems.data.regression import regression
+from gensmooth.problems.examined import Examined
+from gensmooth.problems.problem import Problem
 
 
 @cache
 def poisson() -> Problem:
-    """mean(exp(a·w) − y a·w), with an intercept and the features scaled to [0, 1]."""
-    data = import_module("statsmodels.datasets.randhie").load_pandas()
-    X, y = data.exog.to_numpy(float), data.endog.to_numpy(float)
-    design = np.c_[np.ones(len(y)), (X - X.min(axis=0)) / np.ptp(X, axis=0)]
-    # Most rows repeat, so each is kept once, with its share of the rows and of the visits.
-    A, row_of = np.unique(design, axis=0, return_inverse=True)
-    shares, visits = np.bincount(row_of) / len(y), np.bincount(row_of, y) / len(y)
-
-    @inlined
-    def loss(z: float, i: int) -> tuple[float, float]:
-        rate = shares[i] * elementary.exp(z)
-        return rate - visits[i] * z, rate - visits[i]
-
-    def hessian(w: Array) -> Array:
-        return A.T * (shares * np.exp(A @ w)) @ A
-
-    f, dimension = OnData(*_sum_over_rows(A, loss), hessian, terms=4 * y.mean()), A.shape[1]
-    ell = Ell((visits @ A).sum(), math.sqrt(dimension), 1)
-    return _solved("poisson", f, np.zeros(dimension), ell)
+    table = import_module("statsmodels.datasets.randhie").load_pandas().data
+    return regression(table, "mdvis", "poisson", name="poisson").problem
 
 
 @cache
 def l4() -> Problem:
-    """mean((Aw − y)⁴)/4, with an intercept and the features and y standardised."""
-    X, target = import_module("sklearn.datasets").load_diabetes(return_X_y=True)
-    n = len(target)
-    A = np.c_[np.ones(n), (X - X.mean(axis=0)) / X.std(axis=0)]
-    y, At = (target - target.mean()) / target.std(), np.ascontiguousarray(A.T)
-
-    @inlined
-    def loss(z: float, i: int) -> tuple[float, float]:
-        residual = z - y[i]
-        slope = residual * residual * residual * (1 / n)
-        return slope * residual / 4, slope
-
-    m0_squared = math.sqrt(np.mean((A @ np.linalg.lstsq(A, y)[0] - y) ** 4))
-    s, K = math.sqrt(eigvalsh(At @ A / n)[0]), math.sqrt(eigvalsh((A @ At) ** 2 / n)[-1])
-    ell = Ell(12 * K * m0_squared, 3 * K * (3 / s) ** (2 / 3), 2 / 3)
-    f = OnData(*_sum_over_rows(A, loss), lambda w: 3 * At * (A @ w - y) ** 2 @ A / n, terms=1.0)
-    return _solved("l4", f, np.zeros(len(At)), ell)
+    """The target is standardised too."""
+    table = import_module("sklearn.datasets").load_diabetes(as_frame=True).frame
+    y = table["target"].to_numpy()
+    table["target"] = (y - y.mean()) / y.std()
+    return regression(table, "target", "lp", p=4, name="l4").problem
 
 
 @cache
 def precision() -> Problem:
-    """tr(SP) − log det P. x is P's lower triangle, scaled so that ‖x‖ is P's Frobenius norm."""
+    """tr(SP) − log det P. x is P's lower triangle, scaled so that ‖x‖ is P's Frobenius norm.
+
+    The kernels avoid the BLAS, whose last digits vary by processor: a tuned step amplifies them.
+    """
     X = import_module("sklearn.datasets").load_wine().data
     Z = (X - X.mean(axis=0)) / X.std(axis=0)
     S = (Z[:, :, None] * Z[:, None, :]).mean(axis=0)
@@ -212,6 +93,8 @@ def precision() -> Problem:
 
     top = norm(S, 2)
     ell = Ell(2 * top**2, 2, 2, lambda u: (top + u) ** 2)
-    f = OnData(value, gradient, inverse_square, terms=10.0 * n, has_boundary=True)
+    f = Examined(value, gradient, None, inverse_square, terms=10.0 * n, has_boundary=True)
     start, solution = (P[rows, columns] * scales for P in (np.eye(n), np.linalg.inv(S)))
-    return _solved("precision", f, start, ell, solution)
+    draft = Problem("precision", f, start, ell, 0.0, solution, convex=True)
+    error = norm(draft.gradients(solution[None])) * draft.R
+    return replace(draft, f_star=draft.values(solution[None])[0], f_star_error=float(error))

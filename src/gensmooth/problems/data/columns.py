@@ -1,0 +1,87 @@
+"""A table's columns as numbers or as text. A cell that is neither stops the reading."""
+
+import difflib
+import unicodedata
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gensmooth.core.errors import InputError
+
+MOST_CELLS = 60_000_000
+LARGEST = 1e100
+_MOST_LISTED = 30
+
+
+def plain_name(name: Any) -> str:
+    """With single spaces, and accents in one form."""
+    return " ".join(unicodedata.normalize("NFC", str(name)).split())
+
+
+def unknown_column(name: str, known: Sequence[str]) -> str:
+    names = [other for other in known if other]
+    lower = {other.lower(): other for other in names}
+    close = difflib.get_close_matches(name.lower(), lower, n=1)
+    hint = f" Did you mean {lower[close[0]]!r}?" if close else ""
+    shown = ", ".join(map(repr, names[:_MOST_LISTED])) + ", …" * (len(names) > _MOST_LISTED)
+    return f"there is no column {name!r}.{hint} The columns are {shown}"
+
+
+def place(table: pd.DataFrame, where: Any) -> str:
+    """Of the first row at which `where` is true."""
+    return f"{table.attrs.get('row', 'row')} {table.index[np.asarray(where)][0]}"
+
+
+def column(table: pd.DataFrame, name: str) -> pd.Series:
+    """Of floats, or else of text."""
+    names = list(map(plain_name, table.columns))
+    if name not in names:
+        raise InputError(unknown_column(name, names))
+    if names.count(name) > 1:
+        raise InputError(f"{names.count(name)} columns are named {name!r}; rename one")
+    cells = table.iloc[:, names.index(name)]
+    if cells.dtype.kind in "cmM":
+        raise InputError(f"column {name!r} holds dates, times or complex numbers; convert it")
+    is_text = cells.dtype.kind not in "iuf"
+    empty = cells.isna() | (cells.astype(str).str.strip() == "" if is_text else False)
+    if empty.any():
+        raise InputError(
+            f"column {name!r} is missing {empty.sum():,} of its cells, the first in "
+            f"{place(table, empty)}. No row is dropped for you: fill or remove them, or choose "
+            "other features"
+        )
+    values = _numbers(cells, table) if is_text else cells.astype(float)
+    if isinstance(cells.dtype, pd.CategoricalDtype) or _is_text(cells, values):
+        return cells.astype(str).map(plain_name).astype(object)
+    if (other := values.isna()).any():
+        raise InputError(
+            f"column {name!r} holds numbers, but {cells[other].iloc[0]!r:.40} in "
+            f"{place(table, other)} is not one. If it marks a missing value, fill it in or remove "
+            "the row"
+        )
+    if (huge := ~(values.abs() <= LARGEST)).any():
+        raise InputError(
+            f"column {name!r} has {values[huge].iloc[0]:g} in {place(table, huge)}; numbers must "
+            f"be finite, and at most {LARGEST:g} in size"
+        )
+    return values
+
+
+def _is_text(cells: pd.Series, values: pd.Series) -> bool:
+    """Most of its distinct cells are no numbers. One word among numbers is a missing value."""
+    words = cells[values.isna()].nunique()
+    return bool(words and words > values.nunique())
+
+
+def _numbers(cells: pd.Series, table: pd.DataFrame) -> pd.Series:
+    """NaN where a cell is no number. Beside decimal commas, a point may mark thousands."""
+    marks = str.maketrans(",.", ".,") if table.attrs.get("decimal") == "," else {}
+
+    def written(cell: Any) -> str:
+        return (
+            cell.strip().replace("−", "-").translate(marks) if isinstance(cell, str) else str(cell)
+        )
+
+    return pd.to_numeric(cells.astype(object).map(written), errors="coerce").astype(float)
