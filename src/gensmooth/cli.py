@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from gensmooth import __version__
-from gensmooth.checking.settings import OwnProblem
+from gensmooth.checking.settings import DataProblem, OwnProblem, kind_of
 from gensmooth.core import progress
 from gensmooth.core.errors import InputError
 from gensmooth.core.files import require_writable
@@ -50,6 +50,14 @@ CLAIMS = {
     "--seeds": "the number of SGD runs (default 128)",
     "--seed": "of SGD's noise, and of the starts of --compare (default 0)",
     "--max-steps": "the budget of one run (default: a few seconds' worth)",
+}
+DATA = {
+    "--data": "in place of a formula: a CSV file, to which a loss is fitted",
+    "--target": "with --data: the column to predict",
+    "--loss": "with --data: squared, logistic, poisson, gamma or lp",
+    "--p": "the power of the loss lp, above 2",
+    "--features": "with --data: the columns to predict from, as a,b,c (default: all the others)",
+    "--ridge": "with --data: adds this times half the squared standardised coefficients",
 }
 RULE = {
     "--step": "your own step size, as a formula in u, gap, t, ell( ), g0, R, Delta and mu",
@@ -97,7 +105,7 @@ def _parser() -> argparse.ArgumentParser:
     check = commands.add_parser("check", help=_check.__doc__, description=_check.__doc__)
     check.set_defaults(command=_check)
     check.add_argument("formula", nargs="?", help='such as "cosh(x) + x^4"')
-    for option, meaning in (CLAIMS | RULE).items():
+    for option, meaning in (CLAIMS | DATA | RULE).items():
         check.add_argument(option, help=meaning)
     check.add_argument("--convex", action=argparse.BooleanOptionalAction, help="whether f is")
     check.add_argument(
@@ -109,7 +117,9 @@ def _parser() -> argparse.ArgumentParser:
         help="compare the guaranteed methods with tuned ones, from several starts",
     )  # fmt: skip
     check.add_argument("--file", type=Path, help="a YAML problem file; the options override it")
-    check.add_argument("--out", type=Path, metavar="DIR", help="write a figure and a table there")
+    check.add_argument(
+        "--out", type=Path, metavar="DIR", help="write a figure, a table and a lemma there"
+    )
     check.add_argument("--json", action="store_true", help="print only JSON")
     attack = commands.add_parser("attack", help=_attack.__doc__, description=_attack.__doc__)
     attack.set_defaults(command=_attack)
@@ -147,17 +157,20 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _check(arguments: argparse.Namespace) -> int:
-    """Say whether the theorems apply to a formula, and at which step size."""
+    """Say whether the theorems apply to a formula or to a loss on data, and at which step size."""
     from gensmooth.api.answers import answer_to
     from gensmooth.core.yaml_files import read_yaml
 
-    given = {key: getattr(arguments, key, None) for key in OwnProblem.model_fields}
+    keys = OwnProblem.model_fields | DataProblem.model_fields
+    given = {key: getattr(arguments, key, None) for key in keys}
     typed = {key: value for key, value in given.items() if value is not None}
     stored = read_yaml(arguments.file) if arguments.file else {}
+    if isinstance(stored.get("data"), str):
+        stored["data"] = arguments.file.parent / Path(stored["data"]).expanduser()
     if arguments.out:
         require_writable(arguments.out)
     sources = [(arguments.file, stored), (None, typed)]
-    problem = validated(OwnProblem, stored | typed, "the value of", sources)
+    problem = validated(kind_of(stored | typed), stored | typed, "the value of", sources)
     # What a user's theorem prints must not get into the JSON.
     with redirect_stdout(sys.stderr), _progress_on_one_line():
         answer = answer_to(problem, arguments.theorem, arguments.compare)

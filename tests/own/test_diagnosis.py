@@ -89,7 +89,8 @@ def test_a_certificate_covers_rosenbrocks_valley():
         ("x^4", "x=1", "1000", "refuted"),
         ("x^2 + 1e-9 exp(-1e12 (x - 0.3137)^2)", "x=1", "3 + u", "refuted"),
         ("x^2 + |x - 0.3|", "x=1", "3 + u", "refuted"),
-        ("cosh(x) + cosh(y)", "x=1,y=2", "1 + u", "sampled"),
+        ("cosh(x) + cosh(y)", "x=1,y=2", "1 + u", "certified"),
+        ("cosh(x) + cosh(y) + (x - y)^2/1e9", "x=1,y=2", "1.000000004 + u", "sampled"),
     ],
 )
 def test_claims(formula, x0, ell, status):

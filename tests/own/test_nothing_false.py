@@ -137,9 +137,10 @@ def test_overflow_is_not_taken_for_settling(formula, x0):
 
 
 def test_a_kink_outside_the_box_is_reported():
-    assert "kink at x = -5, so no global ℓ" in str(
-        gensmooth.check("cosh(x) + |x+5|", "x=1", box="-2:2")
-    )
+    result = gensmooth.check("cosh(x) + |x+5|", "x=1", box="-2:2").as_json()
+    assert (result["global"]["status"], result["smoothness"]["status"]) == ("refuted", "certified")
+    assert "kink at x = -5" in result["global"]["proof"]
+    assert result["smoothness"]["growth"]["kink"] == "x = -5"
     assert "kink" not in found("x^1.5 + 1/x", "x=1").smoothness.as_json()["growth"]
 
 
@@ -157,7 +158,7 @@ def test_exports_carry_the_caveats(tmp_path, monkeypatch):
         text = " ".join(
             text.replace(r"\ensuremath{\ell}", "ℓ").replace(r"\ensuremath{\leq}", "≤").split()
         )
-        for caveat in ("f(x, y) = ", "ℓ(u) = 100", "-1 ≤ x ≤ 3", "no global ℓ seems to exist"):
+        for caveat in ("f(x, y) = ", "ℓ(u) = 100", "-1 ≤ x ≤ 3", "no ℓ exists"):
             assert caveat in text
 
 

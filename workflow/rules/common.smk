@@ -12,7 +12,7 @@ from snakemake.common.configfile import load_configfile
 from snakemake.utils import update_config
 
 from gensmooth.checking.language.statement import read_problem
-from gensmooth.checking.settings import file_stem
+from gensmooth.checking.settings import DataProblem, file_stem
 from gensmooth.core.discovery import modules_in
 from gensmooth.core.errors import InputError
 from gensmooth.core.files import require_writable
@@ -42,6 +42,21 @@ def asked_for():
     return folders & {"theorems" if word in THEOREMS else word for word in words} or folders
 
 
+def require_readable(problem):
+    """Of a table, only the header is read here."""
+    if not isinstance(problem, DataProblem):
+        return read_problem(problem, named=True)
+    from gensmooth.problems.data.csv_file import layout_of
+
+    if {"{", "}"} & set(str(problem.data)):
+        raise InputError(f"{problem.data} holds braces, which Snakemake reads as wildcards")
+    layout_of(problem.data, problem.target)
+
+
+def data_files(*problems):
+    return [problem.data for problem in problems if isinstance(problem, DataProblem)]
+
+
 try:
     sources = list(config_sources())
     config.clear()
@@ -49,7 +64,7 @@ try:
         update_config(config, content)
     CONFIG = read_config(config, sources)
     for problem in CONFIG.problems:
-        read_problem(problem, named=True)
+        require_readable(problem)
     BUILT_IN = modules_in("theorems")
     # The theorems that have no experiment of their own: by stem, the name of ours or a user's file.
     THEOREMS = {

@@ -1,9 +1,10 @@
-# One job for each function under `problems` in the config.
+# One job for each function or table under `problems` in the config.
 
 
 rule problem:
     input:
         code("checking.checked", "checking.figure", *BUILT_IN.values()),
+        lambda wildcards: data_files(PROBLEMS[wildcards.stem]),
     output:
         record_files("problems/{stem}", ["curvature", "trajectories"]),
         OUT / "results/problems/{stem}/labels.json",

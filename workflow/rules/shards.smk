@@ -95,6 +95,7 @@ for experiment, rule_name in SHARD_RULES.items():
 rule own_race:
     input:
         code("study.shards.own_race_shards"),
+        lambda wildcards: data_files(OWN_RACES[wildcards.stem]),
     output:
         OUT / "work/shards/own_race/{stem}/race.0-0.npz",
     log:

@@ -13,7 +13,7 @@ for stem, source in THEOREMS.items():
             stem
         input:
             code("study.any_theorem", "study.figures.theorems", "render.empty", *used),
-            [] if ours else source,
+            [] if ours else [source, *data_files(*PROBLEMS.values())],
         output:
             record_files(f"theorems/{stem}", ["trajectories", "complexity", "promised", "controls"]),
             OUT / "results/theorems" / stem / "labels.json",

@@ -21,6 +21,13 @@ def goal(accuracy: str, eps: float) -> str:
 def function(result: Result) -> str:
     if not result["formula"]:
         return "NumPy callables"
+    if data := result.get("data"):
+        features = len(result["variables"]) - 1
+        return (
+            f"f(w) = {result['formula']}, the {data['loss']} loss of y = {data['target']} over "
+            f"{data['rows']:,} rows, where z = a·w and a holds an intercept and {features} "
+            f"standardised feature{'s' if features > 1 else ''}"
+        )
     return f"f({', '.join(result['variables'])}) = {result['formula']}"
 
 
@@ -36,9 +43,12 @@ def rule(result: Result) -> str:
 
 def ell(smoothness: Result) -> str:
     """Empty if there is none."""
-    s = smoothness
-    if "claim" in s or not s["L0"]:
-        return f"ℓ(u) = {s['claim']}" if "claim" in s else ""
+    if "claim" in smoothness:
+        return f"ℓ(u) = {smoothness['claim']}"
+    return power_ell(smoothness) if smoothness["L0"] else ""
+
+
+def power_ell(s: Result) -> str:
     power = "u" if s["rho"] == 1 else f"u^({fraction(s['rho'])})"
     return f"ℓ(u) = {s['L0']:.6g}" + (f" + {s['Lrho']:.6g} {power}" if s["Lrho"] else "")
 
@@ -74,6 +84,15 @@ def beyond(smoothness: Result) -> str:
     return f"the constants settle{rho}"
 
 
+def whole(result: Result) -> Result:
+    """What is proved on the whole domain. Older records hold nothing of it."""
+    return result.get("global") or {"status": "undecided"}
+
+
+def rests_on_the_box(result: Result) -> bool:
+    return bool(result["smoothness"]["box"] and result.get("rests_on_the_box", True))
+
+
 def caveats(result: Result) -> list[str]:
     """Sentences on the function, ℓ, where it holds, and what is seen beyond."""
     s, shown = result["smoothness"], function(result)
@@ -81,11 +100,25 @@ def caveats(result: Result) -> list[str]:
         shown = shown[:_LONGEST_FORMULA] + "… (in full in result.json)"
     status = f"{ell(s) or 'ℓ-smoothness'} is {s['status']}"
     own = [f"Your rule (own): {rule(result)[:_LONGEST_FORMULA]}."] if rule(result) else []
+    if s.get("everywhere"):
+        others = []
+        if rests_on_the_box(result):
+            others = [f"Convexity, μ or f* is proved only on the box {box(result)}."]
+        return [f"{shown}.", f"{status} on the whole domain.", *others, *own]
     if s["status"] not in ("certified", "sampled") or not s["box"]:
         return [f"{shown}.", f"{status}: {s['note']}.", *own]
     return [
         f"{shown}.",
         f"{status} on the box {box(result)}. Every verdict is for that box only.",
-        f"Beyond the box (sampled): {beyond(s)}.",
+        _beyond_the_box(result),
         *own,
     ]
+
+
+def _beyond_the_box(result: Result) -> str:
+    match whole(result)["status"]:
+        case "certified":
+            return f"On the whole domain, {power_ell(whole(result))} is certified."
+        case "refuted":
+            return "On the whole domain, it is proved that no ℓ exists."
+    return f"Beyond the box (sampled): {beyond(result['smoothness'])}."

@@ -9,20 +9,22 @@ import numpy as np
 import pandas as pd
 
 from gensmooth.checking.application import Application, conjecture, deterministic, stochastic
+from gensmooth.checking.basis import basis, problem_for, rests_on_the_box
 from gensmooth.checking.caveats import fraction
 from gensmooth.checking.comparing import comparison
+from gensmooth.checking.diagnosis import data
 from gensmooth.checking.diagnosis.findings import Diagnosis
 from gensmooth.checking.diagnosis.formula import diagnose, undiagnosed
 from gensmooth.checking.language.rule import read_rule
 from gensmooth.checking.recommendation import recommendation
-from gensmooth.checking.settings import Claims, OwnProblem
+from gensmooth.checking.settings import AnyProblem, Claims, DataProblem
 from gensmooth.checking.typed_rule import as_theorem
 from gensmooth.core.checks import tallies
 from gensmooth.core.errors import InputError
 from gensmooth.core.records import Record
 from gensmooth.core.verdicts import Outcome, Verdict
-from gensmooth.problems.region import Box
 from gensmooth.verify.finding import built_in
+from gensmooth.verify.hypotheses import NAMES
 from gensmooth.verify.statement import ORIGINAL, Statement
 
 LATER_SHARE = 8
@@ -50,7 +52,9 @@ class Checked:
             "curvature": _curvature(found),
             "trajectories": pd.concat(traces or [pd.DataFrame(columns=columns)]),
         }
-        more: dict[str, Any] = {}
+        more: dict[str, Any] = {"global": found.whole.as_json()}
+        if found.data:
+            more["data"] = found.data
         if compare:
             more["comparison"], tables["comparison"] = self._comparison()
         return Record.of(
@@ -63,6 +67,7 @@ class Checked:
             x0=found.x0,
             smoothness=found.smoothness.as_json(),
             hypotheses={name: fact.as_json() for name, fact in found.facts._asdict().items()},
+            rests_on_the_box=rests_on_the_box(found, NAMES),
             claim_refuted=found.claim_refuted,
             theorems={t.name: as_json(t, self.results[t.name]) for t in self.theorems},
             recommendation=recommendation(self.theorems, self.results),
@@ -89,8 +94,10 @@ class Checked:
         return outcomes or [self.results[widest.name].outcome]
 
 
-def diagnose_or_say_why_not(settings: OwnProblem) -> Diagnosis:
+def diagnose_or_say_why_not(settings: AnyProblem) -> Diagnosis:
     """In the pipeline, one function that overflows must not stop the others."""
+    if isinstance(settings, DataProblem):
+        return data.diagnose(settings)
     try:
         return diagnose(settings)
     except InputError as error:
@@ -133,7 +140,8 @@ def _apply_each(
 
 @np.errstate(all="ignore")
 def apply(theorem: Statement, found: Diagnosis, settings: Claims) -> Application:
-    problem = found.problem
+    hypotheses = theorem.parts.HYPOTHESES
+    problem = problem_for(found, hypotheses)
     if (obstacle := _obstacle(theorem, found)) or problem is None:
         return Application(Outcome(Verdict.NOT_APPLICABLE, obstacle))
     if theorem.kind == "stochastic":
@@ -148,7 +156,7 @@ def apply(theorem: Statement, found: Diagnosis, settings: Claims) -> Application
         result = result._replace(rule=f"{result.rule} with ell = lambda u: {_in_python(found)}")
     if result.constants is None or result.left_the_box:
         return result
-    reason = "; ".join(filter(None, [result.outcome.reason, _basis(found)]))
+    reason = "; ".join(filter(None, [result.outcome.reason, basis(found, hypotheses)]))
     return result._replace(outcome=Outcome(result.outcome.verdict, reason))
 
 
@@ -178,9 +186,9 @@ def _obstacle(theorem: Statement, found: Diagnosis) -> str:
     if found.problem is None:
         return found.obstacle
     convex, x_star = found.facts.convex, found.facts.x_star
-    no_minimiser = (
-        "no minimiser is known inside the box" if x_star.value is not None else x_star.note
-    )
+    no_minimiser = x_star.note.partition(":")[0] if found.data else x_star.note
+    if x_star.value is not None:
+        no_minimiser = "no minimiser is known inside the box"
     reasons = {
         "convex": "convexity is undecided" if convex.value is None else "f is not convex",
         "minimiser": no_minimiser,
@@ -202,14 +210,6 @@ def _in_python(found: Diagnosis) -> str:
     s = found.smoothness.as_json()
     shown = s.get("claim") or f"{s['L0']:.6g} + {s['Lrho']:.6g}*u^({fraction(s['rho'])})"
     return str(shown).replace("^", "**")
-
-
-def _basis(found: Diagnosis) -> str:
-    if not isinstance(found.smoothness.region, Box):
-        return "ℓ is only sampled"
-    if found.smoothness.status == "certified":
-        return "on the box only"
-    return "on the box only, where ℓ is only sampled"
 
 
 def _curvature(found: Diagnosis) -> pd.DataFrame:

@@ -3,10 +3,12 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from gensmooth.checking.basis import problem_for
 from gensmooth.checking.diagnosis.findings import Diagnosis
 from gensmooth.checking.settings import Claims
 from gensmooth.verify.attempts import Goal
 from gensmooth.verify.comparison import STARTS, Comparison, guaranteed
+from gensmooth.verify.hypotheses import NAMES
 from gensmooth.verify.statement import Statement
 from gensmooth.verify.trajectory import rounding_floor
 
@@ -24,7 +26,7 @@ def comparison(
     starts: int = STARTS,
 ) -> Comparison | str:
     """Or why there is none. `most_steps` caps the budgets of a run and of a trial."""
-    if (problem := found.problem) is None:
+    if (problem := problem_for(found, NAMES)) is None:
         return found.obstacle
     problem, eps = replace(problem, name=getattr(settings, "name", "f")), settings.eps
     has_a_gap = problem.convex and problem.x_star is not None and found.f_star_is_exact

@@ -122,7 +122,8 @@ def _curvature(axes: Axes, record: Record) -> None:
         axes.set_ylim(max(low, table["curvature"].max() * 1e-9), 1.3 * high)
     smoothness = record.result["smoothness"]
     on_box = smoothness["box"] and smoothness["status"] in ("certified", "sampled")
-    axes.set_title(rf"$\ell$: {smoothness['status']}{' on the box' if on_box else ''}")
+    where = " everywhere" if smoothness.get("everywhere") else " on the box" if on_box else ""
+    axes.set_title(rf"$\ell$: {smoothness['status']}{where}")
 
 
 def _runs(axes: Axes, record: Record, names: list[str], label: str) -> None:

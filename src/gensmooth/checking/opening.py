@@ -30,13 +30,15 @@ def opening(record: Record) -> list[tuple[str, str]]:
 
 def _in_the_class(result: caveats.Result) -> str:
     s = result["smoothness"]
-    ell, where = caveats.ell(s), " on the box below" if s["box"] else ""
-    grows = (s.get("growth") or {}).get("trend") == "growing"
-    limits = ", though no ℓ seems to hold everywhere" if grows else ""
+    ell, everywhere = caveats.ell(s), s.get("everywhere")
+    where = " on the box below" if s["box"] and not everywhere else ""
+    limits = "" if everywhere else _further_out(result)
     convexity = result["hypotheses"]["convex"]
     if convexity["value"] and convexity["status"] != "certified":
         limits += "; that f is convex is not proved"
     claim = f"its curvature is at most {ell}, where u = ‖∇f‖"
+    if everywhere:
+        claim = f"on its whole domain {claim}"
     match s["status"]:
         case "certified":
             return f"f is in the class{where}: it is proved that {claim}{limits}."
@@ -47,6 +49,16 @@ def _in_the_class(result: caveats.Result) -> str:
         case "refuted":
             return "f is not in the class: it has a kink, which no ℓ fits."
     return "Whether f is in the class is undecided."
+
+
+def _further_out(result: caveats.Result) -> str:
+    whole = caveats.whole(result)
+    if whole["status"] == "refuted":
+        return ", but no ℓ holds everywhere"
+    if whole.get("claim", {}).get("status") == "refuted":
+        return ", but this ℓ fails further out"
+    grows = (result["smoothness"].get("growth") or {}).get("trend") == "growing"
+    return ", though no ℓ seems to hold everywhere" if grows else ""
 
 
 def _why_no_method(record: Record) -> str:

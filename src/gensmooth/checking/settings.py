@@ -1,11 +1,14 @@
 """What a user says of their own function: in a problem file, the config, flags or arguments."""
 
+import csv
 import hashlib
 import re
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    AfterValidator,
     BeforeValidator,
     Field,
     SerializerFunctionWrapHandler,
@@ -68,8 +71,15 @@ class Claims(Settings):
         return {key: value for key, value in dump(self).items() if key not in absent}
 
 
-class OwnProblem(Claims):
+class Named(Claims):
     name: Annotated[Typed, Field(min_length=1, max_length=100)] = "f"
+
+    @property
+    def stem(self) -> str:
+        return file_stem(self.name)
+
+
+class OwnProblem(Named):
     formula: Typed
     x0: Annotated[Values, BeforeValidator(_named)]
     ell: Typed | None = None
@@ -77,9 +87,54 @@ class OwnProblem(Claims):
     domain: Typed | None = None
     x_star: Annotated[Values, BeforeValidator(_named)] | None = None
 
-    @property
-    def stem(self) -> str:
-        return file_stem(self.name)
+
+def _listed(value: Any) -> Any:
+    """Names with commas between them, quoted as in a CSV file if they hold one."""
+    return next(csv.reader([value], skipinitialspace=True)) if isinstance(value, str) else value
+
+
+class DataProblem(Named):
+    """A loss on a table."""
+
+    data: Annotated[Path, AfterValidator(Path.expanduser)]
+    target: Typed
+    loss: Literal["squared", "logistic", "poisson", "gamma", "lp"]
+    p: Annotated[Number, Field(le=32)] | None = None
+    features: Annotated[list[Typed], Field(min_length=1), BeforeValidator(_listed)] | None = None
+    ridge: Annotated[Number, Field(ge=0, le=1e12)] = 0.0
+
+    @model_validator(mode="before")
+    @classmethod
+    def _nothing_is_claimed(cls, given: Any) -> Any:
+        worked_out = {*OwnProblem.model_fields} - {*Named.model_fields} | {"convex", "mu", "f_star"}
+        claimed = (key for key in worked_out if dict(given).get(key) is not None)
+        if key := min(claimed, default=None):
+            raise ValueError(
+                f"{key} does not go with data: f, its ℓ and its minimum come from the table, and "
+                "the start is 0"
+            )
+        return given
+
+    @model_validator(mode="after")
+    def _has_its_power(self) -> Self:
+        if self.loss == "lp" and not (self.p or 0) > 2:
+            raise ValueError("the loss lp needs a p above 2; for p = 2, take the loss squared")
+        if self.loss != "lp" and self.p is not None:
+            raise ValueError(f"p belongs to the loss lp, not to {self.loss}")
+        return self
+
+
+def kind_of(given: Any) -> type[OwnProblem] | type[DataProblem]:
+    keys = dict(given) if isinstance(given, Mapping | Settings) else {}
+    own_keys = DataProblem.model_fields.keys() - Named.model_fields.keys()
+    return DataProblem if own_keys & keys.keys() else OwnProblem
+
+
+def as_a_problem(given: Any) -> OwnProblem | DataProblem:
+    return kind_of(given).model_validate(given)
+
+
+AnyProblem = Annotated[OwnProblem | DataProblem, BeforeValidator(as_a_problem)]
 
 
 def file_stem(name: str) -> str:

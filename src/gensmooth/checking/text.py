@@ -1,10 +1,11 @@
 """The answer about a user's function, as text."""
 
 import textwrap
+from collections import Counter
 from dataclasses import replace
 from typing import Any
 
-from gensmooth.checking import caveats
+from gensmooth.checking import caveats, fitted
 from gensmooth.checking.opening import opening
 from gensmooth.checking.table import (
     comparison_table,
@@ -20,7 +21,10 @@ from gensmooth.render.table import SCREEN
 
 
 def text(record: Record) -> str:
-    parts = [_opening(record), _facts(record.result), _theorems(record)]
+    parts = [_opening(record), _facts(record.result)]
+    if "data" in record.result and (table := fitted.coefficients_table(record.result)):
+        parts.append([table.text()])
+    parts.append(_theorems(record))
     if "comparison" in record.result:
         parts.append([_comparison(record)])
     return "\n\n".join("\n".join(lines) for lines in parts)
@@ -35,16 +39,20 @@ def _opening(record: Record) -> list[str]:
 
 def _facts(result: dict[str, Any]) -> list[str]:
     names, facts = result["variables"], result["hypotheses"]
+    start, x_star = _point(names, result["x0"]), _point(names, facts["x_star"]["value"])
+    if "data" in result:
+        start, x_star = "w = 0", x_star and "as below"
     return [
         _entry("Function", caveats.function(result)),
-        _entry("Start", _point(names, result["x0"])),
+        *([_entry("Data", fitted.reading(result))] if "data" in result else []),
+        _entry("Start", start),
         *([_entry("Your rule", caveats.rule(result))] if caveats.rule(result) else []),
         *(_entry(*pair) for pair in _smoothness(result)),
         _entry("Domain", facts["domain"]["note"]),
         _fact("Convex", {True: "yes", False: "no"}.get(facts["convex"]["value"]), facts["convex"]),
         _fact("μ", _number(facts["mu"]["value"]), facts["mu"]),
         _fact("f*", _number(facts["f_star"]["value"], 10), facts["f_star"]),
-        _fact("x*", _point(names, facts["x_star"]["value"]), facts["x_star"]),
+        _fact("x*", x_star, facts["x_star"]),
     ]
 
 
@@ -63,28 +71,54 @@ def _comparison(record: Record) -> str:
 
 
 def _reasons(record: Record) -> list[str]:
-    """Theorems with the same reason share a line. Those that hold all have the same."""
+    """Theorems with the same reason share a line. What most verdicts rest on is said once."""
+    theorems = record.result["theorems"]
+    bases = Counter(
+        found["reason"]
+        for found in theorems.values()
+        if found["verdict"] == Verdict.HOLDS and not found.get("stop")
+    )
+    basis = max(bases, key=bases.__getitem__, default="")
     reasons: dict[str, list[str]] = {}
-    basis = ""
-    for name, found in record.result["theorems"].items():
-        if found["verdict"] == Verdict.HOLDS and not found.get("stop"):
-            basis = found["reason"]
-        elif found["verdict"] != Verdict.NOT_APPLICABLE and found["reason"]:
+    for name, found in theorems.items():
+        if found["verdict"] != Verdict.NOT_APPLICABLE and found["reason"] not in ("", basis):
             reasons.setdefault(found["reason"], []).append(short_name(record, name))
     lines = [
-        f"{in_a_few_words(names)}: {why.removesuffix(f'; {basis}')}"
+        f"{', '.join(names) if why in bases else in_a_few_words(names)}: "
+        + why.removesuffix(f"; {basis}")
         for why, names in reasons.items()
-        if why != basis
     ]
-    return [*lines, f"Each verdict: {basis}." if basis else ""]
+    each = "Each verdict" if len(bases) == 1 else "Each other verdict"
+    return [*lines, f"{each}: {basis}." if basis else ""]
 
 
 def _smoothness(result: dict[str, Any]) -> list[tuple[str, str]]:
-    s = result["smoothness"]
-    status = "; ".join(filter(None, [s["status"], s["note"]]))
+    s, whole = result["smoothness"], caveats.whole(result)
+    status = s["status"] + (" everywhere" if s.get("everywhere") else "")
+    status = "; ".join(filter(None, [status, s["note"]]))
     entries = [("Smoothness", ": ".join(filter(None, [caveats.ell(s), status])))]
-    if s["box"]:
+    if caveats.rests_on_the_box(result):
         entries.append(("Box", caveats.box(result)))
+    if "proof" in whole and result["formula"]:
+        entries.append(("Global", _whole_domain(result)))
+    return entries if whole["status"] != "undecided" else [*entries, *_sampled_further_out(s)]
+
+
+def _whole_domain(result: dict[str, Any]) -> str:
+    s, whole = result["smoothness"], result["global"]
+    found = "refuted: no ℓ exists" if whole["status"] == "refuted" else whole["status"]
+    if whole["status"] == "certified":
+        found = f"{caveats.power_ell(whole)}: certified"
+    line = f"{found}. {whole['proof']}"
+    if (claim := whole.get("claim")) and not s["everywhere"] and s["status"] != "refuted":
+        where = f" at {_point(result['variables'], claim['witness'])}" if claim["witness"] else ""
+        line += f" Your ℓ is {claim['status']} on the whole domain"
+        line += f": {claim['note']}{where}." if claim["status"] == "refuted" else "."
+    return line
+
+
+def _sampled_further_out(s: dict[str, Any]) -> list[tuple[str, str]]:
+    entries = []
     if "least_rho" in s:
         least, low, high = map(caveats.fraction, [s["least_rho"], *s["least_rho_at_ends"]])
         entries.append(

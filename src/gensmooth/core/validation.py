@@ -78,7 +78,7 @@ def _explain(error: ErrorDetails, model: type[Settings], what: str) -> str:
     if error["type"] in ("extra_forbidden", "invalid_key") and (slip := stray_key(path[-1])):
         return f"{what} {'.'.join(path[:-1])}".strip() + f": {slip}"
     if error["type"] == "extra_forbidden":
-        known = list(_block_at(model, error["loc"][:-1]).model_fields)
+        known = list(dict.fromkeys(_keys_at(model, error["loc"][:-1])))
         close = difflib.get_close_matches(path[-1], known, n=1)
         hint = (
             f"did you mean {close[0]}?" if close else f"the keys are {', '.join(known) or 'none'}"
@@ -94,9 +94,11 @@ def _explain(error: ErrorDetails, model: type[Settings], what: str) -> str:
     return f"{where}: {message}{got}" if path else message
 
 
-def _block_at(model: type[Settings], path: Sequence[str | int]) -> type[Settings]:
-    for key in path:
-        if isinstance(key, str):
-            annotation: Any = model.model_fields[key].annotation
-            [model] = get_args(annotation) or [annotation]  # A list of blocks, or a block.
-    return model
+def _keys_at(annotation: Any, path: Sequence[str | int]) -> list[str]:
+    """Of a block, or of the blocks that a list or a union there may hold."""
+    if not (isinstance(annotation, type) and issubclass(annotation, Settings)):
+        return [key for inner in get_args(annotation) for key in _keys_at(inner, path)]
+    names = [key for key in path if isinstance(key, str)]
+    if not names:
+        return list(annotation.model_fields)
+    return _keys_at(annotation.model_fields[names[0]].annotation, names[1:])

@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 from gensmooth.checking import checked
-from gensmooth.checking.settings import OwnProblem
+from gensmooth.checking.settings import AnyProblem
 from gensmooth.core.checks import judge, merge
 from gensmooth.core.records import Record
 from gensmooth.core.verdicts import Outcome, Verdict, expect, labelled
@@ -31,7 +31,7 @@ _TRACE = ["instance", "t", "measured", "bound"]
 _CONTROLS = ["variant", "statement", "instance", "hypotheses", "claims", "verdict", "caught"]
 
 
-def run(theorem: Statement, settings: AccuracyRange, problems: Sequence[OwnProblem] = ()) -> Record:
+def run(theorem: Statement, settings: AccuracyRange, problems: Sequence[AnyProblem] = ()) -> Record:
     accuracies, runs, outcomes = settings.accuracies(), [], []
     instances: dict[str, Any] = {}
     traces: dict[str, pd.DataFrame] = {}

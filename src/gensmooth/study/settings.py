@@ -16,7 +16,7 @@ from pydantic import (
     model_validator,
 )
 
-from gensmooth.checking.settings import OwnProblem
+from gensmooth.checking.settings import AnyProblem
 from gensmooth.core.validation import (
     Count,
     Number,
@@ -226,7 +226,7 @@ class Config(Settings):
     nag_beyond: NagBeyond = NagBeyond()
     worst_case: WorstCase = WorstCase()
     followups: Followups = Followups()
-    problems: list[OwnProblem] = Field(default_factory=list)
+    problems: list[AnyProblem] = Field(default_factory=list)
     theorems: list[Path] = Field(default_factory=list)
     theorem_runs: TheoremRuns = TheoremRuns()
 
@@ -247,7 +247,7 @@ class Config(Settings):
 
     @field_validator("problems")
     @classmethod
-    def _distinct_names(cls, problems: list[OwnProblem]) -> list[OwnProblem]:
+    def _distinct_names(cls, problems: list[AnyProblem]) -> list[AnyProblem]:
         for name, count in Counter(problem.name for problem in problems).items():
             if count > 1:
                 raise ValueError(f"each needs a name of its own, and {count} are named {name!r}")
@@ -264,7 +264,7 @@ class Config(Settings):
                 )
         return self
 
-    def own_problems(self) -> dict[str, OwnProblem]:
+    def own_problems(self) -> dict[str, AnyProblem]:
         """By file stem, sorted. Only those with noise, and no seed of their own, get the seed."""
         return {
             p.stem: p.model_copy(update={"seed": self.seed})

@@ -5,7 +5,7 @@ import logging
 from importlib import import_module
 from pathlib import Path
 
-from gensmooth.checking.settings import OwnProblem
+from gensmooth.checking.settings import as_a_problem
 from gensmooth.core.discovery import modules_in
 from gensmooth.core.files import write_text
 from gensmooth.core.verdicts import Verdict
@@ -31,7 +31,7 @@ def problem(outdir: Path, stem: str, settings: str) -> None:
     """A user's own function, from the config."""
     from gensmooth.checking import checked
 
-    own = OwnProblem.model_validate_json(settings)
+    own = as_a_problem(json.loads(settings))
     record = checked.apply_theorems(checked.diagnose_or_say_why_not(own), own).record()
     record.write(outdir, f"problems/{stem}")
     figure(outdir, f"problems/{stem}")
@@ -43,7 +43,7 @@ def theorem(outdir: Path, stem: str, source: str, settings: str, *problems: str)
     from gensmooth.verify.finding import by_name, from_files
 
     [statement] = [by_name(source)] if source in modules_in("theorems") else from_files([source])
-    own = [OwnProblem.model_validate_json(problem) for problem in problems]
+    own = [as_a_problem(json.loads(problem)) for problem in problems]
     record = any_theorem.run(statement, TheoremRuns.model_validate_json(settings), own)
     record.write(outdir, f"theorems/{stem}")
     figure(outdir, f"theorems/{stem}")

@@ -9,10 +9,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from gensmooth.checking.diagnosis import kinks
 from gensmooth.checking.diagnosis.envelope import Aim, fit_at
-from gensmooth.checking.diagnosis.findings import Growth, Trend
-from gensmooth.checking.diagnosis.landscape import SCALES, Cloud, Landscape, scaled
+from gensmooth.checking.diagnosis.findings import Global, Growth, Trend
+from gensmooth.checking.diagnosis.landscape import SCALES, Cloud, Landscape
 from gensmooth.checking.diagnosis.valleys import steepest_exponent
 from gensmooth.core.arrays import Array
 
@@ -60,15 +59,6 @@ class Beyond:
         )
         return bool(last > SETTLED_RISE * before)
 
-    def _kink(self) -> Array | None:
-        """One that is proved, and is not just the edge of the domain."""
-        wide = scaled(self._box, SCALES[-1])
-        kink = kinks.find(self._land, wide)
-        if kink is None or not kink.proved:
-            return None
-        around = kink.point + np.outer([-1e-6, 0, 1e-6], np.ptp(wide, axis=1))
-        return kink.point if self._land.piece.contains(around).all() else None
-
     def _rises_at_small_gradients(self) -> bool:
         """At every scale, and more slowly than on the flank of a distant bump."""
         curvature = np.where(self.cloud.gradient <= self._small, self.cloud.curvature, 0.0)
@@ -92,12 +82,16 @@ class Beyond:
         self.settled = [rho for rho in self.settled if rho >= needed - 0.1]
         return "settles" if self.settled else "undecided"
 
-    def growth(self, centre: Array, rho: float) -> Growth:
-        """Valleys are followed from `centre`. The constants are for `rho`, if it settles."""
-        trend = self._trend(centre)
+    def growth(self, centre: Array, rho: float, whole: Global) -> Growth:
+        """Valleys are followed from `centre`, unless a proof has settled the trend.
+
+        The constants are for `rho`, if it settles.
+        """
+        trend: Trend
+        if whole.ell:
+            trend, self.settled = "settles", [whole.ell.rho]
+        else:
+            trend = "growing" if whole.status == "refuted" else self._trend(centre)
         if trend == "settles" and rho < self.settled[0]:
             rho = self.settled[0]
-        constants = self._constants(rho, self._small)
-        if (kink := self._kink()) is not None:
-            return Growth("growing", rho, SCALES, self._small, constants, self._land.f.at(kink))
-        return Growth(trend, rho, SCALES, self._small, constants)
+        return Growth(trend, rho, SCALES, self._small, self._constants(rho, self._small))

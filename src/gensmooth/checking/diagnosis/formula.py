@@ -1,8 +1,6 @@
 """The diagnosis of a formula, step by step."""
 
-import math
 from collections.abc import Iterable
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -10,11 +8,10 @@ import pandas as pd
 import sympy as sp
 
 from gensmooth.checking.certify.intervals import Interval, norm
-from gensmooth.checking.diagnosis import claim, envelope, kinks, minimum, optimum, region, shape
-from gensmooth.checking.diagnosis.beyond import Beyond
-from gensmooth.checking.diagnosis.ends import least_rho
+from gensmooth.checking.diagnosis import envelope, lemma, minimum, optimum, region, shape
 from gensmooth.checking.diagnosis.findings import Diagnosis, Fact, Facts, Smoothness, first_obstacle
-from gensmooth.checking.diagnosis.landscape import Cloud, Landscape
+from gensmooth.checking.diagnosis.landscape import Landscape
+from gensmooth.checking.diagnosis.smoothness import Examination
 from gensmooth.checking.language import statement
 from gensmooth.checking.settings import OwnProblem
 from gensmooth.core.arrays import Array
@@ -68,19 +65,23 @@ def _diagnose(
     concave = bool(np.any(cloud.lowest < 0))
     Delta = max(0.0, value - low.lower) if concave and not low.unbounded else None
     aim = envelope.Aim(g0 or 1.0, Delta if Delta is not None and Delta < LARGEST else None)
-    smoothness = _smoothness(land, cloud, boxes, claimed, aim, given_box is None, end)
+    examination = Examination(land, cloud, boxes, given_box is None, aim)
+    (smoothness, whole), proof = examination.smoothness(claimed, end), examination.proof
     box = boxes[0] if smoothness.box is None or smoothness.status == "refuted" else smoothness.box
     least = shape.least_curvature(land, cloud, box)
     convex, mu = shape.convexity(land, cloud, box, least, settings)
     if smoothness.ell is None and convex.value:
         convex = mu = Fact(None, "undecided", "the Hessian cannot show it here")
+    convex, mu = proof.with_shape_everywhere(convex, mu)
     f_star = optimum.optimal_value(land, low, box, convex)
+    if not convex.value or not low.attained:
+        f_star = proof.with_floor_everywhere(f_star, max(0.0, value - low.lower))
     if settings.f_star is not None:
         f_star = optimum.supplied_value(land, low, f_star, convex, settings.f_star)
     minimiser = optimum.minimiser(land, low, f_star, x_star)
     if smoothness.witness is not None and smoothness.ell is None and not low.attained:
         minimiser = _unless_proved(minimiser, "not examined, because of the kink")
-    facts = Facts(domain, convex, mu, f_star, minimiser)
+    facts = Facts(proof.with_closed_domain(domain), convex, mu, f_star, minimiser)
 
     walls, ends = _walls(f.symbols)
     boxed = land.formula.within([*walls, *f.domain], ends)
@@ -106,7 +107,8 @@ def _diagnose(
         affordable_steps=int(RUN_WORK / (60 + land.enclosure.cost)),
         affordable_draws=int(draws_work / (10 + land.enclosure.cost)),
         second_look=partial(_diagnose, settings, land, given_box, claimed, x_star),
-        ell_is_claimed=claimed is not None,
+        ell_is_claimed=claimed is not None, whole=whole, box_is_given=given_box is not None,
+        lemma=partial(lemma.of_a_formula, f, smoothness, whole, claimed),
         f_star_is_exact=optimum.comes_down_to(low, f_star),
     )  # fmt: skip
 
@@ -191,40 +193,6 @@ def _boxes(land: Landscape, path: Array, given: Array | None) -> list[Array]:
     if boxes[1:] and not np.all(abs(land.derivative(2, land.scatter(boxes[0], [1], 64))) < LARGEST):
         return boxes[1:]
     return boxes
-
-
-def _smoothness(
-    land: Landscape,
-    cloud: Cloud,
-    boxes: list[Array],
-    claimed: sp.Expr | None,
-    aim: envelope.Aim,
-    our_box: bool,
-    end_of_descent: Array,
-) -> Smoothness:
-    ell = None if claimed is None else claim.as_ell(claimed)
-    if kink := kinks.find(land, boxes[0]):
-        note = (
-            f"f {'has' if kink.proved else 'appears to have'} a kink at {land.f.at(kink.point)}, "
-            "where its gradient jumps or has no Lipschitz constant. No ℓ fits a kink; a box that "
-            "leaves it out can be checked"
-        )
-        return Smoothness(
-            "refuted" if kink.proved else "undecided", None, Box(boxes[0]), kink.point, note
-        )
-    ends = least_rho(land, float(np.abs(boxes[0]).max())) if len(land.f.x0) == 1 else []
-    beyond = Beyond(land, cloud, boxes[0], aim, ends)
-    if claimed is None or ell is None:
-        # A non-convex function gets a theorem only with ρ < 2, which fits on any box.
-        settled = [rho for rho in beyond.settled if rho < 2]
-        settled = settled or (beyond.settled[:1] if aim.Delta is None else [])
-        rhos = settled or [rho for rho in beyond.allowed if rho < 2] or beyond.allowed[:1]
-        found = envelope.find(land, beyond.cloud, boxes, rhos, bool(settled), aim)
-    else:
-        found = claim.check(land, cloud, boxes, claimed, ell, our_box)
-        found = replace(found, claim=statement.show_ell(claimed))
-    rho = found.ell.rho if found.ell and found.ell.rho < math.inf else beyond.allowed[-1]
-    return replace(found, growth=beyond.growth(end_of_descent, rho), least_rho_at_ends=ends)
 
 
 def _conditions(land: Landscape) -> str:

@@ -27,7 +27,9 @@ def optimal_value(land: Landscape, low: Lowest, box: Array, convex: Fact) -> Fac
         value = 0.0 if abs(low.floor) < 1e-300 else low.floor
         return Fact(value, "certified", f"to within {round_up(2 * low.tolerance, 1):g}", EVERYWHERE)
     if convex.value and low.attained and _is_resolved(land, low):
-        return Fact(low.value, "sampled", "at a stationary point of a convex function")
+        return Fact(
+            low.value, "sampled", "at a stationary point of a convex function", convex.region
+        )
     found = f"f is about {low.value:.10g} at {_where(land, low)}, the lowest point found"
     if low.floor > -math.inf:
         return Fact(low.floor, "certified", f"a lower bound only; {found}", EVERYWHERE)

@@ -1,0 +1,137 @@
+"""The diagnosis of a loss on a table. Its ℓ and its convexity are proved, not searched for."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gensmooth.checking.diagnosis import lemma
+from gensmooth.checking.diagnosis.everywhere.words import say
+from gensmooth.checking.diagnosis.findings import Diagnosis, Fact, Facts, Global, Smoothness
+from gensmooth.checking.settings import DataProblem
+from gensmooth.core.arrays import Array
+from gensmooth.core.checks import ROUNDING
+from gensmooth.problems.data.columns import plain_name
+from gensmooth.problems.data.csv_file import read_table
+from gensmooth.problems.data.objective import Rows
+from gensmooth.problems.data.regression import Regression, regression
+from gensmooth.problems.problem import Problem
+from gensmooth.problems.region import EVERYWHERE
+from gensmooth.render.table import Math
+
+# Of one run, in cells of the table that are visited. A row's loss counts as so many cells.
+RUN_WORK, _CELLS_IN_A_LOSS = 6e9, 10
+FEWEST_STEPS, MOST_STEPS = 300, 1_000_000
+_SAMPLE_WORK = 1e10
+
+_PROOFS = {
+    "squared": "The Hessian is the mean of $aaᵀ$, and $ℓ$ bounds its largest eigenvalue.",
+    "logistic": "The Hessian is at most a quarter of the mean of $aaᵀ$.",
+    "poisson": "If $a·v ≥ ‖a‖²$ in every row, the Hessian's trace is at most $v·(∇f + b)$, where "
+    "$b$ is the mean of $ya$. The intercept gives such a $v$, and a quadratic programme the "
+    "shortest.",
+    "gamma": "The Hessian's norm is at most the largest $‖a‖²$ times the mean of $y/e^z$, and the "
+    "intercept's partial derivative is 1 minus that mean.",
+    "lp": "Hölder's inequality bounds the Hessian by a multiple of $m^(p−2)$, where $m$ is the "
+    "$p$-mean of the residuals. Either $m$ is at most twice its value at a fixed fit, or "
+    "$m^(p−1) ≤ 3‖∇f‖/s$, where $s²$ is the least positive eigenvalue of the mean of $aaᵀ$.",
+}
+
+
+@np.errstate(all="ignore")
+def diagnose(settings: DataProblem, table: pd.DataFrame | None = None) -> Diagnosis:
+    """`table` takes the place of the file."""
+    s = settings
+    found = regression(
+        read_table(s.data, s.target) if table is None else table,
+        s.target, s.loss, s.p, s.features, s.ridge,
+    )  # fmt: skip
+    problem, ell = found.problem, found.problem.ell
+    proved = partial(Fact, status="certified", region=EVERYWHERE)
+    mu = proved(problem.mu) if problem.mu else Fact(0.0, "undecided", "none is proved")
+    facts = Facts(proved(True), proved(True), mu, *_optimum(found))
+    diagnosed = replace(problem, diagnosed=True, f_star_error=ROUNDING * problem.f_scale)
+    rows: Rows = problem.parameters
+    work = rows.blocks.size + _CELLS_IN_A_LOSS * rows.y.size
+    steps = int(np.clip(RUN_WORK / work, FEWEST_STEPS, MOST_STEPS))
+    proof = say(_PROOFS[s.loss] + (" The ridge term adds its weight." if s.ridge else ""))
+    return Diagnosis(
+        f"mean({found.loss.formula})" + (f" + {s.ridge:g}‖w‖²/2" if s.ridge else ""),
+        found.design.names, problem.x0,
+        Smoothness("certified", ell, EVERYWHERE, everywhere=True), facts,
+        _curvature(problem, found.fit.point, work),
+        diagnosed if found.fit.converged else None, "the solver does not converge", steps, steps,
+        f_star_is_exact=True, whole=Global("certified", proof, ell),
+        lemma=partial(lemma.lemma, _statement(s, found), proof), data=_described(s, found),
+    )  # fmt: skip
+
+
+def _optimum(found: Regression) -> tuple[Fact, Fact]:
+    fit = found.fit
+    if not fit.converged:
+        unknown = Fact(None, "undecided", "the solver does not converge")
+        return unknown, unknown
+    if fit.attained:
+        how = "by Newton's method, to rounding"
+        which = "standardised" + ("" if found.has_full_rank else "; the shortest of many")
+        return (
+            Fact(fit.f_star, "sampled", how, EVERYWHERE),
+            Fact(fit.point, "sampled", f"{how}, {which}", EVERYWHERE),
+        )
+    sizes = np.abs(fit.last_step[1:])
+    along = [
+        found.design.names[1 + k] for k in np.argsort(-sizes)[:3] if sizes[k] > sizes.max() / 10
+    ]
+    cause = {
+        "logistic": "the classes are separable, or some rows of them are",
+        "poisson": "the features can single out rows whose count is 0",
+    }[found.loss.name]
+    why = f"there is no minimiser: {cause}, mostly by {', '.join(along)}; a ridge term gives one"
+    return (
+        Fact(fit.f_star, "sampled", "an infimum, to rounding", EVERYWHERE),
+        Fact(None, "sampled", why),
+    )
+
+
+def _described(settings: DataProblem, found: Regression) -> dict[str, Any]:
+    design, fit = found.design, found.fit
+    return {
+        "rows": len(design.A),
+        "target": plain_name(settings.target),
+        "loss": settings.loss,
+        "classes": found.classes,
+        "baselines": design.baselines,
+        "constant": design.constant,
+        "dependent": not (found.has_full_rank or settings.ridge),
+        "means": design.means,
+        "scales": design.scales,
+        "coefficients": design.in_own_units(fit.point) if fit.attained else None,
+    }
+
+
+def _statement(settings: DataProblem, found: Regression) -> Math:
+    term = found.loss.formula.replace("exp", r"\exp").replace("log", r"\log")
+    return say(
+        "Let $f(w)$ be the mean of {} over the {} rows of the data. Here $y$ is the column {}, "
+        "$z = a·w$, and $a$ holds an intercept and these features, standardised: {}.{} Then "
+        "everywhere {}.",
+        say(f"${term}$"), f"{len(found.design.A):,}",
+        plain_name(settings.target), ", ".join(found.design.names[1:]),
+        f" Add a ridge term of weight {settings.ridge!r}, which spares the intercept."
+        if settings.ridge else "",
+        lemma.inequality(found.problem.ell),
+    )  # fmt: skip
+
+
+def _curvature(problem: Problem, end: Array, work: int) -> pd.DataFrame:
+    """For the figure: at points from the fit out to beyond the start."""
+    count = int(np.clip(_SAMPLE_WORK / (work * len(end)), 8, 200))
+    directions = np.random.default_rng(0).standard_normal((count, len(end)))
+    directions /= np.linalg.norm(directions, axis=1, keepdims=True)
+    distances = (1 + np.linalg.norm(end)) * np.geomspace(1e-3, 2, count)[:, None]
+    points = np.vstack([problem.x0, end + distances * directions])
+    gradients = np.linalg.norm(problem.gradients(points), axis=1)
+    table = pd.DataFrame({"gradient": gradients, "curvature": problem.spectrum(points)[1]})
+    return table[np.isfinite(table).all(axis=1)]

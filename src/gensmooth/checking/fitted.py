@@ -1,0 +1,39 @@
+"""What the answer says of a table: how it was read, and the fitted coefficients."""
+
+from typing import Any
+
+from gensmooth.render.table import Cell, Table
+
+
+def reading(result: dict[str, Any]) -> str:
+    data, settings = result["data"], result["settings"]
+    sentences = [
+        "Every row is used. The features are standardised to mean 0 and variance 1, and an "
+        "intercept is added; ℓ, the steps and x* are in those units."
+    ]
+    if data["classes"]:
+        sentences.append("y is 0 for {!r} and 1 for {!r}.".format(*data["classes"]))
+    sentences += [
+        f"The text column {name!r} has an indicator for each value but {baseline!r}."
+        for name, baseline in data["baselines"].items()
+    ]
+    sentences += [f"The column {name!r} is constant, and is left out." for name in data["constant"]]
+    if data["dependent"]:
+        sentences.append("The features are linearly dependent, so other coefficients fit as well.")
+    if settings["ridge"]:
+        sentences.append("The ridge term weighs the standardised coefficients, not the intercept.")
+    if settings["sigma"] is not None:
+        sentences.append("SGD adds noise to the full gradient; it draws no batches of rows.")
+    return " ".join(sentences)
+
+
+def coefficients_table(result: dict[str, Any]) -> Table | None:
+    if (own := result["data"]["coefficients"]) is None:
+        return None
+    pairs = zip(own.items(), result["hypotheses"]["x_star"]["value"], strict=True)
+    rows: list[list[Cell]] = [[name, _digits(value), _digits(w)] for (name, value), w in pairs]
+    return Table("lrr", ["Coefficient", "In the file's units", "Standardised (x*)"], rows)
+
+
+def _digits(value: float | None) -> str:
+    return "overflows" if value is None else f"{value + 0.0:.8g}"
