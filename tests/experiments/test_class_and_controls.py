@@ -26,9 +26,13 @@ def test_table_2():
     assert [name for name, example in examples.items() if not example["closed"]] == ["root"]
     monotone = ["exponential", "double_exponential", "negative_power", "root"]
     assert [name for name, example in examples.items() if not example["minimiser"]] == monotone
-    # 3x² / (4 + x³) peaks at x = 2, and (1 + u)² / (2 + 2u²) at u = 1.
-    for name in ("polynomial", "logarithmic"):
-        assert examples[name]["checks"]["envelope"]["worst_ratio"] == pytest.approx(1, abs=1e-8)
+    least = [example["rho"]["least"] for example in examples.values()]
+    assert least == [0, 2 / 3, 1, 1, 1.5, 2, 4 / 3, 3, 0.5]
+    assert all(0.9 < e["checks"]["envelope"]["worst_ratio"] <= 1 for e in examples.values())
+    # 3x² − L₁x³ peaks at 4/L₁², and (1 + u)² − L₂u² at L₂/(L₂ − 1).
+    quartic, barrier = examples["polynomial"], examples["logarithmic"]
+    assert 1 <= quartic["L0"] * quartic["Lrho"] ** 2 / 4 < 1.15
+    assert 1 <= barrier["L0"] * (1 - 1 / barrier["Lrho"]) < 1.15
 
 
 def test_minus_log_is_unbounded_below():
@@ -40,8 +44,16 @@ def test_minus_log_is_unbounded_below():
     [({"ell": Ell(3.99, 1, 1)}, "violated"), ({"least_rho": 1}, "inconclusive")],
 )
 def test_a_false_row_does_not_hold(monkeypatch, change, verdict):
-    monkeypatch.setattr(function_class, "EXAMPLES", [replace(EXAMPLES[1], **change)])
+    false = function_class.proved(EXAMPLES[1])._replace(**change)
+    monkeypatch.setattr(function_class, "EXAMPLES", [EXAMPLES[1]])
+    monkeypatch.setattr(function_class, "proved", lambda _: false)
     assert function_class.run(FunctionClass()).result["verdict"] == verdict
+
+
+def test_too_low_a_rho_is_not_proved(monkeypatch):
+    too_low = replace(EXAMPLES[1], rho=sp.Rational(3, 5))
+    monkeypatch.setattr(function_class, "EXAMPLES", [EXAMPLES[0], too_low])
+    assert "no ℓ is proved" in function_class.run(FunctionClass()).result["reason"]
 
 
 def test_a_false_lemma_is_violated(monkeypatch):

@@ -52,8 +52,8 @@ def run(settings: Controls) -> Record:
 
 def _of_the_class() -> Iterator[Trial]:
     """The wrong variants of Table 2 and of the lemmas."""
-    example = replace(EXAMPLES[1], ell=Ell(2, 1, 1))
-    envelope = survey(example, 200).envelope
+    example = EXAMPLES[1]
+    envelope = survey(example, Ell(2, 1, 1), 200).envelope
     yield Trial("false constant in the table", None, "Table 2", example.name, [], [envelope])
     understated = replace(catalogue.rational(), ell=Ell(0.1, 0.1, 1.5))
     well = replace(catalogue.hilltop(), convex=True)

@@ -1,6 +1,7 @@
-"""The original's Table 2: each example stays under its envelope, and grows with the least valid ρ.
+"""The original's Table 2: each example has an ℓ with the original's ρ on its whole domain.
 
-Everything is evaluated in mpmath, since the double exponential overflows float64.
+The constants and the least ρ are proved as in `gensmooth check`. A survey then tests both, in
+mpmath, since the double exponential overflows float64.
 """
 
 from typing import Any, NamedTuple
@@ -11,10 +12,16 @@ import pandas as pd
 import sympy as sp
 from scipy.optimize import minimize_scalar
 
+from gensmooth.checking.diagnosis.envelope import Aim
+from gensmooth.checking.diagnosis.everywhere.proof import Proof
+from gensmooth.checking.diagnosis.findings import Global
+from gensmooth.checking.diagnosis.landscape import Landscape
+from gensmooth.checking.language.statement import Function
 from gensmooth.core.checks import Check, at_most, judge
 from gensmooth.core.records import Record
+from gensmooth.core.smoothness import Ell
 from gensmooth.core.verdicts import expect
-from gensmooth.problems.examples import ANY_POSITIVE, EXAMPLES, Example, x
+from gensmooth.problems.examples import EXAMPLES, Example, x
 from gensmooth.problems.formula import Formula
 from gensmooth.study.settings import FunctionClass
 from gensmooth.verify.rates import slope
@@ -31,23 +38,26 @@ class Survey(NamedTuple):
 def run(settings: FunctionClass) -> Record:
     outcomes, curves, examples = [], {}, {}
     for example in EXAMPLES:
-        name, found = example.name, survey(example, settings.points)
-        agrees = abs(found.rho - example.least_rho) <= RHO_WITHIN
+        name, whole = example.name, proved(example)
+        if whole.ell is None or whole.least_rho is None:
+            outcomes.append(expect(False, f"{name}: no ℓ is proved with ρ = {example.rho}"))
+            continue
+        found, least = survey(example, whole.ell, settings.points), whole.least_rho
+        agrees = abs(found.rho - least) <= RHO_WITHIN
         outcomes += [judge(name, [], [found.envelope]), expect(agrees, f"{name}: ρ disagrees")]
         curves[name] = found.curve
         examples[name] = {
             "formula": str(example.f),
             "rho": {
-                "claimed": example.least_rho
-                if example.claims_every_larger_rho
-                else example.ell.rho,
+                "claimed": least if example.claims_every_larger_rho else whole.ell.rho,
                 "claimed_above": example.claims_every_larger_rho,
-                "tested": example.ell.rho,
-                "least": example.least_rho,
+                "tested": whole.ell.rho,
+                "least": least,
                 "measured": found.rho,
             },
-            "L0": None if example.ell.L0 == ANY_POSITIVE else example.ell.L0,
-            "Lrho": example.ell.Lrho,
+            "L0": whole.ell.L0,
+            "Lrho": whole.ell.Lrho,
+            "proof": whole.proof.text,
             "checks": {"envelope": found.envelope.as_json()},
             **assumptions(example),
         }
@@ -55,8 +65,17 @@ def run(settings: FunctionClass) -> Record:
     return Record.of(settings, outcomes, {"curves": table}, examples=examples)
 
 
-def survey(example: Example, points: int) -> Survey:
-    f, ell = Formula(example.f, [x]), example.ell
+@np.errstate(all="ignore")
+def proved(example: Example) -> Global:
+    """An ℓ on the whole domain with the example's ρ, which is low at u = 2."""
+    domain = [x] if example.half_line else []
+    land = Landscape(Function(["x"], [x], example.f, domain, np.ones(1)))
+    cloud = land.cloud([np.array([[0.5, 2.0]])], land.f.x0[None])
+    return Proof(land).ell(cloud, Aim(g0=1.0, Delta=None), example.rho)
+
+
+def survey(example: Example, ell: Ell, points: int) -> Survey:
+    f = Formula(example.f, [x])
     derivatives = sp.lambdify(x, [*f.partials, *f.second_partials], "mpmath")
 
     def logs(s: float) -> list[float]:
