@@ -17,7 +17,7 @@ from gensmooth.core.smoothness import Ell
 from gensmooth.problems.region import Box
 
 # How many times shorter a step may be for the sake of an ℓ that holds everywhere.
-_PRICE_IN_OUR_BOX, _PRICE_IN_A_GIVEN_BOX = 30, 1.1
+_PRICE_IN_OUR_BOX, _PRICE_IN_A_GIVEN_BOX = 1000, 1.1
 
 
 @dataclass
@@ -76,12 +76,15 @@ class Examination:
         aim, settled = self.aim, [rho for rho in beyond.settled if rho < 2]
         settled = settled or (beyond.settled[:1] if aim.Delta is None else [])
         rhos = settled or [rho for rho in beyond.allowed if rho < 2] or beyond.allowed[:1]
+        note = ""
         if everywhere and (everywhere.sub_quadratic or aim.Delta is None or rhos[0] >= 2):
             near = envelope.choose(beyond.cloud, self.boxes[-1], rhos, bool(settled), aim)
             price = _PRICE_IN_OUR_BOX if self.box_is_ours else _PRICE_IN_A_GIVEN_BOX
             if aim.L(everywhere) <= price * aim.L(near):
                 return Smoothness("certified", everywhere, Box(self.boxes[0]), everywhere=True)
-        return envelope.find(self.land, beyond.cloud, self.boxes, rhos, bool(settled), aim)
+            note = "it allows a longer step than the global ℓ"
+        found = envelope.find(self.land, beyond.cloud, self.boxes, rhos, bool(settled), aim)
+        return replace(found, note=found.note or note)
 
     def _claimed(self, claimed: sp.Expr, ell: Ell, ruling: Fact) -> Smoothness:
         box = Box(self.boxes[0])

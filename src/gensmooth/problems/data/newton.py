@@ -1,9 +1,9 @@
 """The least value of a loss on data, by Newton's method, and whether any point attains it.
 
 Take the logistic or the Poisson loss, and a Newton step δ with every |aᵢ·δ| < 1. The rows' slopes,
-each moved by its curvature times aᵢ·δ, sum to a zero gradient, and keep their signs in the rows whose
-term has no minimum. That rules out a direction in which f falls for ever. So the steps stay long
-if there is no minimiser, and they shrink to 0 if there is one.
+each moved by its curvature times aᵢ·δ, sum to a zero gradient, and keep their signs in the rows
+whose term has no minimum. That rules out a direction in which f falls for ever. So the steps stay
+long if there is no minimiser, and they shrink to 0 if there is one.
 """
 
 from typing import NamedTuple
