@@ -5,8 +5,8 @@
 #
 # ## A formula
 #
-# `check` finds an ℓ, certifies it on a box, runs every theorem that applies, and says which
-# method needed the fewest gradient calls.
+# `check` finds an ℓ, proves it on the whole domain if it can, runs every theorem that applies, and
+# says which method needed the fewest gradient calls.
 
 # %%
 import numpy as np

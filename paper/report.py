@@ -201,7 +201,8 @@ report.figure("lower_bound")
 # ## The function class
 #
 # The original's Table 2 lists classes with $\ell(u) = L_0 + L_\rho u^\rho$. Here is one function of
-# each. The largest ratio is that of curvature to envelope, and must not exceed 1. The measured
+# each, with the constants and the least $\rho$ that `gensmooth check` proves on its whole domain.
+# The largest ratio is that of curvature to envelope, and must not exceed 1. The measured
 # $\rho$ is the slope of log curvature on log gradient norm at the steep end. A polynomial needs
 # less than the original's $\rho$. The square root is not closed, so it breaks a standing
 # assumption, as $-\log x$ alone would by being unbounded below.
@@ -436,8 +437,8 @@ report.table("nag_beyond")
 # %% [markdown]
 # ## Your own functions
 #
-# These come from `problems` in the config. A certificate, and each verdict that rests on it, holds
-# on the stated box only.
+# These come from `problems` in the config. Each answer says whether its certificate, and each
+# verdict, holds on the whole domain or on a box only.
 
 # %%
 report.table("problems")
