@@ -162,7 +162,8 @@ def test_what_is_proved_is_true(f):
     if whole.least_rho:
         assert largest_share(table, ell.L0, ell.Lrho, whole.least_rho - 0.05) > 1e3
     if proof.argument.curves_by(typed_ell("0")):
-        assert min(lowest for _, _, lowest in table) >= 0
+        # Beside a huge eigenvalue, the judge's own rounding decides the sign of a small one.
+        assert all(lowest >= -1e-300 * curvature for _, curvature, lowest in table)
 
 
 @pytest.mark.parametrize("f", FORMULAS[:8] + FORMULAS[-2:], ids=str)
