@@ -8,6 +8,7 @@ from typing import Any
 
 from gensmooth.api.arguments import (
     GIVEN_FUNCTION,
+    HessianProduct,
     NumpyFunction,
     Start,
     as_callables,
@@ -154,6 +155,7 @@ def check(
     x0: Start,
     *,
     gradient: NumpyFunction | None = None,
+    hvp: HessianProduct | None = None,
     ell: str | Ell | None = None,
     x_star: Start | None = None,
     theorem: str | Path | Sequence[str | Path] = (),
@@ -166,7 +168,9 @@ def check(
         f: A formula, or a function of a NumPy vector.
         x0: The start. For a formula it names the variables, as in {"x": 1} or "x=1, y=2".
         gradient: Of a function. A formula is differentiated exactly.
-        ell: A claimed ℓ, as a formula in u or an `Ell`. A function needs one.
+        hvp: Of a function, if you have it: (x, v) → ∇²f(x)v. Otherwise differences of the gradient
+            stand in for it.
+        ell: A claimed ℓ, as a formula in u or an `Ell`. Without it, one is found.
         x_star: A minimiser, if you know one.
         theorem: The Python file of a theorem of yours, or a list of them.
         compare: Whether to compare the guaranteed methods with tuned ones, from several starts.
@@ -184,14 +188,14 @@ def check(
     if not isinstance(files, Sequence) or not all(isinstance(x, str | Path) for x in files):
         raise InputError("theorem must be the path of a Python file, or a list of them")
     if isinstance(f, str):
-        refuse_gradient(gradient)
+        refuse_gradient(gradient, hvp)
         if isinstance(ell, Ell):
             if ell.function:
                 raise InputError("to certify a formula, give ell as a formula in u")
             ell = f"{float(ell.L0)!r} + {float(ell.Lrho)!r} * u^{float(ell.rho)!r}"
         typed = {"formula": f, "x0": x0, "ell": ell, "x_star": x_star}
         return answer_to(validated(OwnProblem, options | typed, "the argument"), files, compare)
-    objective, start = as_callables(f, gradient, x0)
+    objective, start = as_callables(f, gradient, x0, hvp)
     if ell is None:
         raise InputError("callables need a stated ell, such as Ell(1, 1, 1) or '1 + u'")
     if compare and len(start) > MOST_VARIABLES:

@@ -14,6 +14,7 @@ from gensmooth.core.smoothness import Ell
 from gensmooth.problems.callables import Callables
 
 NumpyFunction = Callable[[Array], Any]
+HessianProduct = Callable[[Array, Array], Any]
 Start = str | Mapping[str, float] | ArrayLike
 GIVEN_FUNCTION = "the given function"
 
@@ -28,13 +29,15 @@ def stated_ell(ell: str | Ell) -> tuple[Ell, str | None]:
     return as_ell(typed), statement.show_ell(typed)
 
 
-def refuse_gradient(gradient: NumpyFunction | None) -> None:
+def refuse_gradient(gradient: NumpyFunction | None, hvp: HessianProduct | None = None) -> None:
     if gradient is not None:
         raise InputError("a formula is differentiated exactly, so it takes no gradient")
+    if hvp is not None:
+        raise InputError("a formula is differentiated exactly, so it takes no hvp")
 
 
 def as_callables(
-    f: NumpyFunction, gradient: NumpyFunction | None, x0: Start
+    f: NumpyFunction, gradient: NumpyFunction | None, x0: Start, hvp: HessianProduct | None = None
 ) -> tuple[Callables, Array]:
     if not (callable(f) and callable(gradient)):
         raise InputError("f must be a formula, or a callable given together with gradient=")
@@ -43,7 +46,19 @@ def as_callables(
         value = f(x.copy())
         if value is None or np.size(value) != 1 or np.size(gradient(x.copy())) != len(x):
             raise InputError(f"f must return one number, and gradient {len(x)}, as x0 has")
-    return Callables(f, gradient, x), x
+        if hvp is not None and _size_of_product(hvp, x) != len(x):
+            raise InputError(f"hvp(x, v) must return the vector ∇²f(x)v, of {len(x)} numbers")
+    return Callables(f, gradient, x, hvp), x
+
+
+def _size_of_product(hvp: HessianProduct, x: Array) -> int:
+    try:
+        product = hvp(x.copy(), np.ones_like(x))
+    except TypeError as error:
+        raise InputError(f"hvp must be a function of two vectors, x and v: {error}") from error
+    except (ArithmeticError, ValueError) as error:
+        raise InputError(f"hvp fails at the start: {error}") from error
+    return 0 if product is None else int(np.size(product))
 
 
 def as_vector(values: Any, what: str, length: int | None = None) -> Array:

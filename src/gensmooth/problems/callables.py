@@ -1,4 +1,4 @@
-"""An objective given as two NumPy functions. Its curvature comes from differences of gradients."""
+"""An objective given as NumPy functions. Its curvature comes from differences of gradients."""
 
 import math
 from collections.abc import Callable
@@ -11,6 +11,8 @@ from gensmooth.core.arrays import Array
 from gensmooth.problems.differences import EPS, bending_length, length, noise
 
 KRYLOV_VECTORS = 10
+HVP_TOLERANCE = 1e-4
+"""A Hessian-vector product is checked to this share of its length, and trusted no further."""
 
 
 class Secant(NamedTuple):
@@ -32,9 +34,14 @@ class Callables:
     has_boundary = compiles = False
 
     def __init__(
-        self, f: Callable[[Array], Any], gradient: Callable[[Array], Any], start: Array
+        self,
+        f: Callable[[Array], Any],
+        gradient: Callable[[Array], Any],
+        start: Array,
+        hvp: Callable[[Array, Array], Any] | None = None,
     ) -> None:
-        self._f, self._gradient, self._start = f, gradient, start.copy()
+        self._f, self._gradient, self._hvp, self._start = f, gradient, hvp, start.copy()
+        self.has_hvp = hvp is not None
         self._rng = np.random.default_rng(0)
 
     def f(self, x: Array) -> float:
@@ -47,6 +54,16 @@ class Callables:
     def slope(self, x: Array) -> Array:
         try:
             return np.array(self._gradient(x.copy()), dtype=float).reshape(x.shape)
+        except (ArithmeticError, ValueError):
+            return np.full(x.shape, np.nan)
+
+    def product(self, x: Array, v: Array, slope: Array) -> Array:
+        """∇²f(x)v for a unit vector v. Without `hvp`, it is a difference from the `slope` at x."""
+        if self._hvp is None:
+            width = self.width(x)
+            return (self.slope(x + width * v) - slope) / width
+        try:
+            return np.array(self._hvp(x.copy(), v.copy()), dtype=float).reshape(x.shape)
         except (ArithmeticError, ValueError):
             return np.full(x.shape, np.nan)
 
@@ -83,16 +100,23 @@ class Callables:
     @np.errstate(all="ignore")
     def eps(self) -> float:
         """The gradient's machine epsilon: that of float32 if it has no more digits than that."""
-        near = (self._start + self.length * share for share in (-0.0123456789, 0.0314159265))
+        near = [self._start + self.length * share for share in (-0.0123456789, 0.0314159265)]
         a, b = map(self.slope, near)
         # A constant slope can be a short number in any precision.
         single = np.any(a != b) and all(np.array_equal(g, g.astype(np.float32)) for g in (a, b))
         single = single and not np.array_equal(a, a.astype(np.float16))
-        return float(np.finfo(np.float32).eps) if single else EPS
+        # A float64 term added to a float32 model fills the digits, but the noise remains.
+        apart = near[1] - near[0]
+        size = length(a) + length(b) + length(b - a) * (1 + length(self._start) / length(apart))
+        noisy = all(noise(self.slope, x, 1e-4 * apart, EPS) > 1e-9 * size for x in near)
+        return float(np.finfo(np.float32).eps) if single or noisy else EPS
 
     def width(self, x: Array) -> float:
         """Of a difference at x."""
-        return max(self.eps ** (1 / 3) * self.length, 1e3 * self.eps * length(x))
+        return max(self.eps ** (1 / 3) * self.length, self._least_width(x))
+
+    def _least_width(self, x: Array) -> float:
+        return 1e3 * self.eps * length(x)
 
     def value_error(self, x: Array) -> float:
         """A bound on the rounding error of f near x."""
@@ -125,13 +149,37 @@ class Callables:
         )
         return secant if np.isfinite(secant).all() else None
 
+    def tangent(self, x: Array, v: Array) -> Secant | None:
+        """What `hvp` shows at x itself, if differences of the gradient agree with it there.
+
+        Far out they may not: autodiff overflows in a second derivative long before the first.
+        """
+        width, slope = self.width(x), self.slope(x)
+        product, step = self.product(x, v, slope), width * v
+        difference = (self.slope(x + step) - self.slope(x - step)) / (2 * width)
+        curvature, error = length(product), noise(self.slope, x, step, self.eps)
+        doubt = length(product - difference)
+        if not doubt <= HVP_TOLERANCE * curvature + error / width < math.inf:
+            return None
+        least = max(0.0, (1 - HVP_TOLERANCE) * curvature - doubt)
+        return Secant(least, length(slope) + error, math.inf, width)
+
+    def narrowing_secants(self, x: Array, v: Array) -> list[Secant]:
+        """A step up the wall of a valley raises the gradient, so shorter ones are tried too."""
+        widths = {max(self.width(x) / 30**k, self._least_width(x)) for k in range(4)}
+        found = [self.secant(x, width * v, short=True) for width in sorted(widths)]
+        if self.has_hvp:
+            found.append(self.tangent(x, v))
+        return [secant for secant in found if secant]
+
     def extreme_secants(self, x: Array) -> list[Secant]:
         """Along the directions of the least and of the largest curvature that Lanczos finds."""
         width = self.width(x)
-        found = (self.secant(x, width * v, short=True) for v in self._extreme_directions(x, width))
+        found = (self.secant(x, width * v, short=True) for v in self.extreme_directions(x))
         return [secant for secant in found if secant]
 
-    def _extreme_directions(self, x: Array, width: float) -> list[Array]:
+    def extreme_directions(self, x: Array) -> list[Array]:
+        """The last is that of the largest curvature. There is none if a product is not finite."""
         count, here = min(KRYLOV_VECTORS, len(x)), self.slope(x)
         basis, projected = np.zeros((count, len(x))), np.zeros((count, count))
         v = self._rng.standard_normal(len(x))
@@ -143,7 +191,7 @@ class Callables:
                 basis, projected = basis[:k], projected[:k, :k]
                 break
             basis[k] = v / length(v)
-            v = (self.slope(x + width * basis[k]) - here) / width
+            v = self.product(x, basis[k], here)
             projected[k] = basis @ v
         if not np.isfinite(projected).all():
             return []

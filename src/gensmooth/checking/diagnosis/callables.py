@@ -18,7 +18,7 @@ from gensmooth.checking.diagnosis.findings import (
     first_obstacle,
     not_convex,
 )
-from gensmooth.checking.diagnosis.gradient import check_gradient
+from gensmooth.checking.diagnosis.gradient import check_gradient, check_hvp
 from gensmooth.checking.diagnosis.samples import Survey, scattered
 from gensmooth.checking.settings import Claims
 from gensmooth.core.arrays import Array
@@ -43,6 +43,8 @@ def diagnose(
 ) -> Diagnosis:
     """`ell_text` shows an ℓ that its three constants may not describe."""
     check_gradient(f, x0)
+    if f.has_hvp:
+        check_hvp(f, x0)
     start = x_star if x_star is not None and np.isfinite(f.f(x_star)) else x0
     end = descend(f, start, _affordable(DESCENT, len(x0)))
     attained = is_minimiser(f, x0, end)
