@@ -196,14 +196,13 @@ def check(
         typed = {"formula": f, "x0": x0, "ell": ell, "x_star": x_star}
         return answer_to(validated(OwnProblem, options | typed, "the argument"), files, compare)
     objective, start = as_callables(f, gradient, x0, hvp)
-    if ell is None:
-        raise InputError("callables need a stated ell, such as Ell(1, 1, 1) or '1 + u'")
     if compare and len(start) > MOST_VARIABLES:
         raise InputError(f"compare takes at most {MOST_VARIABLES} variables, as it rotates them")
     claims, theorems = validated(Claims, options, "the argument"), from_files(files)
     read_rule(claims)  # A slip in it is told before the slow part.
     minimiser = None if x_star is None else as_vector(x_star, "x_star", len(start))
-    found = callables.diagnose(objective, start, *stated_ell(ell), claims, minimiser)
+    stated, shown = (None, None) if ell is None else stated_ell(ell)
+    found = callables.diagnose(objective, start, stated, shown, claims, minimiser)
     return Answer(apply_theorems(found, claims, theorems), compare)
 
 

@@ -67,6 +67,17 @@ class Callables:
         except (ArithmeticError, ValueError):
             return np.full(x.shape, np.nan)
 
+    def curvature_along(
+        self, x: Array, v: Array, slope: Array, width: float
+    ) -> tuple[float, Array]:
+        """vᵀ∇²f(x)v and its gradient in x, by central differences. `slope` is that at x."""
+        sides = (x + width * v, x - width * v)
+        if self.has_hvp:
+            ahead, behind = (self.product(side, v, slope) for side in sides)
+            return (ahead + behind) @ v / 2, (ahead - behind) / (2 * width)
+        ahead, behind = (self.slope(side) - slope for side in sides)
+        return (ahead - behind) @ v / (2 * width), (ahead + behind) / width / width
+
     def value(self, x: Array, _: Array) -> float:
         return self.f(x)
 

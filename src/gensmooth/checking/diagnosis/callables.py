@@ -1,4 +1,4 @@
-"""The diagnosis of NumPy callables with a stated ℓ. With no formula, all of it is sampled."""
+"""The diagnosis of NumPy callables. With no formula, all of it is sampled."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -12,6 +12,7 @@ from gensmooth.checking.diagnosis.findings import (
     Diagnosis,
     Fact,
     Facts,
+    Growth,
     Smoothness,
     against_ell,
     apart,
@@ -19,7 +20,8 @@ from gensmooth.checking.diagnosis.findings import (
     not_convex,
 )
 from gensmooth.checking.diagnosis.gradient import check_gradient, check_hvp
-from gensmooth.checking.diagnosis.samples import Survey, scattered
+from gensmooth.checking.diagnosis.samples import Survey
+from gensmooth.checking.diagnosis.search import Search, affordable
 from gensmooth.checking.settings import Claims
 from gensmooth.core.arrays import Array
 from gensmooth.core.smoothness import Ell
@@ -28,38 +30,37 @@ from gensmooth.problems.differences import length
 from gensmooth.problems.problem import Problem
 from gensmooth.problems.region import Sampled
 
-# Each budget holds up to 1,000 variables, and then falls in proportion, down to its second value.
-STEPS, SAMPLES, DESCENT = (100_000, 100), (1024, 48), (5000, 200)
-
-
-def _affordable(budget: tuple[int, int], dimension: int) -> int:
-    most, fewest = budget
-    return int(np.clip(most * 1000 // dimension, fewest, most))
+STEPS, DESCENT = (100_000, 100), (5000, 200)
 
 
 @np.errstate(all="ignore")
 def diagnose(
-    f: Callables, x0: Array, ell: Ell, ell_text: str | None, claims: Claims, x_star: Array | None
+    f: Callables,
+    x0: Array,
+    ell: Ell | None,
+    ell_text: str | None,
+    claims: Claims,
+    x_star: Array | None,
 ) -> Diagnosis:
-    """`ell_text` shows an ℓ that its three constants may not describe."""
+    """Without `ell`, one is fitted. `ell_text` shows an ℓ that its three constants may not describe."""
     check_gradient(f, x0)
     if f.has_hvp:
         check_hvp(f, x0)
     start = x_star if x_star is not None and np.isfinite(f.f(x_star)) else x0
-    end = descend(f, start, _affordable(DESCENT, len(x0)))
+    end = descend(f, start, affordable(DESCENT, len(x0)))
     attained = is_minimiser(f, x0, end)
-    survey = Survey(f, ell)
-    survey.value_at(end)
     # A descent that runs off says nothing of the scale, so only its first stretch counts.
     travel = length(end - x0)
     share = 1.0 if attained or not travel else min(1.0, 16 * f.length / travel)
     centre = end if share == 1 else x0 + share * (end - x0)
     radius = 2 * max(share * travel, f.length)
-    for k, x in enumerate(scattered(x0, centre, radius, _affordable(SAMPLES, len(x0)))):
-        survey.at(x)
-        for scale in (10, 100, 1e4) if k % 16 == 0 else ():
-            survey.value_at(x0 + scale * (x - x0))
-    return _Findings(x0, end, attained, radius, survey, ell_text, claims, x_star).diagnosis()
+    search = Search(f, x0, centre, radius, ell)
+    search.survey.value_at(end)
+    if ell:
+        search.attack()
+    else:
+        search.fit()
+    return _Findings(x0, end, attained, search, ell_text, claims, x_star).diagnosis()
 
 
 @dataclass(frozen=True)
@@ -68,15 +69,18 @@ class _Findings:
     end: Array
     """Of the descent."""
     attained: bool
-    radius: float
-    survey: Survey
+    search: Search
     ell_text: str | None
     claims: Claims
     x_star: Array | None
 
+    @property
+    def survey(self) -> Survey:
+        return self.search.survey
+
     @np.errstate(all="ignore")
     def second_look(self, iterates: Iterable[Array]) -> Diagnosis:
-        self.survey.along(iterates)
+        self.search.along(iterates)
         return self.diagnosis(also=", and along a run that failed")
 
     def diagnosis(self, also: str = "") -> Diagnosis:
@@ -88,38 +92,47 @@ class _Findings:
         if not obstacle:
             error = 2 * np.nan_to_num(np.fmax(f.value_error(self.end), survey.run_error))
             if self.attained:
-                error += length(f.slope(self.end)) * self.radius
+                error += length(f.slope(self.end)) * self.search.radius
             problem = Problem(
                 "f", f, x0, survey.ell, f_star.value, facts.x_star.value, convex.value, mu.value,
                 f_star_error=float(error), diagnosed=True, region=self._region(),
                 resting_point=self.end if self.attained and not convex.value else None,
             )  # fmt: skip
-        steps = _affordable(STEPS, len(x0))
+        steps = affordable(STEPS, len(x0))
         return Diagnosis(
             "", [f"x{i}" for i in range(len(x0))], x0, smoothness, facts,
             pd.DataFrame(survey.plotted, columns=["gradient", "curvature"], dtype=float),
             problem, obstacle, steps, steps, self.second_look,
-            ell_is_claimed=True, f_star_is_exact=self._comes_down_to(f_star),
+            ell_is_claimed=survey.is_stated, f_star_is_exact=self._comes_down_to(f_star),
         )  # fmt: skip
 
     def _region(self) -> Sampled:
-        return Sampled(len(self.survey.plotted), self.radius)
+        return Sampled(len(self.survey.plotted), self.search.radius)
 
     def _smoothness(self, also: str) -> Smoothness:
-        ell, (ratio, point, secant) = self.survey.ell, self.survey.ratio
+        ell, (_, point, secant) = self.survey.ell, self.survey.ratio
         region, count = self._region(), len(self.survey.plotted)
-        if ratio > 1 and point is not None and secant is not None:
+        if self.survey.is_refuted and point is not None and secant is not None:
             limit = ell(secant.gradient)
             note = against_ell(_at(point), secant.gradient, secant.curvature, limit)
             return Smoothness("refuted", ell, region, point, note, self.ell_text)
         if not count:
             note = "the gradient is not finite around any sample point"
-            return Smoothness("undecided", ell, region, None, note, self.ell_text)
+            stated = ell if self.survey.is_stated else None
+            return Smoothness("undecided", stated, region, None, note, self.ell_text)
+        how = "Hessian-vector products" if self.survey.f.has_hvp else "differences of the gradient"
         note = (
-            f"by differences of the gradient at {count:,} points, within {self.radius:.3g} of the "
-            f"start or of a descent from it{also}"
+            f"{how} at {count:,} points, within {region.radius:.3g} of the start or of a descent "
+            f"from it{also}"
         )
-        return Smoothness("sampled", ell, region, None, note, self.ell_text)
+        if self.survey.is_stated:
+            note = f"by {note}, and by an ascent on ‖∇²f‖/ℓ out to {self.search.distances[-1]:.3g}"
+        else:
+            note = f"fitted to {note}, and to an ascent on ‖∇²f‖/ℓ"
+        growth = self.search.growth()
+        if growth.trend == "growing":
+            note += f". {_warning(growth)}"
+        return Smoothness("sampled", ell, region, None, note, self.ell_text, growth)
 
     def _domain(self) -> Fact:
         if (edge := self.survey.open_edge) is None:
@@ -196,6 +209,14 @@ class _Findings:
     def _reaches(self) -> str:
         _, point, _ = self.survey.lowest
         return "" if point is None else f"f is {self.survey.f.f(point):.10g} at {_at(point)}"
+
+
+def _warning(growth: Growth) -> str:
+    return (
+        f"Warning: further out the curvature keeps growing while the gradient does not, so no ℓ "
+        f"seems to hold everywhere: ℓ({growth.u:.3g}) must be {growth.ell[0]:.3g} within "
+        f"{growth.scales[0]:.3g}, and {growth.ell[-1]:.3g} within {growth.scales[-1]:.3g}"
+    )
 
 
 def _shortest(value: float, error: float) -> float:

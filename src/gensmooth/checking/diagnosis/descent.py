@@ -1,6 +1,6 @@
 """A descent on callables, at their own scale, and whether it ends at a minimiser."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from scipy.optimize import minimize
@@ -54,6 +54,24 @@ def _quasi_newton(
     options |= {"maxiter": iterations, "maxfun": 3 * iterations}
     found = minimize(scaled, np.zeros_like(start), jac=True, method="L-BFGS-B", options=options)
     return start + unit * found.x, found.nit
+
+
+def gradient_path(f: Callables, x: Array, trials: int) -> Iterator[Array]:
+    """Points near the gradient flow, which the theorems' short steps follow and L-BFGS does not."""
+    slope, reach, steps = f.slope(x), f.length / 16, 0
+    yield x
+    for _ in range(trials):
+        if not length(slope) > _UNDERFLOW:
+            return
+        ahead = x - reach / length(slope) * slope
+        next_slope = f.slope(ahead)
+        if f.f(ahead) < f.f(x) and length(next_slope - slope) <= length(slope) / 2:
+            x, slope, reach, steps = ahead, next_slope, 1.25 * reach, steps + 1
+            # The flow changes fastest at first.
+            if steps <= trials // 16 or steps % 8 == 0:
+                yield x
+        else:
+            reach /= 2
 
 
 def is_minimiser(f: Callables, x0: Array, end: Array) -> bool:

@@ -22,12 +22,21 @@ class Worst(NamedTuple):
     secant: Secant | None = None
 
 
+class Sample(NamedTuple):
+    distance: float
+    """From the centre of the region. It is 0 for any point that was taken as part of the region."""
+    gradient: float
+    curvature: float
+
+
 @dataclass
 class Survey:
     """The most telling samples. Each value errs towards the claims by the error of measuring it."""
 
     f: Callables
     ell: Ell
+    is_stated: bool
+    """Whether ℓ is the user's. If not, it is the latest fit."""
     ratio: Worst = field(default=Worst(0.0))
     """The largest ‖∇²f‖/ℓ(‖∇f‖)."""
     least: Worst = field(default=Worst(math.inf))
@@ -39,6 +48,11 @@ class Survey:
     run_error: float = 0.0
     """The largest rounding error of f along a run."""
     plotted: list[tuple[float, float]] = field(default_factory=list)
+    samples: list[Sample] = field(default_factory=list)
+
+    @property
+    def is_refuted(self) -> bool:
+        return self.is_stated and self.ratio.value > 1
 
     def value_at(self, x: Array) -> bool:
         """Whether f is finite there."""
@@ -56,10 +70,26 @@ class Survey:
                 self._note(x, secant)
             steepest = max(secants, key=lambda secant: secant.curvature)
             self.plotted.append((steepest.gradient, steepest.curvature))
+            self.samples.append(Sample(0.0, steepest.gradient, steepest.curvature))
 
-    def _note(self, x: Array, secant: Secant) -> None:
+    def closely(self, x: Array, v: Array, distance: float) -> Sample | None:
+        """The curvature along v. It bears on ℓ alone, since x may be far outside the region."""
+        sides = [self.f.narrowing_secants(x, side) for side in (v, -v)]
+        for secant in (*sides[0], *sides[1]):
+            self._against_ell(x, secant)
+        if not all(sides):
+            return None
+        # A step towards a pole overstates the curvature at x, and the opposite step does not.
+        curvature = min(max(secant.curvature for secant in side) for side in sides)
+        self.samples.append(Sample(distance, length(self.f.slope(x)), curvature))
+        return self.samples[-1]
+
+    def _against_ell(self, x: Array, secant: Secant) -> None:
         if (ratio := secant.curvature / self.ell(secant.gradient)) > self.ratio.value:
             self.ratio = Worst(ratio, x, secant)
+
+    def _note(self, x: Array, secant: Secant) -> None:
+        self._against_ell(x, secant)
         # Where the gradient cancels to nothing, its error shows in no difference.
         hidden = 16 * self.f.eps * self.ell(0.0) * self.f.length / secant.width
         if secant.lowest + hidden < self.least.value:
@@ -71,7 +101,7 @@ class Survey:
         for x in iterates:
             if before is not None and np.isfinite(x).all():
                 self._on_segment(before, x)
-            before = x if self._is_finite(x) else None
+            before = x if self.is_finite(x) else None
             if before is not None:
                 slope = self.f.slope(x)
                 self._on_segment(x, x - slope / self.ell(2 * length(slope)))
@@ -80,15 +110,16 @@ class Survey:
 
     def _on_segment(self, start: Array, end: Array) -> None:
         """Secants that cover it, so that a narrow flaw cannot slip between samples."""
-        if not self._is_finite(end):
+        if not self.is_finite(end):
             end = self._approach_edge(start, end)
             self.at(end)
         step = (end - start) / _PARTS_OF_A_STEP
         for x in (start + k * step for k in range(_PARTS_OF_A_STEP)):
             if self.value_at(x + step) and (secant := self.f.secant(x, step)):
                 self._note(x, secant)
+                self.samples.append(Sample(0.0, secant.gradient, secant.curvature))
 
-    def _is_finite(self, x: Array) -> bool:
+    def is_finite(self, x: Array) -> bool:
         return math.isfinite(self.f.f(x)) and bool(np.isfinite(self.f.slope(x)).all())
 
     def _approach_edge(self, inside: Array, outside: Array) -> Array:
@@ -96,7 +127,7 @@ class Survey:
         edge = inside
         for _ in range(60):
             middle = edge / 2 + outside / 2
-            edge, outside = (middle, outside) if self._is_finite(middle) else (edge, middle)
+            edge, outside = (middle, outside) if self.is_finite(middle) else (edge, middle)
         near = [edge + (inside - edge) * share for share in (1e-4, 1e-5, 1e-6)]
         if levels_off(*map(self.f.f, near)):
             self.open_edge = edge
