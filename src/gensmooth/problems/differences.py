@@ -15,6 +15,7 @@ _STRAIGHT = 0.2
 # Rounding can look linear over one or two doublings by chance.
 _DOUBLINGS_IN_A_ROW = 4
 _SHORTEST, _LONGEST = 1e-20, 1e20
+_LAST_DIGITS = 100 * float(np.finfo(np.float32).eps)
 
 
 def length(vector: Any) -> float:
@@ -36,12 +37,37 @@ def bending_length(slope: Callable[[Array], Array], x: Array) -> float:
         whole = slope(x + distance * direction) - here
         if length(whole - 2 * half) < _STRAIGHT * length(half):
             straight += 1
-        elif straight >= _DOUBLINGS_IN_A_ROW or not np.isfinite(whole).all():
+        elif not np.isfinite(whole).all() or (
+            straight >= _DOUBLINGS_IN_A_ROW and not _is_rounding(slope, x, distance * direction)
+        ):
             return distance
         else:
             straight = 0
         distance, half = 2 * distance, whole
     return math.inf
+
+
+def _is_rounding(slope: Callable[[Array], Array], x: Array, step: Array) -> bool:
+    """Whether a bend in the second half of the step is a jump in the last digits of a float32.
+
+    A small coordinate is resolved finely, so the gradient can look linear before a large one moves.
+    """
+    here = slope(x)
+    rate = 2 * (slope(x + step / 2) - here)
+
+    def departure(share: float) -> Array:
+        return slope(x + share * step) - here - share * rate
+
+    bend = length(departure(1.0))
+    if bend > _LAST_DIGITS * length(here) and length(step) > _LAST_DIGITS * length(x):
+        return False
+    # A smooth bend shrinks with the interval, and a jump does not.
+    low, high = 0.5, 1.0
+    for _ in range(12):
+        middle = (low + high) / 2
+        a, b, c = map(departure, (low, middle, high))
+        low, high = (low, middle) if length(b - a) > length(c - b) else (middle, high)
+    return length(departure(high) - departure(low)) > bend / 16
 
 
 def noise(function: Callable[[Array], Any], x: Array, step: Array, eps: float) -> float:
