@@ -124,10 +124,7 @@ class Callables:
 
     def width(self, x: Array) -> float:
         """Of a difference at x."""
-        return max(self.eps ** (1 / 3) * self.length, self._least_width(x))
-
-    def _least_width(self, x: Array) -> float:
-        return 1e3 * self.eps * length(x)
+        return max(self.eps ** (1 / 3) * self.length, 1e3 * self.eps * length(x))
 
     def value_error(self, x: Array) -> float:
         """A bound on the rounding error of f near x."""
@@ -177,7 +174,7 @@ class Callables:
 
     def narrowing_secants(self, x: Array, v: Array) -> list[Secant]:
         """A step up the wall of a valley raises the gradient, so shorter ones are tried too."""
-        widths = {max(self.width(x) / 30**k, self._least_width(x)) for k in range(4)}
+        widths = {max(self.width(x) / 30**k, 100 * self.eps * length(x)) for k in range(4)}
         found = [self.secant(x, width * v, short=True) for width in sorted(widths)]
         if self.has_hvp:
             found.append(self.tangent(x, v))

@@ -66,9 +66,14 @@ class Fit:
         return [self._height(self._distance <= distance, rho, u) for distance in self._distances]
 
     def _keeps_growing(self, u: float) -> bool:
-        """Even for the steepest power, so the curvature rises while the gradient does not."""
-        constants = self._constants(STEEPEST_RHO, u)
-        return all(outer > _GROWING_RISE * inner for inner, outer in pairwise(constants[-3:]))
+        """Even for the steepest power, so the curvature rises while the gradient does not.
+
+        It must rise twice in a row, as a single bump does not. The last distance may be an
+        exception, since the ascent can lose a valley that has become too narrow.
+        """
+        constants = self._constants(STEEPEST_RHO, u)[1:]
+        rises = [outer > _GROWING_RISE * inner for inner, outer in pairwise(constants)]
+        return any(first and second for first, second in pairwise(rises))
 
     def _least_rho(self) -> float:
         """The least for which the steepest points ask little more of ℓ than the milder ones do."""

@@ -17,9 +17,9 @@ from gensmooth.problems.differences import length
 
 # Each budget holds up to 1,000 variables, and then falls in proportion, down to its second value.
 SAMPLES, PATH, ASCENT = (1024, 48), (2048, 32), (50, 4)
-SCALES = (1, 4, 16, 64)
+SCALES = (1, 4, 16, 64, 256)
 """The growing distances, as multiples of the region's radius."""
-FURTHER = (256, 1024, 4096, 16384)
+FURTHER = (1024, 4096, 16384)
 """A stated ℓ is attacked out to these too, since its constants may be large."""
 
 
