@@ -175,9 +175,11 @@ class Callables:
     def narrowing_secants(self, x: Array, v: Array) -> list[Secant]:
         """A step up the wall of a valley raises the gradient, so shorter ones are tried too."""
         widths = {max(self.width(x) / 30**k, 100 * self.eps * length(x)) for k in range(4)}
-        found = [self.secant(x, width * v, short=True) for width in sorted(widths)]
-        if self.has_hvp:
-            found.append(self.tangent(x, v))
+        found, u = [self.tangent(x, v) if self.has_hvp else None], length(self.slope(x))
+        for width in sorted(widths, reverse=True):
+            found.append(secant := self.secant(x, width * v, short=True))
+            if secant and secant.gradient < 1.001 * u:
+                break
         return [secant for secant in found if secant]
 
     def extreme_secants(self, x: Array) -> list[Secant]:

@@ -28,12 +28,14 @@ class Ascent:
     centre: Array
     evaluations: int
     """In one round of L-BFGS. Each takes about four gradients, or one and three products."""
+    restarts: int
+    """The random starts at each distance."""
     rng: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))
 
     def outwards(
         self, ell: Ell, start: Array, distances: Iterable[float], floor: float | None = None
     ) -> None:
-        """Within each distance of the centre, from the best point so far and from a random one.
+        """Within each distance of the centre, from the best point so far and from random ones.
 
         With `floor`, a climb first follows the valleys where the gradient is about that small.
         """
@@ -44,7 +46,7 @@ class Ascent:
             rounds: list[Height] = [partial(self._log_ratio, ell)] * 2
             if floor:
                 rounds = [partial(self._tilted, floor * distance)] * 3 + rounds[:1]
-            starts = [best, self._random_point(distance)]
+            starts = [best, *(self._random_point(distance) for _ in range(self.restarts))]
             climbs = [self._climb(ell, rounds, x, distance) for x in starts]
             _, best = max(climbs, key=lambda climb: climb[0])
 
@@ -58,21 +60,18 @@ class Ascent:
     def _climb(
         self, ell: Ell, rounds: Sequence[Height], x: Array, distance: float
     ) -> tuple[float, Array]:
-        """The largest ratio that the survey confirms, and its point.
+        """The ratio that the survey confirms at the end of a climb from x, and that end.
 
         A round moves x for a fixed v, and Lanczos then turns v to the largest curvature again.
         """
-        best = (0.0, x)
+        f = self.survey.f
         for height in [*rounds, None]:
-            if not (self.survey.is_finite(x) and (found := self.survey.f.extreme_directions(x))):
-                break
-            v, reached = found[-1], min(length(x - self.centre), distance)
-            if sample := self.survey.closely(x, v, reached):
-                ratio = sample.curvature / ell(sample.gradient)
-                best = (ratio, x) if ratio > best[0] else best
+            if not (self.survey.is_finite(x) and (directions := f.extreme_directions(x))):
+                return 0.0, x
             if height:
-                x = self._quasi_newton(height, x, v, distance)
-        return best
+                x = self._quasi_newton(height, x, directions[-1], distance)
+        sample = self.survey.closely(x, directions[-1], min(length(x - self.centre), distance))
+        return (sample.curvature / ell(sample.gradient) if sample else 0.0), x
 
     def _quasi_newton(self, height: Height, start: Array, v: Array, distance: float) -> Array:
         """L-BFGS in a ball. A point outside it stands for the nearest point inside."""

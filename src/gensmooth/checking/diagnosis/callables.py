@@ -42,7 +42,7 @@ def diagnose(
     claims: Claims,
     x_star: Array | None,
 ) -> Diagnosis:
-    """Without `ell`, one is fitted. `ell_text` shows an ℓ that its three constants may not describe."""
+    """Without `ell`, one is fitted. `ell_text` shows one that three constants may not describe."""
     check_gradient(f, x0)
     if f.has_hvp:
         check_hvp(f, x0)
@@ -110,29 +110,34 @@ class _Findings:
         return Sampled(len(self.survey.plotted), self.search.radius)
 
     def _smoothness(self, also: str) -> Smoothness:
-        ell, (_, point, secant) = self.survey.ell, self.survey.ratio
-        region, count = self._region(), len(self.survey.plotted)
-        if self.survey.is_refuted and point is not None and secant is not None:
+        survey, region = self.survey, self._region()
+        ell, (_, point, secant) = survey.ell, survey.ratio
+        if survey.is_refuted and point is not None and secant is not None:
             limit = ell(secant.gradient)
             note = against_ell(_at(point), secant.gradient, secant.curvature, limit)
             return Smoothness("refuted", ell, region, point, note, self.ell_text)
-        if not count:
+        if not region.points:
             note = "the gradient is not finite around any sample point"
-            stated = ell if self.survey.is_stated else None
+            stated = ell if survey.is_stated else None
             return Smoothness("undecided", stated, region, None, note, self.ell_text)
-        how = "Hessian-vector products" if self.survey.f.has_hvp else "differences of the gradient"
-        note = (
-            f"{how} at {count:,} points, within {region.radius:.3g} of the start or of a descent "
-            f"from it{also}"
+        if survey.kink is not None:
+            note = f"the gradient seems to jump at {_at(survey.kink)}, and no ℓ fits a kink"
+            return Smoothness("undecided", None, region, survey.kink, note)
+        growth = self.search.growth()
+        note = self._evidence(also) + (f". {_warning(growth)}" if growth.trend == "growing" else "")
+        return Smoothness("sampled", ell, region, None, note, self.ell_text, growth)
+
+    def _evidence(self, also: str) -> str:
+        region, products = self._region(), " and products of hvp" if self.survey.f.has_hvp else ""
+        samples = (
+            f"differences of the gradient{products} at {region.points:,} points, within "
+            f"{region.radius:.3g} of the start or of a descent from it{also}"
         )
         if self.survey.is_stated:
-            note = f"by {note}, and by an ascent on ‖∇²f‖/ℓ out to {self.search.distances[-1]:.3g}"
-        else:
-            note = f"fitted to {note}, and to an ascent on ‖∇²f‖/ℓ"
-        growth = self.search.growth()
-        if growth.trend == "growing":
-            note += f". {_warning(growth)}"
-        return Smoothness("sampled", ell, region, None, note, self.ell_text, growth)
+            return (
+                f"by {samples}, and by an ascent on ‖∇²f‖/ℓ out to {self.search.distances[-1]:.3g}"
+            )
+        return f"fitted to {samples}, and to an ascent on ‖∇²f‖/ℓ"
 
     def _domain(self) -> Fact:
         if (edge := self.survey.open_edge) is None:

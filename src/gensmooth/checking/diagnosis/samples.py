@@ -14,6 +14,7 @@ from gensmooth.problems.callables import Callables, Secant
 from gensmooth.problems.differences import length
 
 _PARTS_OF_A_STEP = 8
+_HALVINGS = 40
 
 
 class Worst(NamedTuple):
@@ -45,6 +46,8 @@ class Survey:
     """The lowest value of f."""
     open_edge: Array | None = None
     """Where f stops being finite without tending to +∞."""
+    kink: Array | None = None
+    """Where the gradient jumps, if a fitted ℓ failed there."""
     run_error: float = 0.0
     """The largest rounding error of f along a run."""
     plotted: list[tuple[float, float]] = field(default_factory=list)
@@ -73,7 +76,7 @@ class Survey:
             self.samples.append(Sample(0.0, steepest.gradient, steepest.curvature))
 
     def closely(self, x: Array, v: Array, distance: float) -> Sample | None:
-        """The curvature along v. It bears on ℓ alone, since x may be far outside the region."""
+        """The curvature along v. It bears on ℓ alone, as x may be far outside the region."""
         sides = [self.f.narrowing_secants(x, side) for side in (v, -v)]
         for secant in (*sides[0], *sides[1]):
             self._against_ell(x, secant)
@@ -117,7 +120,24 @@ class Survey:
         for x in (start + k * step for k in range(_PARTS_OF_A_STEP)):
             if self.value_at(x + step) and (secant := self.f.secant(x, step)):
                 self._note(x, secant)
-                self.samples.append(Sample(0.0, secant.gradient, secant.curvature))
+                if not self.is_stated and secant.curvature > self.ell(secant.gradient):
+                    self.samples.append(Sample(0.0, secant.gradient, secant.curvature))
+                    self._zoom(x, x + step, secant)
+
+    def _zoom(self, a: Array, b: Array, secant: Secant) -> None:
+        """A secant gives a mean, and a fit must cover the peak. At a kink there is none."""
+        f, v = self.f, (b - a) / length(b - a)
+        at_a, at_b = f.slope(a), f.slope(b)
+        for _ in range(_HALVINGS):
+            middle = a / 2 + b / 2
+            here = f.slope(middle)
+            if length(here - at_a) > length(at_b - here):
+                b, at_b = middle, here
+            else:
+                a, at_a = middle, here
+        if length(at_b - at_a) > secant.curvature * (secant.width / 100 + 100 * f.eps * length(a)):
+            self.kink = a
+        self.closely(a, v, 0.0)
 
     def is_finite(self, x: Array) -> bool:
         return math.isfinite(self.f.f(x)) and bool(np.isfinite(self.f.slope(x)).all())

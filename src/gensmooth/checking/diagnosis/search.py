@@ -16,7 +16,7 @@ from gensmooth.problems.callables import Callables
 from gensmooth.problems.differences import length
 
 # Each budget holds up to 1,000 variables, and then falls in proportion, down to its second value.
-SAMPLES, PATH, ASCENT = (1024, 48), (2048, 32), (50, 4)
+SAMPLES, PATH, ASCENT, RESTARTS = (1024, 48), (2048, 32), (50, 4), (1, 0)
 SCALES = (1, 4, 16, 64, 256)
 """The growing distances, as multiples of the region's radius."""
 FURTHER = (1024, 4096, 16384)
@@ -58,7 +58,7 @@ class Search:
             for v in survey.f.extreme_directions(x):
                 survey.closely(x, v, 0.0)
         self._refit()
-        self._scatter(affordable(SAMPLES, len(x0)))
+        self._scatter(affordable(SAMPLES, len(x0)), while_convex=True)
         if survey.least.value < 0:
             self._close_in()
         else:
@@ -77,10 +77,14 @@ class Search:
     def growth(self) -> Growth:
         return self._fit().growth(self._small)
 
-    def _scatter(self, count: int) -> None:
+    def _scatter(self, count: int, while_convex: bool = False) -> None:
+        """With `while_convex`, a negative curvature ends the sampling of all but the values."""
         x0 = self.x0
         for k, x in enumerate(scattered(x0, self.centre, self.radius, count)):
-            self.survey.at(x)
+            if while_convex and self.survey.least.value < 0:
+                self.survey.value_at(x)
+            else:
+                self.survey.at(x)
             for scale in (10, 100, 1e4) if k % 16 == 0 else ():
                 self.survey.value_at(x0 + scale * (x - x0))
 
@@ -114,7 +118,8 @@ class Search:
         ascent.outwards(steep, self.centre, self.distances, floor=self._small)
 
     def _ascent(self, centre: Array) -> Ascent:
-        return Ascent(self.survey, centre, affordable(ASCENT, len(centre)))
+        d = len(centre)
+        return Ascent(self.survey, centre, affordable(ASCENT, d), affordable(RESTARTS, d))
 
     def _refit(self) -> None:
         if self.survey.samples and not self.survey.is_stated:
