@@ -110,17 +110,30 @@ class Callables:
     @cached_property
     @np.errstate(all="ignore")
     def eps(self) -> float:
-        """The gradient's machine epsilon: that of float32 if it has no more digits than that."""
+        """The gradient's machine epsilon: that of float32 if it is no more precise than that."""
+        single = float(np.finfo(np.float32).eps)
+        # In float32 x would not resolve such a scale. Its digits are short because of a shift.
+        if self.length < 10 * single * length(self._start):
+            return EPS
         near = [self._start + self.length * share for share in (-0.0123456789, 0.0314159265)]
-        a, b = map(self.slope, near)
-        # A constant slope can be a short number in any precision.
-        single = np.any(a != b) and all(np.array_equal(g, g.astype(np.float32)) for g in (a, b))
-        single = single and not np.array_equal(a, a.astype(np.float16))
-        # A float64 term added to a float32 model fills the digits, but the noise remains.
-        apart = near[1] - near[0]
+        return single if self._has_short_digits(near) or self._is_noisy(near) else EPS
+
+    def _has_short_digits(self, near: list[Array]) -> bool:
+        """A constant slope can be a short number in any precision, so one point is at the bend."""
+        here = self.slope(self._start)
+        bend = self._start - 0.987654321 * self.length * here / length(here)
+        slopes = np.array([g for g in map(self.slope, [*near, bend]) if np.isfinite(g).all()])
+        return bool(
+            np.any(slopes[1:] != slopes[:1])
+            and np.array_equal(slopes, slopes.astype(np.float32))
+            and not np.array_equal(slopes, slopes.astype(np.float16))
+        )
+
+    def _is_noisy(self, near: list[Array]) -> bool:
+        """A float64 term added to a float32 model fills the digits, but the noise remains."""
+        (a, b), apart = map(self.slope, near), near[1] - near[0]
         size = length(a) + length(b) + length(b - a) * (1 + length(self._start) / length(apart))
-        noisy = all(noise(self.slope, x, 1e-4 * apart, EPS) > 1e-9 * size for x in near)
-        return float(np.finfo(np.float32).eps) if single or noisy else EPS
+        return all(noise(self.slope, x, 1e-4 * apart, EPS) > 1e-9 * size for x in near)
 
     def width(self, x: Array) -> float:
         """Of a difference at x."""

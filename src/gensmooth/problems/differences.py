@@ -76,7 +76,7 @@ def noise(function: Callable[[Array], Any], x: Array, step: Array, eps: float) -
     Over a short step the third differences of a smooth function vanish, and those of its error
     do not. The steps are uneven, since the errors at even steps can fall on a line.
     """
-    places = np.array([-4.3, -2.9, -2.2, -0.9, 0.0, 1.1, 1.8, 3.2, 4.1])
+    places = np.array([-4.3137, -2.9281, -2.2173, -0.8931, 0.0, 1.1059, 1.8227, 3.1871, 4.0933])
     recent: list[Any] = []
     largest = 0.0
     for k, place in enumerate(places):

@@ -81,8 +81,10 @@ def _other_product(f: Callables, x: Array, v: Array, product: Array) -> Array | 
     """∇²f(x)v by a difference, if that is further from `product` than its error explains."""
     step = f.width(x) * v
     measured = (f.slope(x + step) - f.slope(x - step)) / (2 * length(step))
-    # The noise is a third difference, so it also bounds the error of truncation.
+    # The noise is a third difference, so it bounds the truncation too, unless a kink is this near.
     error = noise(f.slope, x, step, f.eps) + 8 * f.eps * length(measured) * length(x)
+    if not error <= length(measured) * length(step):
+        return None
     # Where the curvature vanishes, the gradient may cancel to nothing and show no noise.
     error += 16 * f.eps * length(f.slope(x + f.length * v))
     allowed = HVP_TOLERANCE * length(measured) + error / length(step)
