@@ -21,6 +21,8 @@ SCALES = (1, 4, 16, 64, 256)
 """The growing distances, as multiples of the region's radius."""
 FURTHER = (1024, 4096, 16384)
 """A stated ℓ is attacked out to these too, since its constants may be large."""
+_AFFORDABLE_RISE = 8
+"""How many times shorter a step may be for the sake of the points around the runs."""
 
 
 def affordable(budget: tuple[int, int], dimension: int) -> int:
@@ -99,12 +101,23 @@ class Search:
 
         L-BFGS may also have gone where they never do, as it does on a network.
         """
-        self.survey.samples, self.survey.plotted = [], []
-        end, x0 = self._follow_the_flow(), self.x0
+        survey, x0 = self.survey, self.x0
+        survey.samples, survey.plotted = [], []
+        end = self._follow_the_flow()
+        on_the_flow, highest = len(survey.samples), self._highest_curvature()
         if length(self.centre - end) > 4 * length(end - x0):
             self.centre = end
-        self.radius = max(length(self.centre - x0), self.survey.f.length) / 2
-        self._scatter(affordable(SAMPLES, len(x0)) // 4)
+        widest = max(length(self.centre - x0), survey.f.length) / 2
+        for radius in widest, widest / 4, widest / 16:
+            del survey.samples[on_the_flow:], survey.plotted[on_the_flow:]
+            self.centre, self.radius = self.centre if radius == widest else end, radius
+            self._scatter(affordable(SAMPLES, len(x0)) // 4)
+            self._ascent(self.centre).outwards(Ell(1.0), self.centre, [radius])
+            if self._highest_curvature() <= _AFFORDABLE_RISE * highest:
+                return
+
+    def _highest_curvature(self) -> float:
+        return max((sample.curvature for sample in self.survey.samples), default=0.0)
 
     def _explore(self) -> None:
         """Up the steepest walls, which show ρ, and along the valleys, which show growth."""
@@ -129,5 +142,5 @@ class Search:
         survey, f = self.survey, self.survey.f
         # Theorem 5.2 is the only one that a non-convex function can get, so its step is the aim.
         Delta = max(0.0, f.f(self.x0) - survey.lowest.value) if survey.least.value < 0 else None
-        aim = Aim(length(f.slope(self.x0)) or 1.0, Delta)
+        aim = Aim(length(f.slope(self.x0)) or self._small, Delta)
         return Fit(survey.samples, self.distances[: len(SCALES)], aim)
