@@ -34,7 +34,8 @@ print(claim.ok, claim.as_json()["smoothness"]["note"])
 # %% [markdown]
 # ## NumPy callables
 #
-# In any dimension, with an ℓ that you state. For a separable sum, ℓ is the largest of the terms',
+# In any dimension, with an ℓ that you state, or else one that is fitted.
+# For a separable sum, ℓ is the largest of the terms',
 # and cosh has ℓ(u) = 1 + u. The gradient is checked against f, and ℓ at sample points.
 
 

@@ -161,6 +161,18 @@ def test_a_violation_fails_the_run_after_the_evidence_is_written(finished):
     finished.snakemake(status=1)
 
 
+def test_a_table_in_the_config_is_an_input_of_its_job(finished):
+    name, file = "<b>a_b</b> & 50%", finished / "my table.csv"
+    file.write_text(f"{name},y\n1,2\n2,3\n3,1\n")
+    mine = {"name": "t", "data": file.name, "target": "y", "loss": "poisson", "max_steps": 99}
+    (finished / "mine.json").write_text(json.dumps({"problems": [mine]}))
+    finished.executed(configs=["mine.json"])
+    assert "&lt;b&gt;a_b&lt;/b&gt; &amp; 50%" in (finished / "paper/report.html").read_text("utf-8")
+    assert finished.planned(configs=["mine.json"]) == set()
+    finished.edit(file.name, "3,1", "3,4")
+    assert "problem" in finished.planned(configs=["mine.json"])
+
+
 def test_a_problem_in_the_config_gets_its_own_job_and_spoils_no_other(finished):
     name = "[a_b 50% & #1 <b> {x} $ Ж 中"
     mine = {"name": name, "formula": "e^{2x} + x²", "x0": {"x": 1}, "max_steps": 1000}

@@ -11,6 +11,7 @@ from pathlib import Path
 from snakemake.common.configfile import load_configfile
 from snakemake.utils import update_config
 
+from gensmooth.checking.language.rule import read_rule
 from gensmooth.checking.language.statement import read_problem
 from gensmooth.checking.settings import DataProblem, file_stem
 from gensmooth.core.discovery import modules_in
@@ -50,6 +51,7 @@ def require_readable(problem):
 
     if {"{", "}"} & set(str(problem.data)):
         raise InputError(f"{problem.data} holds braces, which Snakemake reads as wildcards")
+    read_rule(problem)
     layout_of(problem.data, problem.target)
 
 

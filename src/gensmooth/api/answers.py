@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from gensmooth.api.arguments import (
     GIVEN_FUNCTION,
     HessianProduct,
@@ -16,12 +18,14 @@ from gensmooth.api.arguments import (
     refuse_gradient,
     stated_ell,
 )
+from gensmooth.api.tables import as_data_problem
 from gensmooth.checking.checked import Checked, apply_theorems
 from gensmooth.checking.comparing import MOST_VARIABLES
-from gensmooth.checking.diagnosis import callables
+from gensmooth.checking.diagnosis import callables, data
 from gensmooth.checking.diagnosis.formula import diagnose
+from gensmooth.checking.diagnosis.lemma import NOTHING_IS_PROVED
 from gensmooth.checking.language.rule import read_rule
-from gensmooth.checking.settings import Claims, OwnProblem
+from gensmooth.checking.settings import AnyProblem, Claims, DataProblem, OwnProblem, kind_of
 from gensmooth.checking.text import text
 from gensmooth.core.errors import InputError
 from gensmooth.core.files import write_text
@@ -80,6 +84,7 @@ class Answer:
 
     def __init__(self, checked: Checked, compare: bool = False) -> None:
         self._record, smoothness = checked.record(compare), checked.diagnosis.smoothness
+        self._lemma = checked.diagnosis.lemma or NOTHING_IS_PROVED
         self._ell: Ell | str | None = None
         if smoothness.ell and smoothness.status in ("certified", "sampled"):
             # The text of a formula can be pickled, and the function made from it cannot.
@@ -121,12 +126,17 @@ class Answer:
         """The name of the theorem whose method needed the fewest gradient calls, if any arrived."""
         return self._record.result["recommendation"]["best"]
 
+    @property
+    def coefficients(self) -> dict[str, float] | None:
+        """Of a loss on data that has a minimiser: the fit, in the table's own units."""
+        return copy.copy(self._record.result.get("data", {}).get("coefficients"))
+
     def as_json(self) -> dict[str, Any]:
         """What `gensmooth check --json` prints."""
         return copy.deepcopy(self._record.result)
 
     def save(self, folder: str | Path) -> list[Path]:
-        """Write the record, its plotted numbers, a LaTeX table and the figure.
+        """Write the record, its plotted numbers, a LaTeX table and lemma, and the figure.
 
         A comparison adds its own table and figure.
 
@@ -141,8 +151,9 @@ class Answer:
         folder = Path(folder)
         self._record.write_to(folder)
         write_text(folder / "table.tex", theorems_table(self._record).latex())
+        write_text(folder / "lemma.tex", self._lemma)
         style.save(draw(for_drawing(self._record)), folder / "figure")
-        names = ["figure.pdf", "figure.png", "table.tex", "result.json"]
+        names = ["figure.pdf", "figure.png", "table.tex", "lemma.tex", "result.json"]
         if "tuned" in self._record.result.get("comparison", {}):
             write_text(folder / "comparison.tex", comparison_table(self._record).latex())
             style.save(draw_comparison(self._record), folder / "comparison")
@@ -151,8 +162,8 @@ class Answer:
 
 
 def check(
-    f: str | NumpyFunction,
-    x0: Start,
+    f: str | NumpyFunction | None = None,
+    x0: Start | None = None,
     *,
     gradient: NumpyFunction | None = None,
     hvp: HessianProduct | None = None,
@@ -176,17 +187,31 @@ def check(
         compare: Whether to compare the guaranteed methods with tuned ones, from several starts.
         options: The keys of a problem file: convex, mu, f_star, eps, sigma, delta, seeds, seed and
             max_steps; step, momentum, bound and measure, which are formulas for a rule of your
-            own; and for a formula also name, box and domain.
+            own; and for a formula also name, box and domain. In place of f and x0: data (a CSV
+            file, a DataFrame or an array), target (a column's name, or its values), loss, and
+            optionally p, features and ridge.
 
     Example:
         >>> from gensmooth import check
         >>> answer = check("cosh(x) - 1", "x=9", ell="1 + u", step="1/ell(u)", bound="R^2/(2T)")
         >>> answer.ok, answer.theorems["own"].first_failure
         (False, 1)
+        >>> fit = check(data=[0, 1, 2], target=[1, 3, 5], loss="squared")
+        >>> round(fit.coefficients["x1"], 9)
+        2.0
     """
     files = [theorem] if isinstance(theorem, str | Path) else theorem or []
     if not isinstance(files, Sequence) or not all(isinstance(x, str | Path) for x in files):
         raise InputError("theorem must be the path of a Python file, or a list of them")
+    if kind_of(options) is DataProblem:
+        if gradient is not None or hvp is not None:
+            raise InputError("a loss on data has its own derivatives, and takes no gradient or hvp")
+        given = {"formula": f, "x0": x0, "ell": ell, "x_star": x_star}
+        given = {key: value for key, value in given.items() if value is not None}
+        settings, table = as_data_problem(options | given)
+        return answer_to(settings, files, compare, table)
+    if f is None or x0 is None:
+        raise InputError("give a function and a start x0, or else data, target and loss")
     if isinstance(f, str):
         refuse_gradient(gradient, hvp)
         if isinstance(ell, Ell):
@@ -196,8 +221,7 @@ def check(
         typed = {"formula": f, "x0": x0, "ell": ell, "x_star": x_star}
         return answer_to(validated(OwnProblem, options | typed, "the argument"), files, compare)
     objective, start = as_callables(f, gradient, x0, hvp)
-    if compare and len(start) > MOST_VARIABLES:
-        raise InputError(f"compare takes at most {MOST_VARIABLES} variables, as it rotates them")
+    _refuse_too_many(compare, len(start))
     claims, theorems = validated(Claims, options, "the argument"), from_files(files)
     read_rule(claims)  # A slip in it is told before the slow part.
     minimiser = None if x_star is None else as_vector(x_star, "x_star", len(start))
@@ -207,7 +231,19 @@ def check(
 
 
 def answer_to(
-    problem: OwnProblem, files: Sequence[str | Path] = (), compare: bool = False
+    problem: AnyProblem,
+    files: Sequence[str | Path] = (),
+    compare: bool = False,
+    table: pd.DataFrame | None = None,
 ) -> Answer:
+    """`table` takes the place of a data problem's file."""
     theorems = from_files(files)
-    return Answer(apply_theorems(diagnose(problem), problem, theorems), compare)
+    read_rule(problem)  # A slip in it is told before the slow part.
+    found = data.diagnose(problem, table) if isinstance(problem, DataProblem) else diagnose(problem)
+    _refuse_too_many(compare, len(found.x0))
+    return Answer(apply_theorems(found, problem, theorems), compare)
+
+
+def _refuse_too_many(compare: bool, variables: int) -> None:
+    if compare and variables > MOST_VARIABLES:
+        raise InputError(f"compare takes at most {MOST_VARIABLES} variables, as it rotates them")

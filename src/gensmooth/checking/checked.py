@@ -23,6 +23,7 @@ from gensmooth.core.checks import tallies
 from gensmooth.core.errors import InputError
 from gensmooth.core.records import Record
 from gensmooth.core.verdicts import Outcome, Verdict
+from gensmooth.problems.region import Sampled
 from gensmooth.verify.finding import built_in
 from gensmooth.verify.hypotheses import NAMES
 from gensmooth.verify.statement import ORIGINAL, Statement
@@ -156,6 +157,10 @@ def apply(theorem: Statement, found: Diagnosis, settings: Claims) -> Application
         result = result._replace(rule=f"{result.rule} with ell = lambda u: {_in_python(found)}")
     if result.constants is None or result.left_the_box:
         return result
+    fitted = isinstance(found.smoothness.region, Sampled) and not found.ell_is_claimed
+    if fitted and not theorem.conjecture and result.outcome.verdict is Verdict.VIOLATED:
+        why = f"{result.outcome.reason}, so the fitted ℓ does not cover this run"
+        result = result._replace(outcome=Outcome(Verdict.INCONCLUSIVE, why))
     reason = "; ".join(filter(None, [result.outcome.reason, basis(found, hypotheses)]))
     return result._replace(outcome=Outcome(result.outcome.verdict, reason))
 

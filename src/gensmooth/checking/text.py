@@ -101,7 +101,9 @@ def _smoothness(result: dict[str, Any]) -> list[tuple[str, str]]:
         entries.append(("Box", caveats.box(result)))
     if "proof" in whole and result["formula"]:
         entries.append(("Global", _whole_domain(result)))
-    return entries if whole["status"] != "undecided" else [*entries, *_sampled_further_out(s)]
+    if whole["status"] == "undecided" and s["box"]:
+        entries += _sampled_further_out(s)
+    return entries
 
 
 def _whole_domain(result: dict[str, Any]) -> str:

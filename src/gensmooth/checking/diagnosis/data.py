@@ -64,7 +64,7 @@ def diagnose(settings: DataProblem, table: pd.DataFrame | None = None) -> Diagno
         _curvature(problem, found.fit.point, work),
         diagnosed if found.fit.converged else None, "the solver does not converge", steps, steps,
         f_star_is_exact=True, whole=Global("certified", proof, ell),
-        lemma=partial(lemma.lemma, _statement(s, found), proof), data=_described(s, found),
+        lemma=lemma.lemma(_statement(s, found), proof), data=_described(s, found),
     )  # fmt: skip
 
 

@@ -147,8 +147,8 @@ class Diagnosis:
     """Whether f comes down to f*, to rounding. Otherwise f* is only a lower bound."""
     whole: Global = UNDECIDED
     box_is_given: bool = False
-    lemma: Callable[[], str] | None = None
-    """Gives what is proved, in LaTeX."""
+    lemma: str = ""
+    """What is proved, in LaTeX."""
     data: dict[str, Any] | None = None
     """Of a loss on data: how the table was read, and the fitted coefficients."""
 

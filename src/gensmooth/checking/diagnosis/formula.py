@@ -108,7 +108,7 @@ def _diagnose(
         affordable_draws=int(draws_work / (10 + land.enclosure.cost)),
         second_look=partial(_diagnose, settings, land, given_box, claimed, x_star),
         ell_is_claimed=claimed is not None, whole=whole, box_is_given=given_box is not None,
-        lemma=partial(lemma.of_a_formula, f, smoothness, whole, claimed),
+        lemma=lemma.of_a_formula(f, smoothness, whole, claimed),
         f_star_is_exact=optimum.comes_down_to(low, f_star),
     )  # fmt: skip
 

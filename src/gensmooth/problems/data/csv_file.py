@@ -39,7 +39,7 @@ def read_table(path: Path, target: str) -> pd.DataFrame:
         for chunk in pd.read_csv(
             file, sep=layout.separator, decimal=layout.decimal, header=None, names=range(width),
             skip_blank_lines=False, skipinitialspace=True, keep_default_na=False, na_values=[""],
-            float_precision="round_trip", low_memory=False, chunksize=1 + _CELLS_AT_ONCE // width,
+            low_memory=False, chunksize=1 + _CELLS_AT_ONCE // width,
         ):  # fmt: skip
             if not isinstance(chunk.index, pd.RangeIndex):
                 raise InputError(f"{path} has a row with more cells than its header")

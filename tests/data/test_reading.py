@@ -1,0 +1,149 @@
+"""A table as people save it gives the answer of a clean one, or a message that names the cause."""
+
+import json
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from gensmooth import InputError, check
+from gensmooth.cli import main
+from gensmooth.problems.data import csv_file, design
+
+
+@pytest.fixture
+def fit(tmp_path):
+    def fitted(text, **keys):
+        file = tmp_path / "table.csv"
+        file.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return check(data=file, **{"target": "y", "loss": "poisson", "max_steps": 9} | keys)
+
+    return fitted
+
+
+def european(text):
+    return text.replace(",", ";").replace(".", ",")
+
+
+SAVED_AS = {
+    "semicolons and decimal commas": european,
+    "semicolons and decimal points": lambda text: text.replace(",", ";"),
+    "tabs": lambda text: text.replace(",", "\t"),
+    "tabs and decimal commas": lambda text: european(text).replace(";", "\t"),
+    "quoted decimal commas": lambda text: re.sub(r"(-?\d+)\.([\de-]+)", r'"\1,\2"', text),
+    "a byte-order mark": lambda text: "\ufeff" + text,
+    "CRLF": lambda text: text.replace("\n", "\r\n"),
+    "CR": lambda text: text.replace("\n", "\r"),
+    "spaces": lambda text: " " + text.replace(",", " , ").replace("\n", "\u00a0\n"),
+    "empty rows": lambda text: "\n" + text.replace("\n", "\n\n,,,,\n , ,,,\n  \n", 3) + ",,,,\n\n",
+    "an empty column": lambda text: text.replace("\n", ",\n"),
+    "a title": lambda text: "Visits, by region\n\n" + text,
+    "a title that names the target": lambda text: "y,,,,\ny, in spring\n" + text,
+    "all at once": lambda text: (
+        "\ufeffsep=;\nVisits 2024;;;;\n;;;;\n" + european(text) + ";;;;\n"
+    ).replace("\n", "\r\n"),
+}
+
+
+@pytest.mark.parametrize("change", SAVED_AS.values(), ids=SAVED_AS)
+def test_a_file_as_a_spreadsheet_saves_it(clinic, fit, change):
+    clean = clinic("poisson").to_csv(index=False)
+    assert fit(change(clean)).as_json() == fit(clean).as_json()
+
+
+def test_a_file_a_frame_and_arrays_agree(clinic, fit):
+    table, keys = clinic("poisson").drop(columns="region"), {"loss": "poisson", "max_steps": 9}
+    X, y = table.drop(columns="y"), table["y"]
+    answers = [
+        fit(table.to_csv(index=False)),
+        check(data=table, target="y", **keys),
+        check(data=X, target=y, **keys),
+        check(data=X.to_numpy(), target=y.to_numpy(), **keys),
+    ]
+    assert len({tuple(answer.coefficients.values()) for answer in answers}) == 1
+    assert list(table.columns) == ["age", "income", "dose", "y"]
+
+
+@pytest.mark.parametrize(
+    ("text", "keys", "message"),
+    [
+        ("x,y\n1,2\n\n,3\n2,1\n", {}, "'x' is missing 1 of its cells, the first in line 4"),
+        ("x,y\n1,2\n3\n2,1\n", {}, "'y' is missing"),
+        ("x,y\n1,2\nNA,3\n2,1\n", {}, "'NA' in line 3 is not one"),
+        ("x,y\n1,2\ninf,3\n2,1\n", {}, "inf in line 3"),
+        ("x,y\n1,2\n2,-3\n", {}, "not negative, and the target 'y' has -3 in line 3"),
+        ("x,y\n1,2\n2,0\n", {"loss": "gamma"}, "positive numbers"),
+        ("x,y\n1,2\n2,0\n3,1\n", {"loss": "logistic"}, "two classes"),
+        ("x,y\n1,a\n2,b\n", {}, "is text"),
+        ("x,Y\n1,2\n2,3\n", {}, "no column 'y'. Did you mean 'Y'"),
+        ("x,y\n1,2\n2,3\n", {"features": "z"}, "no column 'z'"),
+        ("x,y\n1,2\n2,3\n", {"features": "x,y"}, "cannot be a feature"),
+        ("x,y\n1,2\n2,2\n", {}, "target 'y' is constant"),
+        ("x,y\n1,2\n1,3\n", {}, "no feature is left"),
+        ("x,x,y\n1,2,3\n2,1,4\n", {}, "2 columns are named 'x'"),
+        (",x,y\n0,1,2\n1,2,3\n", {}, "column 1 has no name"),
+        ("x,y\n1,2\n2,3,4\n", {}, "column 3 has no name"),
+        ("x,y\n" + "1,2\n2,3\n" * 200 + "1,2,3\n", {}, "not a table"),
+        ("1,2\nx,y\n2,3\n4,5\n", {}, "line 1 looks like data"),
+        ("1,2\n2,3\n", {}, "needs a header"),
+        ('x,y\n"1,200",2\n"2,500",3\n', {}, "1,200 is ambiguous"),
+        ("x;y\n1,5;2\n1.200;3\n2,5;1\n", {}, "'1.200' in line 3"),
+        ("x,y\nAnn,2\nBob,3\nCy,1\n", {}, "too many for indicators"),
+        ("x,y\n", {}, "two or more rows"),
+        ("", {}, "is empty"),
+        ("é,y\n1,2\n2,3\n".encode("cp1252"), {}, "CSV UTF-8"),
+        ("x,y\n1,2\n2,1e90\n", {"loss": "squared"}, "overflows"),
+        ("x,y\n1,2\n2,3\n", {"loss": "lp"}, "p above 2"),
+        ("x,y\n1,2\n2,3\n", {"p": 3}, "p belongs to the loss lp"),
+        ("x,y\n1,2\n2,3\n", {"ell": "1 + u"}, "ell does not go with data"),
+    ],
+    ids=lambda value: value[:40] if isinstance(value, str) else "",
+)
+def test_bad_input(fit, text, keys, message):
+    with pytest.raises(InputError, match=re.escape(message)):
+        fit(text, **keys)
+
+
+def test_a_missing_cell_in_a_column_that_is_not_used(fit):
+    assert fit("x,note,y\n1,,2\n2,ok,3\n3,,1\n", features="x").as_json()["data"]["rows"] == 3
+
+
+def test_the_answer_says_how_the_table_was_read(fit):
+    rows = "1,7,None,no\n2,7,NA,yes\n3,7,None,yes\n4,7,NA,no\n5,7,None,no\n3,7,NA,yes\n"
+    answer = fit("x,k,kind,y\n" + rows, loss="logistic")
+    text = " ".join(str(answer).split())
+    assert list(answer.coefficients) == ["(intercept)", "x", "kind=None"]
+    for said in ("standardised", "intercept", "'k' is constant", "1 for 'yes'", "but 'NA'"):
+        assert said in text
+
+
+def test_limits(fit, monkeypatch):
+    with pytest.raises(InputError, match="the limit is 500"):
+        check(data=np.eye(501), target=np.arange(501), loss="squared")
+    monkeypatch.setattr(design, "MOST_CELLS", 5)
+    with pytest.raises(InputError, match="exceed the limit"):
+        fit("x,y\n1,2\n2,3\n3,1\n")
+    monkeypatch.setattr(csv_file, "MOST_CELLS", 5)
+    with pytest.raises(InputError, match="cells, which is the limit"):
+        fit("x,y\n1,2\n2,3\n3,1\n")
+
+
+def test_rows_of_a_frame_and_a_series_must_match(clinic):
+    table = clinic("poisson")
+    with pytest.raises(InputError, match="different indexes"):
+        check(data=table[["age"]], target=table["y"][::-1], loss="poisson")
+    with pytest.raises(InputError, match="'age' is missing 1 of its cells, the first in row 0"):
+        check(data=pd.DataFrame({"age": [None, 1, 2]}), target=[1, 2, 3], loss="poisson")
+
+
+def test_the_command_and_a_problem_file(clinic, tmp_path, capsys):
+    clinic("poisson").rename(columns={"age": "age, years"}).to_csv(tmp_path / "t.csv", index=False)
+    (tmp_path / "p.yaml").write_text("{data: t.csv, target: y, loss: poisson, max_steps: 9}")
+    chosen = ["--features", '"age, years", dose', "--ridge", "0.1", "--json"]
+    assert main(["check", "--file", str(tmp_path / "p.yaml"), *chosen]) == 0
+    result = json.loads(capsys.readouterr().out)
+    assert result["variables"] == ["(intercept)", "age, years", "dose"]
+    assert (result["global"]["status"], result["global"]["rho"]) == ("certified", 1)
+    assert main(["check", "--data", str(tmp_path / "none.csv"), "--target=y", "--loss=gamma"]) == 2
+    assert "cannot read" in capsys.readouterr().err
