@@ -32,6 +32,9 @@ SAVED_AS = {
     "tabs": lambda text: text.replace(",", "\t"),
     "tabs and decimal commas": lambda text: european(text).replace(";", "\t"),
     "quoted decimal commas": lambda text: re.sub(r"(-?\d+)\.([\de-]+)", r'"\1,\2"', text),
+    "thousands with commas": lambda text: re.sub(r"(\d\d)(\d{3}\.\d+)", r'"\1,\2"', text),
+    "thousands with points": lambda text: re.sub(r";(\d\d)(\d{3},)", r";\1.\2", european(text)),
+    "thousands with spaces": lambda text: re.sub(r";(\d\d)(\d{3},)", r";\1 \2", european(text)),
     "a byte-order mark": lambda text: "\ufeff" + text,
     "CRLF": lambda text: text.replace("\n", "\r\n"),
     "CR": lambda text: text.replace("\n", "\r"),
@@ -116,6 +119,11 @@ def test_the_answer_says_how_the_table_was_read(fit):
     assert list(answer.coefficients) == ["(intercept)", "x", "kind=None"]
     for said in ("standardised", "intercept", "'k' is constant", "1 for 'yes'", "but 'NA'"):
         assert said in text
+
+
+def test_values_that_look_alike_get_a_warning(fit):
+    answer = fit("kind,y\n" + "north,1\nNorth,2\nsouth,3\n" * 2)
+    assert "'North' and 'north' count as different" in " ".join(str(answer).split())
 
 
 def test_limits(fit, monkeypatch):

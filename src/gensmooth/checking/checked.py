@@ -28,9 +28,6 @@ from gensmooth.verify.finding import built_in
 from gensmooth.verify.hypotheses import NAMES
 from gensmooth.verify.statement import ORIGINAL, Statement
 
-LATER_SHARE = 8
-"""The nine later theorems together get about the default budget of one of the original's."""
-
 
 @dataclass(frozen=True)
 class Checked:
@@ -131,7 +128,7 @@ def _apply_each(
     for theorem in theorems:
         accuracy, affordable = theorem.measure.accuracy, found.affordable_steps
         if not theorem.conjecture and theorem.labels["source"] != ORIGINAL:
-            affordable = max(affordable // LATER_SHARE, fewest.get(accuracy, 1))
+            affordable = max(affordable // found.later_share, fewest.get(accuracy, 1))
         result = apply(theorem, replace(found, affordable_steps=affordable), settings)
         if result.calls:
             fewest[accuracy] = min(result.calls.gradient, fewest.get(accuracy, 2**63))

@@ -22,8 +22,10 @@ from gensmooth.problems.region import EVERYWHERE
 from gensmooth.render.table import Math
 
 # Of one run, in cells of the table that are visited. A row's loss counts as so many cells.
-RUN_WORK, _CELLS_IN_A_LOSS = 6e9, 10
+RUN_WORK, _CELLS_IN_A_LOSS = 4e9, 10
 FEWEST_STEPS, MOST_STEPS = 300, 1_000_000
+_LATER_SHARE = 2
+"""On a large table the later methods are the ones that can arrive within the budget."""
 _SAMPLE_WORK = 1e10
 
 _PROOFS = {
@@ -63,7 +65,7 @@ def diagnose(settings: DataProblem, table: pd.DataFrame | None = None) -> Diagno
         Smoothness("certified", ell, EVERYWHERE, everywhere=True), facts,
         _curvature(problem, found.fit.point, work),
         diagnosed if found.fit.converged else None, "the solver does not converge", steps, steps,
-        f_star_is_exact=True, whole=Global("certified", proof, ell),
+        f_star_is_exact=True, later_share=_LATER_SHARE, whole=Global("certified", proof, ell),
         lemma=lemma.lemma(_statement(s, found), proof), data=_described(s, found),
     )  # fmt: skip
 
@@ -103,6 +105,7 @@ def _described(settings: DataProblem, found: Regression) -> dict[str, Any]:
         "loss": settings.loss,
         "classes": found.classes,
         "baselines": design.baselines,
+        "lookalikes": design.lookalikes,
         "constant": design.constant,
         "dependent": not (found.has_full_rank or settings.ridge),
         "means": design.means,

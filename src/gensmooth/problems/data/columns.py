@@ -1,6 +1,7 @@
 """A table's columns as numbers or as text. A cell that is neither stops the reading."""
 
 import difflib
+import re
 import unicodedata
 from collections.abc import Sequence
 from typing import Any
@@ -75,13 +76,22 @@ def _is_text(cells: pd.Series, values: pd.Series) -> bool:
     return bool(words and words > values.nunique())
 
 
+def is_grouped(cell: str, decimal: str) -> bool:
+    """Whether it is a number whose marks for thousands can be nothing else, as in 1,234.5."""
+    mark = "," if decimal == "." else "."
+    grouped = re.fullmatch(rf"[-+]?\d{{1,3}}([{mark}'\s]\d{{3}})+([{decimal}]\d+)?", cell)
+    return bool(grouped and not re.fullmatch(rf"[-+]?\d+[{mark}]\d+", cell))
+
+
 def _numbers(cells: pd.Series, table: pd.DataFrame) -> pd.Series:
-    """NaN where a cell is no number. Beside decimal commas, a point may mark thousands."""
-    marks = str.maketrans(",.", ".,") if table.attrs.get("decimal") == "," else {}
+    """NaN where a cell is no number. 1,200 is one only if its column shows what the mark means."""
+    decimal = table.attrs.get("decimal", ".")
+    texts = {cell: cell.strip().replace("−", "-") for cell in cells if isinstance(cell, str)}
+    has_groups = any(is_grouped(text, decimal) for text in texts.values())
+    marks = str.maketrans(",.", ".,") if decimal == "," else {}
 
-    def written(cell: Any) -> str:
-        return (
-            cell.strip().replace("−", "-").translate(marks) if isinstance(cell, str) else str(cell)
-        )
+    def with_a_point(cell: Any) -> str:
+        text = texts[cell].translate(marks) if isinstance(cell, str) else str(cell)
+        return re.sub(r"(?<=\d)[,'\s](?=\d{3}(?!\d))", "", text) if has_groups else text
 
-    return pd.to_numeric(cells.astype(object).map(written), errors="coerce").astype(float)
+    return pd.to_numeric(cells.astype(object).map(with_a_point), errors="coerce").astype(float)

@@ -11,7 +11,7 @@ from typing import NamedTuple, TextIO
 import pandas as pd
 
 from gensmooth.core.errors import InputError
-from gensmooth.problems.data.columns import MOST_CELLS, plain_name, unknown_column
+from gensmooth.problems.data.columns import MOST_CELLS, is_grouped, plain_name, unknown_column
 
 LARGEST_FILE = 1_500_000_000
 """In bytes."""
@@ -142,6 +142,9 @@ def _decimal_mark(path: Path, separator: str, cells: list[str]) -> str:
         mark: [cell for cell in cells if mark in cell and _matches(_NUMBER, f"[{mark}]", cell)]
         for mark in (usual, other)
     }
+    for mark in (usual, other):
+        if any(mark in cell and is_grouped(cell, mark) for cell in cells):
+            return mark
     if marked[usual] or not marked[other]:
         return usual
     if all(_matches(_THOUSANDS, f"[{other}]", cell) for cell in marked[other]):

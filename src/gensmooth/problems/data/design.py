@@ -1,5 +1,6 @@
 """From a table to the matrix A, whose rows hold an intercept and the standardised features."""
 
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -23,6 +24,8 @@ class Design:
     """Standard deviations, with divisor n."""
     baselines: dict[str, str] = field(default_factory=dict)
     """Of each text column, the value that has no indicator."""
+    lookalikes: list[list[str]] = field(default_factory=list)
+    """Values of one text column that differ only in case, in a full stop or in width."""
     constant: list[str] = field(default_factory=list)
     """The columns that are left out, since the intercept stands for them."""
 
@@ -47,6 +50,7 @@ def design_of(table: pd.DataFrame, target: str, features: Sequence[str] | None) 
     _within_limits(len(table), width)
     design = Design(np.ones((len(table), width), order="F"), constant=constant)
     design.baselines = {name: levels[name][0] for name in levels if name not in constant}
+    design.lookalikes = [group for values in levels.values() for group in _lookalikes(values)]
     varying = {name: cells for name, cells in columns.items() if name not in constant}
     for k, (name, x) in enumerate(_features(varying, levels), start=1):
         if name in design.names:
@@ -89,9 +93,17 @@ def _levels(name: str, cells: pd.Series) -> list[str]:
         raise InputError(
             f"column {name!r} is text with {len(levels):,} different values, such as "
             f"{levels[0]!r:.40}, which is too many for indicators. If they are numbers, save them "
-            "with no unit or mark for thousands; otherwise list the features without it"
+            "with no unit; otherwise list the features without it"
         )
     return levels
+
+
+def _lookalikes(levels: list[str]) -> list[list[str]]:
+    groups: dict[str, list[str]] = {}
+    for level in levels:
+        key = unicodedata.normalize("NFKC", level).casefold().rstrip(".")
+        groups.setdefault(key, []).append(level)
+    return [group for group in groups.values() if len(group) > 1]
 
 
 def _features(
