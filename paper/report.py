@@ -345,7 +345,8 @@ variables, all convex.
   tuned GD, and Adam <<adaptivity/factors/adam/min>> to <<adaptivity/factors/adam/max>>. But on a
   quadratic, whose ℓ is constant, NAG gains <<adaptivity/factors_at_constant_ell/nag>> and Adam
   <<adaptivity/factors_at_constant_ell/adam>>. So they profit from eigenvalues that lie far apart,
-  which no bound on the Hessian's norm describes.
+  which no bound on the Hessian's norm describes. They gain nothing on `poisson`, whose condition
+  number at the minimiser is only <<real_data/instances/poisson/condition>>.
 - Under noise, no method is clearly ahead.
 
 On `hard` a tuned method faces one fixed function, and not the adversary. Polyak's step suffers from

@@ -75,9 +75,11 @@ def run(settings: RealData) -> Record:
             judge(name, [attacked, *CONVEX_GD.hypotheses(problem)], [attacked]),
             expect(problem.f_star_error <= F_STAR_WITHIN, f"{name}: f* is not accurate"),
         ]
+        least, largest = problem.spectrum(problem.centre[None])
         instances[name] = {
             "f_star": problem.f_star,
             "dimension": len(problem.x0),
+            "condition": (largest / least).item(),
             "ell": {"at_zero": problem.ell(0.0), "Lrho": problem.ell.Lrho, "rho": problem.ell.rho},
             # Where the search ends varies with rounding, from the fourth digit of the ratio on.
             "attack": attacked.as_json() | {"share": float(f"{attacked.worst_ratio or 0:.2g}")},
