@@ -49,11 +49,8 @@ class Cover(NamedTuple):
         if not ell.Lrho:
             return over(self.curvature, np.nextafter(ell.L0, 0))
         constants = np.nextafter([ell.L0, ell.Lrho], 0)  # The printed decimal may be the lower.
-        shares = (
-            iv.multiply(iv.exactly(constant), iv.reciprocal(iv.exactly(bound)))
-            for constant, bound in zip(constants, self, strict=True)
-        )
-        return over(1.0, iv.add(*shares).low)
+        shares = (_quotient(c, bound) for c, bound in zip(constants, self, strict=True))
+        return over(1.0, np.fmax(iv.add(*shares).low, 0.0))
 
     def least_L0(self, Lrho: float) -> float:
         """In floats."""
@@ -62,8 +59,14 @@ class Cover(NamedTuple):
 
 
 def over(top: Array | float, bottom: Array | float) -> Array:
-    """An upper bound on the quotient of two numbers that are not negative."""
-    return np.fmin(iv.multiply(iv.exactly(top), iv.reciprocal(iv.exactly(bottom))).high, np.inf)
+    """An upper bound on the quotient of two numbers that are not negative. It may be ∞."""
+    return np.fmin(_quotient(top, bottom).high, np.inf)
+
+
+def _quotient(top: Array | float, bottom: Array | float) -> Interval:
+    """A bound may be exactly 0, where `iv.reciprocal` would find no value at all."""
+    quotient = np.divide(top, np.abs(bottom))
+    return iv.outward(quotient, quotient)
 
 
 def raised(x: Interval, power: sp.Expr) -> Interval:
