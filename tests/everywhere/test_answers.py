@@ -25,6 +25,10 @@ def found(formula, x0, **keys):
         ("log(1 + exp(x))", "x=1", 0),
         ("sin(x+y) + (x-y)^2 - 1.5x + 2.5y", "x=0,y=0", 0),
         ("log(1 + (x-y)^2) + sqrt(1 + x^2)", "x=1,y=2", 0),
+        ("x*exp(-x^2 - y^2)", "x=1,y=2", 0),
+        ("1/(1 - x^2/pi)", "x=1", 1.5),
+        ("-log(cos(x + 1))", "x=0", 2),
+        ("x^2 - log(1e6 - x)", "x=1", 2),
         ("x^4", "x=2", 2 / 3),
         ("x^4 - 3x^2", "x=2", 2 / 3),
         ("(x^2 + y^2)^2", "x=1,y=1", 2 / 3),
@@ -53,9 +57,10 @@ def test_the_least_rho(formula, x0, rho):
     assert d.smoothness.ell == d.whole.ell
 
 
-def test_an_infimum_that_is_not_attained():
-    """|f″|/|f′| grows like 2|x|."""
-    whole = found("exp(x^2)", "x=1").whole
+@pytest.mark.parametrize(("formula", "x0"), [("exp(x^2)", "x=1"), ("exp(x^2)*exp(y^2)", "x=1,y=1")])
+def test_an_infimum_that_is_not_attained(formula, x0):
+    """‖∇²f‖/‖∇f‖ grows like 2‖x‖."""
+    whole = found(formula, x0).whole
     assert whole.least_rho == 1 < whole.ell.rho
 
 
@@ -65,6 +70,7 @@ def test_an_infimum_that_is_not_attained():
         ("(x*y - 1)^2", "x=2,y=0.1", "x = t, y = 1/t"),
         (ROSENBROCK, "x=-1.2,y=1", "y = t^2 + 0.005 - 0.005/t"),
         ("(t*y - 1)^2", "t=2,y=0.1", "t = t0, y = 1/t0"),
+        ("(x^2 - y^2 - 1)^2", "x=2,y=1", "y = sqrt(t^2 - 1)"),
         ("x^2/y + y", "x=1,y=1", "x = 0, y = 1/t"),
         ("x^1.5 + x^2", "x=1", "x → 0"),
         ("x sin(x)", "x=1", "0 again and again"),
@@ -101,6 +107,8 @@ def test_no_power_is_not_no_ell():
         ("cosh(x) + cosh(y)", "x=1,y=2", "1 + u", "certified"),
         ("(x^2+y-11)^2 + (x+y^2-7)^2", "x=0,y=0", "200 + 3u", "certified"),
         ("exp(x^2)", "x=1", "3 + 3u*log(3 + u)", "certified"),
+        ("x^4 + y^4 + x*y", "x=1,y=1", "10exp(u)", "certified"),
+        ("x^2 + y^2 + x*y", "x=1,y=1", "4 + 1/(2000000000.5 - u)", "undecided"),
         ("x^4", "x=1", "1 + 4.77u^(2/3)", "certified"),
         ("x^4", "x=1", "1e30 + 4.76u^(2/3)", "refuted"),
         ("exp(x^2)", "x=1", "1000 + 1000u", "refuted"),

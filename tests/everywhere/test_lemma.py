@@ -19,6 +19,7 @@ def test_the_lemmas(tmp_path, monkeypatch):
         check("cosh(x)", "x=1", ell="1 + u", max_steps=9),
         check("(my_x*θ - 1)^2", "my_x=1,θ=2", max_steps=9),
         check("max(0, 1 - x)^2 + y - log(y)", "x=0,y=2", max_steps=9),
+        check("1/(x^3 - x - 1) + atan(x)", "x=2", max_steps=9),
         check("x^4 + y^2 + x*y", "x=1,y=1", max_steps=9),
         check(lambda x: x @ x, [1.0], gradient=lambda x: 2 * x, ell="2", max_steps=9),
         *(
@@ -35,7 +36,7 @@ def test_the_lemmas(tmp_path, monkeypatch):
     )
     subprocess.run(["pdflatex", "-halt-on-error", "all"], cwd=tmp_path, check=True, input=b"")
     text = " ".join(subprocess.getoutput(f"pdftotext {tmp_path}/all.pdf -").split())
-    assert "Lemma 7" in text
+    assert "Lemma 8" in text
     for said in ("u + 1", "no non-decreasing", "almost everywhere", "on the box", "No bound"):
         assert said in text
     assert r"\input{x} 5% & $a_b" in text

@@ -101,7 +101,7 @@ def _smoothness(result: dict[str, Any]) -> list[tuple[str, str]]:
         entries.append(("Box", caveats.box(result)))
     if "proof" in whole and result["formula"]:
         entries.append(("Global", _whole_domain(result)))
-    if whole["status"] == "undecided" and s["box"]:
+    if whole["status"] == "undecided" and "least_rho" not in whole and s["box"]:
         entries += _sampled_further_out(s)
     return entries
 

@@ -70,7 +70,7 @@ class Global(NamedTuple):
         constants = {key: getattr(self.ell, key, None) for key in ("rho", "L0", "Lrho")}
         found = {"status": self.status, **constants, "proof": self.proof.text}
         if self.least_rho is not None:
-            found["least_rho"] = self.least_rho
+            found["least_rho"] = self.least_rho if self.least_rho < math.inf else "no power"
         if claim := self.claim:
             found["claim"] = {"status": claim.status, "witness": claim.value, "note": claim.note}
         return found

@@ -2,6 +2,7 @@
 
 import sympy as sp
 
+from gensmooth.checking.diagnosis.everywhere.claims import as_formula
 from gensmooth.checking.diagnosis.everywhere.words import listed, named, say, shown
 from gensmooth.checking.diagnosis.findings import Global, Smoothness
 from gensmooth.checking.language.statement import Function, u
@@ -25,10 +26,7 @@ def lemma(statement: Math, proof: Math) -> str:
 
 
 def inequality(ell: Ell | sp.Expr) -> Math:
-    if isinstance(ell, Ell):
-        L0, Lrho = (sp.Rational(repr(float(constant))) for constant in (ell.L0, ell.Lrho))
-        simple = sp.Rational(ell.rho).limit_denominator(1000)
-        ell = L0 + Lrho * u ** (simple if float(simple) == ell.rho else sp.Float(ell.rho, 17))
+    ell = as_formula(ell) if isinstance(ell, Ell) else ell
     return say("$‖∇²f‖ ≤ ℓ(‖∇f‖)$ with $ℓ(u) = {}$", named(ell, {u: "u"}))
 
 

@@ -41,7 +41,7 @@ class Examination:
         land, box = self.land, self.boxes[0]
         ell = None if claimed is None else claim.as_ell(claimed)
         whole = self.proof.ell(self.cloud, self.aim)
-        ruling = None if claimed is None else self.proof.judge(claimed)
+        ruling = None if claimed is None else self.proof.judge(claimed, whole.ell)
         whole = whole._replace(claim=ruling)
         if self._kink:
             return self._with_a_kink(self._kink), whole

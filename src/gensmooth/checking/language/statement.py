@@ -217,7 +217,7 @@ def _factors(expression: sp.Expr) -> list[sp.Expr]:
         return _factors(expression.args[0])
     small = len(parts([expression])) < 40 and degree(expression) <= 16
     if small and len(expression.free_symbols) == 1 and expression.is_polynomial():
-        _, factors = sp.factor_list(expression)
+        _, factors = sp.factor_list(expression, *expression.free_symbols)
         # Otherwise the typed form stays, since an expanded one has wider enclosures.
         if any(count > 1 for _, count in factors) or all(degree(p) == 1 for p, _ in factors):
             return [factor for factor, _ in factors if not factor.is_number]

@@ -3,6 +3,7 @@
 If BBᵀ has its eigenvalues between a > 0 and b, then ‖∇²f‖ ≤ b‖∇²g‖ and ‖∇f‖ ≥ √a·‖∇g‖.
 """
 
+import math
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -22,7 +23,7 @@ from gensmooth.checking.language.statement import Function, u
 from gensmooth.problems.symbolic.graph import degree, parts, rebuilt, substituted
 from gensmooth.render.table import Math
 
-_MOST_QUADRATICS = 3
+_MOST_QUADRATICS, _MOST_MONOMIALS, _LONG_POLYNOMIAL = 3, 500, 100
 
 
 class _Changed(Argument):
@@ -86,6 +87,8 @@ class Radial(_Changed):
     """
 
     def __init__(self, f: Function) -> None:
+        if is_polynomial(f.expression) and len(parts([f.expression])) > _LONG_POLYNOMIAL:
+            raise UndecidedError
         r = sp.Symbol("r", real=True)
         square, gram, (expression, *domain) = _as_a_profile(f, r)
         at_start = square.xreplace(dict(zip(f.symbols, _exact_start(f), strict=True)))
@@ -93,7 +96,8 @@ class Radial(_Changed):
         profile = derived(expression, domain, start, [unused_name(f, "r")])
         change = say(
             "$f$ depends only on the distance ${0}$, where ${0}² = {1}$, so it keeps the $ℓ$ of "
-            "that profile" + ("." if gram == sp.eye(gram.rows) else ", up to constant factors."),
+            "that profile, taken as an even function"
+             + ("." if gram == sp.eye(gram.rows) else ", up to constant factors."),
             shown(profile, r), shown(f, square),
         )  # fmt: skip
         super().__init__(lambda: _through_the_centre(profile), gram, change, is_invertible=True)
@@ -162,11 +166,11 @@ def _quadratic_part(e: sp.Expr, symbols: list[sp.Symbol]) -> sp.Expr:
 
 
 def _squared_distances(f: Function) -> Iterator[tuple[sp.Expr, sp.Matrix]]:
-    """Each (x − c)ᵀA(x − c) that the formula holds, with its positive definite A."""
+    """‖x‖², and each (x − c)ᵀA(x − c) that the formula holds, with its positive definite A."""
     x, sums = sp.Matrix(f.symbols), (e for e in parts([f.expression]) if e.is_Add)
     quadratics = dict.fromkeys(_quadratic_part(e, f.symbols) for e in sums)
     whole = [q for q in quadratics if degree(q) == 2 and q.free_symbols == set(f.symbols)]
-    for q in whole[:_MOST_QUADRATICS]:
+    for q in dict.fromkeys([*whole[:_MOST_QUADRATICS], x.dot(x)]):
         hessian = sp.hessian(sp.expand(q), x)
         if hessian[0, 0].is_nonzero and eigenvalue_range(A := hessian / hessian[0, 0])[0] > 0:
             slope = sp.Matrix([q]).jacobian(x).T.xreplace(dict.fromkeys(f.symbols, sp.S.Zero))
@@ -176,13 +180,18 @@ def _squared_distances(f: Function) -> Iterator[tuple[sp.Expr, sp.Matrix]]:
 
 
 def _in_terms_of(e: sp.Expr, square: sp.Expr, r: sp.Symbol, symbols: list[sp.Symbol]) -> sp.Expr:
-    """With r² in place of `square`, in every sum that holds a multiple of it."""
+    """With r² in place of `square`, in every small sum that is a polynomial in it."""
 
     def replaced(part: sp.Expr) -> sp.Expr:
-        if not part.is_Add or degree(q := _quadratic_part(part, symbols)) < 2:
+        if part.is_Mul and len(powers := [k for k in part.args if isinstance(k, sp.exp)]) > 1:
+            exponent = replaced(sp.Add(*(power.exp for power in powers)))
+            return sp.Mul(*(k for k in part.args if k not in powers), sp.exp(exponent))
+        rest, own = part.as_independent(*symbols, as_Add=True)
+        if not (own.is_Add and own.free_symbols >= set(symbols) and own.is_polynomial(*symbols)):
             return part
-        weight = sp.expand(q).coeff(symbols[0], 2)
-        rest = sp.expand(q - weight * square)
-        return part - q + weight * r**2 + rest if rest.is_number else part
+        if math.comb(int(min(degree(own), 99)) + len(symbols), len(symbols)) > _MOST_MONOMIALS:
+            return part
+        _, remainder = sp.reduced(own, [square - r**2], *symbols)
+        return part if remainder.has(*symbols) else rest + remainder
 
     return rebuilt(e, replaced)

@@ -178,7 +178,11 @@ class End:
         """Its order, in terms of x."""
         centre, rest = self.curve.as_independent(t, as_Add=True)
         unit, power = rest.as_coeff_exponent(t)
-        size = lead.order.formula().xreplace({t: (t / abs(unit)) ** power})
+        _, size = (
+            lead.order.formula()
+            .xreplace({t: (t / abs(unit)) ** power})
+            .as_independent(t, as_Add=False)
+        )
         return named(size, {t: say("|{}|", shown(self._land.f, self._x - centre))})
 
 

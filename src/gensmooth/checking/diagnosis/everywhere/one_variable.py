@@ -123,17 +123,34 @@ class OneVariable(Argument):
         return None not in firsts and self._maximum(firsts, flatness, enough).upper <= -least
 
     def floor(self, margin: float) -> float:
-        f, land = self._land.formula.expression, self._land
-        at_start, tails = land.heights(land.f.x0[None]).high.item(), []
+        f = self._land.formula.expression
+        return -self._largest([-f], lambda bounds: iv.negative(bounds.value), margin)
+
+    def sizes(self) -> list[float]:
+        """Upper bounds on |f|, |f′| and |f″|."""
+        f = self._land.formula
+        measures: list[Measure] = [
+            lambda bounds: iv.absolute(bounds.value),
+            lambda bounds: bounds.gradient,
+            lambda bounds: bounds.curvature,
+        ]
+        entries = [f.expression, *f.partials, *f.second_partials]
+        return [self._largest([e, -e], m) for e, m in zip(entries, measures, strict=True)]
+
+    def _largest(self, formulas: list[sp.Expr], measure: Measure, margin: float = 0) -> float:
+        """Of the formulas, which the measure encloses. Without a margin, to within the slack."""
+        at_start, tails = measure(self._land.enclosure.at(self._land.f.x0[None])).low.item(), []
         for end in self.ends:
-            tail = resolved(end.tail.curve, [f])
-            depth = np.fmin(-tail.values(tail.of(f)).low, np.inf)
-            tails.append(end.first_under(np.where(tail.valid, depth, np.inf), -at_start))
-        firsts, depths = zip(*tails, strict=True)
+            tail = resolved(end.tail.curve, formulas)
+            highs = np.max([tail.values(tail.of(e)).high for e in formulas], axis=0)
+            tails.append(
+                end.first_under(np.where(tail.valid & (highs < np.inf), highs, np.inf), at_start)
+            )
+        firsts, highest = zip(*tails, strict=True)
         middle = self._maximum(
-            firsts, lambda bounds: iv.negative(bounds.value), lambda seen: seen + margin
+            firsts, measure, lambda seen: seen + margin if margin else SLACK * seen
         )
-        return -max(middle.upper, *depths)
+        return max(middle.upper, *highest)
 
 
 def at_a_kink(land: Landscape, point: Array) -> Math:
@@ -150,10 +167,11 @@ def _approached(land: Landscape, limit: sp.Expr, side: int) -> End:
     """In the simplest way, or else in the function's own units."""
     if limit.is_finite:
         return End(land, limit, limit - side / t)
-    with suppress(UndecidedError):
-        plain = End(land, limit, side * t)
-        if plain.first() is not None and (plain.rho < sp.oo or plain.refutation()):
-            return plain
+    for curve in (side * t, side * t / 2):
+        with suppress(UndecidedError):
+            plain = End(land, limit, curve)
+            if plain.first() is not None and (plain.rho < sp.oo or plain.refutation()):
+                return plain
     unit = sp.Integer(2) ** math.floor(math.log2(min(1.0, land.length)))
     return End(land, limit, unit * (round(sp.Rational(land.f.x0[0]) / unit) + side * t))
 

@@ -7,11 +7,9 @@ from functools import partial
 import numpy as np
 import sympy as sp
 
-from gensmooth.checking.certify.intervals import Interval
 from gensmooth.checking.certify.orders import UndecidedError
-from gensmooth.checking.certify.tape import Tape
 from gensmooth.checking.diagnosis.envelope import Aim
-from gensmooth.checking.diagnosis.everywhere import curves
+from gensmooth.checking.diagnosis.everywhere import claims, curves
 from gensmooth.checking.diagnosis.everywhere.argument import Argument, NoEllError, powers_in
 from gensmooth.checking.diagnosis.everywhere.constants import proved_ell
 from gensmooth.checking.diagnosis.everywhere.one_variable import OneVariable, at_a_kink
@@ -19,12 +17,11 @@ from gensmooth.checking.diagnosis.everywhere.search import argument_for
 from gensmooth.checking.diagnosis.everywhere.words import named, say
 from gensmooth.checking.diagnosis.findings import UNDECIDED, Fact, Global
 from gensmooth.checking.diagnosis.landscape import Cloud, Landscape
-from gensmooth.checking.language.statement import u
 from gensmooth.core.arrays import Array
 from gensmooth.core.errors import InputError
+from gensmooth.core.smoothness import Ell
 from gensmooth.problems.region import EVERYWHERE, Box
-from gensmooth.problems.symbolic.derivatives import Derivatives, TooLargeError
-from gensmooth.problems.symbolic.stable import stable
+from gensmooth.problems.symbolic.derivatives import TooLargeError
 
 
 @contextmanager
@@ -63,7 +60,7 @@ class Proof:
             return UNDECIDED
         if argument.infimum == sp.oo:
             no_power = "{} So no power of $u$ bounds the curvature, though a steeper $ℓ$ may."
-            return Global("undecided", say(no_power, argument.reason))
+            return Global("undecided", say(no_power, argument.reason), least_rho=np.inf)
         rho = argument.rho if rho is None else rho
         with _may_fail():
             if argument.rho <= rho < sp.oo:
@@ -73,14 +70,14 @@ class Proof:
                 return Global("certified", reason, ell, float(argument.infimum))
         return UNDECIDED
 
-    def judge(self, claim: sp.Expr) -> Fact:
+    def judge(self, claim: sp.Expr, proved_already: Ell | None = None) -> Fact:
         """Of a claimed ℓ. If a point refutes it, that is the value."""
         if self._refutation:
             return Fact(None, "refuted", "no ℓ exists")
         with _may_fail():
-            if (argument := self.argument) and _is_increasing(claim):
+            if (argument := self.argument) and claims.is_increasing(claim):
                 proved, witness = argument.judge(claim)
-                if proved:
+                if proved or (proved_already and claims.lies_above(claim, proved_already)):
                     return Fact(None, "certified", "it holds on the whole domain", EVERYWHERE)
                 if witness is not None:
                     return Fact(np.array([witness]), "refuted", "the curvature exceeds it")
@@ -118,9 +115,3 @@ class Proof:
             note = f"{domain.note.partition('; ')[0]}; f tends to +∞ at its boundary"
             return Fact(True, "certified", note, EVERYWHERE)
         return domain
-
-
-def _is_increasing(claim: sp.Expr) -> bool:
-    """Proved. The arguments for several variables rest on it."""
-    slope = Tape([Derivatives().of(stable(claim), u)], [u])
-    return bool(slope(Interval(np.zeros((1, 1)), np.full((1, 1), np.inf))).low >= 0)

@@ -12,6 +12,7 @@ from gensmooth.checking.diagnosis.everywhere.bounded import Bounded, LogSumExp
 from gensmooth.checking.diagnosis.everywhere.changes import Linear, Radial, linear_forms
 from gensmooth.checking.diagnosis.everywhere.one_variable import OneVariable
 from gensmooth.checking.diagnosis.everywhere.polynomial import Polynomial
+from gensmooth.checking.diagnosis.everywhere.products import Product
 from gensmooth.checking.diagnosis.everywhere.sums import BoundedTerms, Separable
 from gensmooth.checking.diagnosis.landscape import Landscape
 from gensmooth.checking.language.statement import Function
@@ -30,6 +31,7 @@ def argument_for(f: Function, known: Landscape | None = None, changed: bool = Fa
         lambda: Bounded(land()),
         *linear,
         lambda: Radial(f),
+        lambda: Product(f),
         lambda: Polynomial(f),
     )
 

@@ -45,7 +45,8 @@ def shown(f: Function, e: sp.Expr) -> Math:
 def named(e: sp.Expr, names: Mapping[sp.Symbol, Cell]) -> Math:
     printer = _Latex({"symbol_names": {x: _latex_name(name) for x, name in names.items()}})
     text = written(e, {x: as_text(name) for x, name in names.items()})
-    return Math(text, printer.doprint(with_decimals(e)))
+    latex = printer.doprint(with_decimals(e))
+    return Math(text, latex.replace(r"\operatorname", r"\mathrm"))  # That one needs amsmath.
 
 
 def _latex_name(name: Cell) -> str:
@@ -62,3 +63,6 @@ class _Latex(LatexPrinter):  # type: ignore[misc]
         return rf"\{call.func.__name__[:3]}\left({terms}\right)" + (f"^{{{exp}}}" if exp else "")
 
     _print_minimum = _print_maximum
+
+    def _print_ComplexRootOf(self, root: sp.CRootOf) -> str:
+        return rf"{root.evalf(15)}\ldots"
