@@ -127,6 +127,30 @@ def test_no_minimiser(loss, x, y, f_star):
     assert check(data=x, target=y, loss=loss, ridge=0.1, max_steps=9).coefficients
 
 
+@pytest.mark.parametrize("loss", ["squared", "poisson"])
+def test_columns_that_are_dependent_but_for_their_last_digits(clinic, loss):
+    table = clinic(loss)[["dose", "y"]]
+    alone = regression(table, "y", loss).problem
+    celsius = 52.5 + table["dose"]
+    both = regression(table.assign(dose=celsius, fahrenheit=1.8 * celsius + 32), "y", loss)
+    assert not both.has_full_rank
+    assert both.problem.f_star == pytest.approx(alone.f_star)
+
+
+@pytest.mark.parametrize("unit", [1e-20, 1])
+def test_positive_counts_of_any_size_have_a_minimiser(unit):
+    fit = check(
+        data=[0, 0, 1, 1], target=unit * np.array([1, 2, 1e6, 2e6]), loss="poisson", max_steps=9
+    )
+    assert list(fit.coefficients.values()) == pytest.approx(np.log([1.5 * unit, 1e6]))
+
+
+def test_a_target_far_from_zero(clinic):
+    table = clinic("squared")
+    near, far = (regression(table.assign(y=table["y"] + c), "y", "squared") for c in (0, 1e9))
+    assert far.problem.x_star[1:] == pytest.approx(near.problem.x_star[1:], abs=1e-5)
+
+
 def test_classes_that_barely_overlap_have_a_minimiser():
     x, y = [-50, -1, 1e-4, -1e-4, 1, 50], [0, 0, 0, 1, 1, 1]
     theirs = sm.Logit(y, sm.add_constant(x)).fit(disp=0, tol=1e-12).params

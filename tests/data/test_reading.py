@@ -39,7 +39,9 @@ SAVED_AS = {
     "CRLF": lambda text: text.replace("\n", "\r\n"),
     "CR": lambda text: text.replace("\n", "\r"),
     "spaces": lambda text: " " + text.replace(",", " , ").replace("\n", "\u00a0\n"),
-    "empty rows": lambda text: "\n" + text.replace("\n", "\n\n,,,,\n , ,,,\n  \n", 3) + ",,,,\n\n",
+    "empty rows": lambda text: (
+        "\n" + text.replace("\n", "\n\n,,,,\n , ,,,\n  \n\t\n", 3) + ",,,,\n\n"
+    ),
     "an empty column": lambda text: text.replace("\n", ",\n"),
     "a title": lambda text: "Visits, by region\n\n" + text,
     "a title that names the target": lambda text: "y,,,,\ny, in spring\n" + text,
@@ -73,7 +75,7 @@ def test_a_file_a_frame_and_arrays_agree(clinic, fit):
     [
         ("x,y\n1,2\n\n,3\n2,1\n", {}, "'x' is missing 1 of its cells, the first in line 4"),
         ("x,y\n1,2\n3\n2,1\n", {}, "'y' is missing"),
-        ("x,y\n1,2\nNA,3\n2,1\n", {}, "'NA' in line 3 is not one"),
+        ("x,y\n1,2\nNA,3\n2,1\n", {}, "'NA' in line 3 cannot be read"),
         ("x,y\n1,2\ninf,3\n2,1\n", {}, "inf in line 3"),
         ("x,y\n1,2\n2,-3\n", {}, "not negative, and the target 'y' has -3 in line 3"),
         ("x,y\n1,2\n2,0\n", {"loss": "gamma"}, "positive numbers"),
@@ -86,7 +88,14 @@ def test_a_file_a_frame_and_arrays_agree(clinic, fit):
         ("x,y\n1,2\n1,3\n", {}, "no feature is left"),
         ("x,x,y\n1,2,3\n2,1,4\n", {}, "2 columns are named 'x'"),
         (",x,y\n0,1,2\n1,2,3\n", {}, "column 1 has no name"),
-        ("x,y\n1,2\n2,3,4\n", {}, "column 3 has no name"),
+        ("x,y\n1,2\n2,3,4\n", {"features": "x"}, "line 3 has more cells than the header"),
+        ("x,y\n1,1,2\n2,2,3\n", {"features": "x"}, "line 2 has more cells than the header"),
+        ('x,y\n"p,1\nq,2\n"q,3\n' + "a,1\nb,2\n" * 4, {}, "stray quote"),
+        ("x,y\n" + "10%,1\n20%,2\n" * 4, {}, "'10%' in line 2 cannot be read"),
+        ("x;y\n" + "1.200;0,5\n2.200;1,5\n" * 4, {}, "'1.200' in line 2 cannot be read"),
+        ("x,y\n" + "0,1\nNA,2\n?,1\n" * 4, {}, "'NA' in line 3 cannot be read"),
+        ("x,y\n1,yes\n2,NA\n", {"loss": "logistic"}, "seems to be missing in line 3"),
+        ("x,y\n1,2\n2,3\n3,1\n999999999,2\n", {}, "1e+09 in line 5"),
         ("x,y\n" + "1,2\n2,3\n" * 200 + "1,2,3\n", {}, "not a table"),
         ("1,2\nx,y\n2,3\n4,5\n", {}, "line 1 looks like data"),
         ("1,2\n2,3\n", {}, "needs a header"),
@@ -117,7 +126,7 @@ def test_the_answer_says_how_the_table_was_read(fit):
     answer = fit("x,k,kind,y\n" + rows, loss="logistic")
     text = " ".join(str(answer).split())
     assert list(answer.coefficients) == ["(intercept)", "x", "kind=None"]
-    for said in ("standardised", "intercept", "'k' is constant", "1 for 'yes'", "but 'NA'"):
+    for said in ("standardised", "intercept", "'k' is constant", "1 for 'yes'", "not as missing"):
         assert said in text
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import issparse
 
 from gensmooth.checking.settings import DataProblem
 from gensmooth.core.errors import InputError
@@ -26,6 +27,8 @@ def as_data_problem(keys: dict[str, Any]) -> tuple[DataProblem, pd.DataFrame | N
 
 def _as_table(data: Any, target: Any) -> tuple[pd.DataFrame, str | None]:
     """The columns of an array are named x1, x2 and so on, and a target's values are named y."""
+    if issparse(data):
+        raise InputError("data must be dense, as its features are centred; use data.toarray()")
     try:
         table = pd.DataFrame(data, copy=False)
     except (TypeError, ValueError):

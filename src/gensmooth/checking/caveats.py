@@ -24,9 +24,9 @@ def function(result: Result) -> str:
     if data := result.get("data"):
         features = len(result["variables"]) - 1
         return (
-            f"f(w) = {result['formula']}, the {data['loss']} loss of y = {data['target']} over "
-            f"{data['rows']:,} rows, where z = a·w and a holds an intercept and {features} "
-            f"standardised feature{'s' if features > 1 else ''}"
+            f"f(w) = {result['formula']}, the {data['loss']} loss of the target y "
+            f"({data['target']}) over {data['rows']:,} rows, where z = a·w and a holds an "
+            f"intercept and {features} standardised feature{'s' if features > 1 else ''}"
         )
     return f"f({', '.join(result['variables'])}) = {result['formula']}"
 

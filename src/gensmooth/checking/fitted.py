@@ -17,10 +17,7 @@ def reading(result: dict[str, Any]) -> str:
         f"The text column {name!r} has an indicator for each value but {baseline!r}."
         for name, baseline in data["baselines"].items()
     ]
-    sentences += [
-        f"Warning: {' and '.join(map(repr, group))} count as different values."
-        for group in data["lookalikes"]
-    ]
+    sentences += [f"Warning: {warning}." for warning in data["warnings"]]
     sentences += [f"The column {name!r} is constant, and is left out." for name in data["constant"]]
     if data["dependent"]:
         sentences.append("The features are linearly dependent, so other coefficients fit as well.")

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import sympy as sp
 
 from gensmooth.checking.diagnosis import lemma
-from gensmooth.checking.diagnosis.everywhere.words import say
+from gensmooth.checking.diagnosis.everywhere.words import named, say
 from gensmooth.checking.diagnosis.findings import Diagnosis, Fact, Facts, Global, Smoothness
 from gensmooth.checking.settings import DataProblem
 from gensmooth.core.arrays import Array
@@ -26,6 +27,7 @@ RUN_WORK, _CELLS_IN_A_LOSS = 4e9, 10
 FEWEST_STEPS, MOST_STEPS = 300, 1_000_000
 _LATER_SHARE = 2
 """On a large table the later methods are the ones that can arrive within the budget."""
+_UNSOLVED = "the solver does not converge"
 _SAMPLE_WORK = 1e10
 
 _PROOFS = {
@@ -64,7 +66,7 @@ def diagnose(settings: DataProblem, table: pd.DataFrame | None = None) -> Diagno
         found.design.names, problem.x0,
         Smoothness("certified", ell, EVERYWHERE, everywhere=True), facts,
         _curvature(problem, found.fit.point, work),
-        diagnosed if found.fit.converged else None, "the solver does not converge", steps, steps,
+        diagnosed if found.fit.converged else None, _UNSOLVED, steps, steps,
         f_star_is_exact=True, later_share=_LATER_SHARE, whole=Global("certified", proof, ell),
         lemma=lemma.lemma(_statement(s, found), proof), data=_described(s, found),
     )  # fmt: skip
@@ -73,7 +75,7 @@ def diagnose(settings: DataProblem, table: pd.DataFrame | None = None) -> Diagno
 def _optimum(found: Regression) -> tuple[Fact, Fact]:
     fit = found.fit
     if not fit.converged:
-        unknown = Fact(None, "undecided", "the solver does not converge")
+        unknown = Fact(None, "undecided", f"{_UNSOLVED}; the numbers may span too many digits")
         return unknown, unknown
     if fit.attained:
         how = "by Newton's method, to rounding"
@@ -105,7 +107,7 @@ def _described(settings: DataProblem, found: Regression) -> dict[str, Any]:
         "loss": settings.loss,
         "classes": found.classes,
         "baselines": design.baselines,
-        "lookalikes": design.lookalikes,
+        "warnings": design.warnings,
         "constant": design.constant,
         "dependent": not (found.has_full_rank or settings.ridge),
         "means": design.means,
@@ -116,15 +118,18 @@ def _described(settings: DataProblem, found: Regression) -> dict[str, Any]:
 
 def _statement(settings: DataProblem, found: Regression) -> Math:
     term = found.loss.formula.replace("exp", r"\exp").replace("log", r"\log")
+    target = f"the column {plain_name(settings.target)}"
+    if found.classes:
+        target = f"1 if {target} is {found.classes[1]} and otherwise 0"
+    ridge = say("")
+    if settings.ridge:
+        weight = named(sp.Rational(repr(settings.ridge)) / 2, {})
+        ridge = say(" Add ${}$ times the sum of the features' squared coefficients.", weight)
     return say(
-        "Let $f(w)$ be the mean of {} over the {} rows of the data. Here $y$ is the column {}, "
-        "$z = a·w$, and $a$ holds an intercept and these features, standardised: {}.{} Then "
-        "everywhere {}.",
-        say(f"${term}$"), f"{len(found.design.A):,}",
-        plain_name(settings.target), ", ".join(found.design.names[1:]),
-        f" Add a ridge term of weight {settings.ridge!r}, which spares the intercept."
-        if settings.ridge else "",
-        lemma.inequality(found.problem.ell),
+        "Let $f(w)$ be the mean of {} over the {} rows of the data. Here $y$ is {}, $z = a·w$, and "
+        "$a$ holds an intercept and these features, standardised: {}.{} Then everywhere {}.",
+        say(f"${term}$"), f"{len(found.design.A):,}", target, ", ".join(found.design.names[1:]),
+        ridge, lemma.inequality(found.problem.ell),
     )  # fmt: skip
 
 

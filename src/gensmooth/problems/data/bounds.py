@@ -25,12 +25,13 @@ _ROUNDS, _ROWS_IN_A_ROUND = 50, 200
 
 
 class Geometry:
-    def __init__(self, A: Array) -> None:
+    def __init__(self, A: Array, noise: float) -> None:
+        """What the `noise` in the rows could account for is no rank."""
         self.A, triangle = A, A[:0]
         for rows in in_chunks(A):
             triangle = qr(np.vstack([triangle, A[rows]]), mode="raw")[1]
         _, values, axes = svd(triangle / math.sqrt(len(A)), False, lapack_driver="gesvd")
-        kept = values > _NO_RANK * values[0]
+        kept = values > max(_NO_RANK * values[0], min(2 * noise, 0.1))
         self.values, self.axes = values[kept], axes[kept]
         """The singular values of A/√n that are above 0, and a basis of its row space."""
         self.lam, self.s = values[0] ** 2, values[kept][-1] - _NO_RANK * values[0] / 10

@@ -13,6 +13,8 @@ from gensmooth.core.errors import InputError
 
 MOST_CELLS = 60_000_000
 LARGEST = 1e100
+MARKS_OF_MISSING = {"na", "n/a", "#n/a", "nan", "null", "?", "-", "."}
+_LIKE_A_NUMBER = re.compile(r"[-+−$€£\s]*\d[\d.,'\s]*[%$€£]?")
 _MOST_LISTED = 30
 
 
@@ -46,6 +48,8 @@ def column(table: pd.DataFrame, name: str) -> pd.Series:
     if cells.dtype.kind in "cmM":
         raise InputError(f"column {name!r} holds dates, times or complex numbers; convert it")
     is_text = cells.dtype.kind not in "iuf"
+    if is_text and not all(map(pd.api.types.is_scalar, cells)):
+        raise InputError(f"column {name!r} must hold one number or one text in each cell")
     empty = cells.isna() | (cells.astype(str).str.strip() == "" if is_text else False)
     if empty.any():
         raise InputError(
@@ -55,12 +59,13 @@ def column(table: pd.DataFrame, name: str) -> pd.Series:
         )
     values = _numbers(cells, table) if is_text else cells.astype(float)
     if isinstance(cells.dtype, pd.CategoricalDtype) or _is_text(cells, values):
+        _refuse_swallowed_rows(cells, name, table)
         return cells.astype(str).map(plain_name).astype(object)
     if (other := values.isna()).any():
         raise InputError(
             f"column {name!r} holds numbers, but {cells[other].iloc[0]!r:.40} in "
-            f"{place(table, other)} is not one. If it marks a missing value, fill it in or remove "
-            "the row"
+            f"{place(table, other)} cannot be read as one. Write it with no unit or mark for "
+            "thousands; if it marks a missing value, fill it in or remove the row"
         )
     if (huge := ~(values.abs() <= LARGEST)).any():
         raise InputError(
@@ -71,9 +76,21 @@ def column(table: pd.DataFrame, name: str) -> pd.Series:
 
 
 def _is_text(cells: pd.Series, values: pd.Series) -> bool:
-    """Most of its distinct cells are no numbers. One word among numbers is a missing value."""
-    words = cells[values.isna()].nunique()
-    return bool(words and words > values.nunique())
+    """Most of its distinct cells are words. 10% is none, and nor is NA."""
+    others = {str(cell).strip() for cell in cells[values.isna()]}
+    numerals = set(filter(_LIKE_A_NUMBER.fullmatch, others))
+    words = [cell for cell in others - numerals if cell.casefold() not in MARKS_OF_MISSING]
+    return bool(words) and len(words) > values.nunique() + len(numerals)
+
+
+def _refuse_swallowed_rows(cells: pd.Series, name: str, table: pd.DataFrame) -> None:
+    separator = table.attrs.get("separator")
+    swallows = cells.astype(str).str.contains(f"(?s){re.escape(separator or '')}.*\n")
+    if separator and swallows.any():
+        raise InputError(
+            f"column {name!r} has a cell in {place(table, swallows)} that seems to hold whole "
+            "rows; look for a stray quote there"
+        )
 
 
 def is_grouped(cell: str, decimal: str) -> bool:

@@ -41,15 +41,27 @@ def read_table(path: Path, target: str) -> pd.DataFrame:
             skip_blank_lines=False, skipinitialspace=True, keep_default_na=False, na_values=[""],
             low_memory=False, chunksize=1 + _CELLS_AT_ONCE // width,
         ):  # fmt: skip
-            if not isinstance(chunk.index, pd.RangeIndex):
-                raise InputError(f"{path} has a row with more cells than its header")
-            chunks.append(chunk.dropna(how="all"))
+            chunk.index = chunk.index + layout.header_ends + 1
+            chunks.append(_without_empty_rows(chunk, path, _filled(layout.names)))
             if (cells := cells + chunks[-1].size) > MOST_CELLS:
                 raise InputError(f"{path} has over {MOST_CELLS:,} cells, which is the limit")
     table = pd.concat([chunk for chunk in chunks if len(chunk)] or chunks)
-    table.index, table.columns = table.index + layout.header_ends + 1, layout.names
-    table.attrs = {"row": "line", "decimal": layout.decimal}
+    table.columns = layout.names
+    table.attrs = {"row": "line", "decimal": layout.decimal, "separator": layout.separator}
     return table
+
+
+def _without_empty_rows(chunk: pd.DataFrame, path: Path, named: int) -> pd.DataFrame:
+    """A cell past the last name shows that its row is shifted."""
+    blank = chunk.isna()
+    for k in (k for k, kind in chunk.dtypes.items() if kind.kind == "O"):
+        blank[k] |= chunk[k].astype(str).str.strip() == ""
+    if (too_long := ~blank.iloc[:, named:].all(axis=1)).any():
+        raise InputError(
+            f"{path}: line {too_long.idxmax()} has more cells than the header has names, so its "
+            "columns may be shifted. Name every column, and quote a cell that holds a separator"
+        )
+    return chunk[~blank.all(axis=1)]
 
 
 def layout_of(path: Path, target: str) -> Layout:

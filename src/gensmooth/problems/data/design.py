@@ -1,5 +1,6 @@
 """From a table to the matrix A, whose rows hold an intercept and the standardised features."""
 
+import math
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -9,10 +10,13 @@ import pandas as pd
 
 from gensmooth.core.arrays import Array
 from gensmooth.core.errors import InputError
-from gensmooth.problems.data.columns import MOST_CELLS, column, plain_name
+from gensmooth.problems.data.columns import MARKS_OF_MISSING, MOST_CELLS, column, place, plain_name
 
 MOST_COEFFICIENTS = 500
 INTERCEPT = "(intercept)"
+_EPS = float(np.finfo(float).eps)
+_FURTHEST = 1e7
+"""From the median, in typical distances. Beyond it, standardising flattens the other rows."""
 
 
 @dataclass
@@ -24,10 +28,11 @@ class Design:
     """Standard deviations, with divisor n."""
     baselines: dict[str, str] = field(default_factory=dict)
     """Of each text column, the value that has no indicator."""
-    lookalikes: list[list[str]] = field(default_factory=list)
-    """Values of one text column that differ only in case, in a full stop or in width."""
+    warnings: list[str] = field(default_factory=list)
     constant: list[str] = field(default_factory=list)
     """The columns that are left out, since the intercept stands for them."""
+    noise: float = 0.0
+    """How far the last digits of the file's numbers can move a row of A."""
 
     def in_own_units(self, w: Array) -> dict[str, float]:
         slopes = w / self.scales
@@ -43,22 +48,24 @@ def design_of(table: pd.DataFrame, target: str, features: Sequence[str] | None) 
     _within_limits(len(table), 1 + len(chosen))
     columns = {name: column(table, name) for name in chosen}
     levels = {name: _levels(name, c) for name, c in columns.items() if c.dtype == object}
-    constant = [name for name, cells in columns.items() if (cells == cells.iloc[0]).all()]
+    constant = [name for name, cells in columns.items() if _is_constant(cells)]
     width = 1 + sum(len(levels[n]) - 1 if n in levels else 1 for n in columns if n not in constant)
     if width == 1:
         raise InputError("no feature is left: every column but the target is constant")
     _within_limits(len(table), width)
     design = Design(np.ones((len(table), width), order="F"), constant=constant)
     design.baselines = {name: levels[name][0] for name in levels if name not in constant}
-    design.lookalikes = [group for values in levels.values() for group in _lookalikes(values)]
+    design.warnings = [warning for pair in levels.items() for warning in _warnings(*pair)]
     varying = {name: cells for name, cells in columns.items() if name not in constant}
     for k, (name, x) in enumerate(_features(varying, levels), start=1):
         if name in design.names:
             raise InputError(f"two coefficients would be named {name!r}; rename a column")
+        _refuse_an_outlier(name, x, table)
         mean = x.mean()
         largest = np.abs(x - mean).max()  # Its square could underflow.
         scale = largest * np.sqrt(np.mean(((x - mean) / largest) ** 2))
         design.A[:, k] = (x - mean) / scale
+        design.noise = math.hypot(design.noise, _EPS * np.abs(x).max() / scale)
         design.names.append(name)
         design.means.append(float(mean))
         design.scales.append(float(scale))
@@ -98,12 +105,32 @@ def _levels(name: str, cells: pd.Series) -> list[str]:
     return levels
 
 
-def _lookalikes(levels: list[str]) -> list[list[str]]:
-    groups: dict[str, list[str]] = {}
+def _warnings(name: str, levels: list[str]) -> Iterator[str]:
+    alike: dict[str, list[str]] = {}
     for level in levels:
         key = unicodedata.normalize("NFKC", level).casefold().rstrip(".")
-        groups.setdefault(key, []).append(level)
-    return [group for group in groups.values() if len(group) > 1]
+        alike.setdefault(key, []).append(repr(level))
+        if level.casefold() in MARKS_OF_MISSING:
+            yield f"{level!r} in {name!r} counts as a value, not as missing"
+    for group in (group for group in alike.values() if len(group) > 1):
+        yield f"{' and '.join(group)} count as different values of {name!r}"
+
+
+def _is_constant(cells: pd.Series) -> bool:
+    """But for rounding."""
+    if cells.dtype == object:
+        return bool(cells.nunique() == 1)
+    return bool(cells.max() - cells.min() <= 8 * _EPS * cells.abs().max())
+
+
+def _refuse_an_outlier(name: str, x: Array, table: pd.DataFrame) -> None:
+    distances = np.abs(x - np.median(x))
+    if (far := distances > _FURTHEST * np.median(distances[distances > 0])).any():
+        raise InputError(
+            f"column {name!r} has {x[far][0]:g} in {place(table, far)}, which is over "
+            f"{_FURTHEST:g} times further out than its usual values. If it marks a missing value, "
+            "fill it in; otherwise take the column's logarithm"
+        )
 
 
 def _features(

@@ -1,10 +1,4 @@
-"""The least value of a loss on data, by Newton's method, and whether any point attains it.
-
-Take the logistic or the Poisson loss, and a Newton step δ with every |aᵢ·δ| < 1. The rows' slopes,
-each moved by its curvature times aᵢ·δ, sum to a zero gradient, and keep their signs in the rows
-whose term has no minimum. That rules out a direction in which f falls for ever. So the steps stay
-long if there is no minimiser, and they shrink to 0 if there is one.
-"""
+"""The least value of a loss on data, by Newton's method, and whether any point attains it."""
 
 from typing import NamedTuple
 
@@ -13,13 +7,15 @@ import numpy as np
 from gensmooth.core.arrays import Array
 from gensmooth.problems.data.bounds import Geometry
 from gensmooth.problems.data.losses import Loss
+from gensmooth.problems.data.objective import in_chunks
 from gensmooth.problems.examined import Examined
 from gensmooth.problems.problem import Problem
 
 MOST_STEPS = 300
 _FLAT = 1e-13
-"""The solver is done once a step would gain under this share of the size of f's terms."""
-_SHORT_STEP = 0.1
+"""f is flat to rounding once a step would gain under this share of the size of its terms."""
+_SHORT_STEP = 1e-4
+"""In z. Where f has no minimiser, Newton's steps stay longer than 1."""
 _STEP_SHARES = 0.5 ** np.arange(60)
 
 
@@ -35,38 +31,47 @@ class Fit(NamedTuple):
 
 def fit(problem: Problem, f: Examined, loss: Loss, data: Geometry, y: Array, ridge: float) -> Fit:
     """It stays in the row space, so of all the minimisers it finds the shortest."""
-    basis = data.axes.T / np.hypot(data.values, ridge**0.5)
     w = np.eye(len(problem.x0))[0] * loss.link(y.mean())
     if not (loss.affine_in_y or ridge):
         w = data.least_squares(y)
-    slope, polished = np.empty_like(w), 0
+    basis, slope = data.axes.T / np.hypot(data.values, ridge**0.5), np.empty_like(w)
+    rounding, gain = _FLAT * f.terms, np.inf
     for _ in range(MOST_STEPS):
         value = f.gradient(w, problem.parameters, slope)
-        step = -basis @ _solved(basis.T @ f.hessian(w) @ basis, basis.T @ slope)
-        gain = abs(slope @ step)
-        size = f.terms if loss.affine_in_y else value + _FLAT * f.terms
-        polished += gain <= _FLAT * size
-        if polished == 3:
+        basis = _whitened(basis, data.A, loss.curvature(data.A @ w, y), ridge)
+        step = -basis @ (slope @ basis)
+        gain, before, moves = -slope @ step, gain, data.A @ step
+        if gain <= rounding and not ridge and _falls_for_ever(loss, moves, y):
+            # On the way out f − f* is about the gain, and the logistic loss is never negative.
+            lower = max(value - 10 * rounding, 0.0 if loss.name == "logistic" else -np.inf)
+            return Fit(w, lower, 0.0, False, True, step)
+        settled = gain <= rounding and (not loss.affine_in_y or np.abs(moves).max() < _SHORT_STEP)
+        if settled and gain >= 0.9 * before:
             break
-        # Near the end f is flat to rounding, and the full step is the best.
         trials = (w + share * step for share in _STEP_SHARES)
-        limit = value + _FLAT * size
-        w = next((x for x in trials if f.value(x, problem.parameters) <= limit), w)
-    may_run_off = loss.name in ("logistic", "poisson") and not ridge
-    attained = not (may_run_off and np.abs(data.A @ step).max() > _SHORT_STEP)
-    converged = polished == 3
-    if attained:
-        error = float(np.linalg.norm(slope) * np.linalg.norm(w))
-        return Fit(w, value, error, converged, converged, step)
-    # On the way out f − f* is about the gain, and the logistic loss is never negative.
-    lower = value - 10 * _FLAT * f.terms
-    return Fit(
-        w, max(lower, 0.0) if loss.name == "logistic" else lower, 0.0, False, converged, step
-    )
+        w = next((x for x in trials if f.value(x, problem.parameters) <= value + rounding), w)
+    error = float(np.linalg.norm(slope) * np.linalg.norm(w))
+    return Fit(w, value, error, bool(settled), bool(settled), step)
 
 
-def _solved(hessian: Array, slope: Array) -> Array:
-    """A curvature that rounding has lost counts as the least that it could have kept."""
+def _whitened(basis: Array, A: Array, curvatures: Array, ridge: float) -> Array:
+    """A basis of the same space in which the Hessian is the identity.
+
+    The last one is nearly that, so nearly dependent features lose no digits here.
+    """
+    parts = ((A[rows] @ basis, curvatures[rows] / len(A)) for rows in in_chunks(A))
+    hessian = sum(B.T * weights @ B for B, weights in parts) + ridge * basis[1:].T @ basis[1:]
     values, vectors = np.linalg.eigh(hessian)
-    least = max(np.finfo(float).eps * values[-1], np.finfo(float).tiny)
-    return vectors @ (slope @ vectors / np.maximum(values, least))
+    if not values[-1] > 0:
+        return basis  # A perfect fit under the loss lp.
+    return basis @ vectors / np.sqrt(np.maximum(values, np.finfo(float).eps * values[-1]))
+
+
+def _falls_for_ever(loss: Loss, moves: Array, y: Array) -> bool:
+    """Whether a step that changes each z by `moves` lowers some terms for ever, and raises none."""
+    if loss.name not in ("logistic", "poisson"):
+        return False
+    # A term falls for ever as z → ∞ if its class is 1, and as z → −∞ if its class or count is 0.
+    downhill = np.where(y == 0, -1.0, 1.0 if loss.name == "logistic" else 0.0)
+    wrong_way = np.where(downhill == 0, np.abs(moves), -downhill * moves)
+    return bool(wrong_way.max() < 1e-8 < 0.1 < (downhill * moves).max())

@@ -57,7 +57,7 @@ def _size_of_terms(y: Array, loss: Loss) -> float:
     z = loss.link(y.mean())
     if not loss.affine_in_y:
         return float(np.mean(np.abs(z - y) ** (loss.p - 1) * (np.abs(y) + abs(z))))
-    return float((1 + abs(z)) * (1 + (y.mean() if loss.name == "poisson" else 0)))
+    return float((1 + abs(z)) * (y.mean() if loss.name == "poisson" else 1))
 
 
 def _in_blocks(values: Array) -> Array:

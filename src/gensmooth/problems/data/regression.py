@@ -9,7 +9,7 @@ import pandas as pd
 from gensmooth.core.arrays import Array
 from gensmooth.core.errors import InputError
 from gensmooth.problems.data.bounds import Geometry, proved_ell, proved_mu
-from gensmooth.problems.data.columns import column, place, plain_name
+from gensmooth.problems.data.columns import MARKS_OF_MISSING, column, place, plain_name
 from gensmooth.problems.data.design import Design, design_of
 from gensmooth.problems.data.losses import Loss, loss_named
 from gensmooth.problems.data.newton import Fit, fit
@@ -43,7 +43,8 @@ def regression(
     term, target = loss_named(loss, p), plain_name(target)
     y, classes = _target(table, target, term)
     design = design_of(table, target, None if features is None else [*map(plain_name, features)])
-    geometry, (objective, rows) = Geometry(design.A), objective_of(design.A, y, term, ridge)
+    geometry = Geometry(design.A, design.noise)
+    objective, rows = objective_of(design.A, y, term, ridge)
     start = np.zeros(design.A.shape[1])
     if not objective.value(start, rows) < _LARGEST_VALUE:
         raise InputError(f"the loss overflows at w = 0: rescale {target!r}, or take a smaller p")
@@ -68,6 +69,9 @@ def _target(table: pd.DataFrame, name: str, loss: Loss) -> tuple[Array, list[str
         raise InputError(f"the target {name!r} is constant, so there is nothing to fit")
     if loss.name == "logistic" and len(values) == 2 and set(values) != {0, 1}:
         classes = sorted(values)
+        if marks := [v for v in classes if str(v).casefold() in MARKS_OF_MISSING]:
+            where = place(table, cells == marks[0])
+            raise InputError(f"the target {name!r} seems to be missing in {where}: {marks[0]!r}")
         shown = [v if isinstance(v, str) else f"{v:g}" for v in classes]
         return (cells == classes[1]).to_numpy(float), shown
     needs = f"the {loss.name} loss needs {loss.needs or 'numbers'}, and the target {name!r}"
