@@ -132,7 +132,8 @@ def test_the_listing_has_every_theorem(example, capsys):
 def test_a_point_that_a_line_search_rejects_has_not_left_the_box(example):
     search = "eta = 1.0\n    while f.value(s.x - eta * s.g) > f.value(s.x):\n        eta /= 2"
     file, _ = example("eta = 1 / (2 * f.ell(2 * s.u))", search)
-    answer = gensmooth.check("cosh(x) - 1", "x=3", ell="1 + u", theorem=file, max_steps=100)
+    on_a_box = {"ell": "20", "box": "-3.5:3.5"}
+    answer = gensmooth.check("cosh(x) - 1", "x=3", theorem=file, max_steps=100, **on_a_box)
     assert answer.theorems["mine"].reason.endswith("on the box only")
 
 

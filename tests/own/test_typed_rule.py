@@ -91,9 +91,11 @@ def test_a_bound_that_is_attained_holds_and_a_hair_less_does_not(own):
 
 
 def test_a_run_that_leaves_the_box_is_still_seen_to_fail(own):
-    found = own(step="2", bound="100/T", box="-9:9")
+    found = own(COSH | {"ell": "20", "box": "-3.5:3.5"}, step="2", bound="100/T")
     assert (found["verdict"], found["first_failure"]) == ("violated", 1)
     assert "leaves the box at step 1" in found["reason"]
+    everywhere = own(COSH | {"box": "-3.5:3.5"}, step="2", bound="100/T")
+    assert everywhere["reason"].endswith("on the whole domain")
 
 
 @pytest.mark.parametrize(

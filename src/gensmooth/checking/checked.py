@@ -139,7 +139,9 @@ def _apply_each(
 @np.errstate(all="ignore")
 def apply(theorem: Statement, found: Diagnosis, settings: Claims) -> Application:
     hypotheses = theorem.parts.HYPOTHESES
-    problem = problem_for(found, hypotheses)
+    # A conjecture runs past the walls anyway, so they matter only if a hypothesis ends there.
+    walled = found.box_is_given and not theorem.conjecture
+    problem = problem_for(replace(found, box_is_given=walled), hypotheses)
     if (obstacle := _obstacle(theorem, found)) or problem is None:
         return Application(Outcome(Verdict.NOT_APPLICABLE, obstacle))
     if theorem.kind == "stochastic":
