@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import sympy as sp
 
 from gensmooth.checking.diagnosis import lemma
 from gensmooth.checking.diagnosis.everywhere.words import named, say
 from gensmooth.checking.diagnosis.findings import Diagnosis, Fact, Facts, Global, Smoothness
+from gensmooth.checking.language.printing import as_printed
 from gensmooth.checking.settings import DataProblem
 from gensmooth.core.arrays import Array
 from gensmooth.core.checks import ROUNDING
@@ -123,7 +123,7 @@ def _statement(settings: DataProblem, found: Regression) -> Math:
         target = f"1 if {target} is {found.classes[1]} and otherwise 0"
     ridge = say("")
     if settings.ridge:
-        weight = named(sp.Rational(repr(settings.ridge)) / 2, {})
+        weight = named(as_printed(settings.ridge) / 2, {})
         ridge = say(" Add ${}$ times the sum of the features' squared coefficients.", weight)
     return say(
         "Let $f(w)$ be the mean of {} over the {} rows of the data. Here $y$ is {}, $z = a·w$, and "

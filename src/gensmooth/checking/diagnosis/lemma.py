@@ -5,6 +5,7 @@ import sympy as sp
 from gensmooth.checking.diagnosis.everywhere.claims import as_formula
 from gensmooth.checking.diagnosis.everywhere.words import listed, named, say, shown
 from gensmooth.checking.diagnosis.findings import Global, Smoothness
+from gensmooth.checking.language.printing import as_printed
 from gensmooth.checking.language.statement import Function, u
 from gensmooth.core.smoothness import Ell
 from gensmooth.problems.symbolic.functions import Extreme
@@ -65,4 +66,4 @@ def _domain(f: Function) -> Math:
 
 
 def _number(x: float) -> Math:
-    return named(sp.Rational(repr(float(x))), {})
+    return named(as_printed(x), {})

@@ -11,6 +11,7 @@ from gensmooth.checking.diagnosis import kinks
 from gensmooth.checking.diagnosis.findings import AGREES, Fact, apart, round_up
 from gensmooth.checking.diagnosis.landscape import Landscape, shortened
 from gensmooth.checking.diagnosis.minimum import Lowest
+from gensmooth.checking.language.printing import as_printed
 from gensmooth.core.arrays import Array
 from gensmooth.problems.region import EVERYWHERE, Box
 from gensmooth.problems.symbolic.graph import at_point
@@ -64,7 +65,7 @@ def _reaches_floor(land: Landscape, low: Lowest) -> bool:
     """In exact arithmetic, at the point as it is printed."""
     if not low.lower <= low.floor:
         return False
-    exact = [sp.Rational(repr(float(x))) for x in low.point]
+    exact = [as_printed(x) for x in low.point]
     return at_point(land.f.expression, land.f.symbols, exact) == sp.Rational(low.floor)
 
 

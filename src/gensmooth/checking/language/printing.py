@@ -9,6 +9,11 @@ def written(expression: sp.Expr, names: Mapping[sp.Symbol, str]) -> str:
     return str(_Printer(names).doprint(with_decimals(expression))).replace("**", "^")
 
 
+def as_printed(x: float) -> sp.Rational:
+    """The shortest decimal of a float, exactly: 1/10 for 0.1."""
+    return sp.Rational(repr(float(x)))
+
+
 def with_decimals(expression: sp.Expr) -> sp.Expr:
     """For printing: 0.1 in place of 1/10, where the decimal is exact."""
     decimals = {

@@ -11,10 +11,10 @@ import pandas as pd
 from gensmooth.core.arrays import Array
 from gensmooth.core.errors import InputError
 from gensmooth.problems.data.columns import MARKS_OF_MISSING, MOST_CELLS, column, place, plain_name
+from gensmooth.problems.differences import EPS
 
 MOST_COEFFICIENTS = 500
 INTERCEPT = "(intercept)"
-_EPS = float(np.finfo(float).eps)
 _FURTHEST = 1e7
 """From the median, in typical distances. Beyond it, standardising flattens the other rows."""
 
@@ -65,7 +65,7 @@ def design_of(table: pd.DataFrame, target: str, features: Sequence[str] | None) 
         largest = np.abs(x - mean).max()  # Its square could underflow.
         scale = largest * np.sqrt(np.mean(((x - mean) / largest) ** 2))
         design.A[:, k] = (x - mean) / scale
-        design.noise = math.hypot(design.noise, _EPS * np.abs(x).max() / scale)
+        design.noise = math.hypot(design.noise, EPS * np.abs(x).max() / scale)
         design.names.append(name)
         design.means.append(float(mean))
         design.scales.append(float(scale))
@@ -120,7 +120,7 @@ def _is_constant(cells: pd.Series) -> bool:
     """But for rounding."""
     if cells.dtype == object:
         return bool(cells.nunique() == 1)
-    return bool(cells.max() - cells.min() <= 8 * _EPS * cells.abs().max())
+    return bool(cells.max() - cells.min() <= 8 * EPS * cells.abs().max())
 
 
 def _refuse_an_outlier(name: str, x: Array, table: pd.DataFrame) -> None:

@@ -8,6 +8,7 @@ from gensmooth.core.arrays import Array
 from gensmooth.problems.data.bounds import Geometry
 from gensmooth.problems.data.losses import Loss
 from gensmooth.problems.data.objective import in_chunks
+from gensmooth.problems.differences import EPS
 from gensmooth.problems.examined import Examined
 from gensmooth.problems.problem import Problem
 
@@ -64,7 +65,7 @@ def _whitened(basis: Array, A: Array, curvatures: Array, ridge: float) -> Array:
     values, vectors = np.linalg.eigh(hessian)
     if not values[-1] > 0:
         return basis  # A perfect fit under the loss lp.
-    return basis @ vectors / np.sqrt(np.maximum(values, np.finfo(float).eps * values[-1]))
+    return basis @ vectors / np.sqrt(np.maximum(values, EPS * values[-1]))
 
 
 def _falls_for_ever(loss: Loss, moves: Array, y: Array) -> bool:

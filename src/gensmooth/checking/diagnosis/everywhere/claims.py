@@ -8,6 +8,7 @@ from gensmooth.checking.certify.orders import t
 from gensmooth.checking.certify.series import CELLS
 from gensmooth.checking.certify.tail import resolved
 from gensmooth.checking.certify.tape import Tape
+from gensmooth.checking.language.printing import as_printed
 from gensmooth.checking.language.statement import u
 from gensmooth.core.smoothness import Ell
 from gensmooth.problems.symbolic.derivatives import Derivatives
@@ -37,7 +38,7 @@ def is_increasing(claim: sp.Expr) -> bool:
 
 def as_formula(ell: Ell) -> sp.Expr:
     """A power, with the numbers that are printed."""
-    L0, Lrho = (sp.Rational(repr(float(constant))) for constant in (ell.L0, ell.Lrho))
+    L0, Lrho = (as_printed(constant) for constant in (ell.L0, ell.Lrho))
     simple = sp.Rational(ell.rho).limit_denominator(1000)
     return L0 + Lrho * u ** (simple if float(simple) == ell.rho else sp.Float(ell.rho, 17))
 

@@ -22,6 +22,7 @@ from gensmooth.checking.diagnosis.everywhere.end import End, from_here_on
 from gensmooth.checking.diagnosis.everywhere.line import exact_ends
 from gensmooth.checking.diagnosis.everywhere.words import listed, say, shown
 from gensmooth.checking.diagnosis.landscape import Landscape, simplest
+from gensmooth.checking.language.printing import as_printed
 from gensmooth.checking.language.statement import u
 from gensmooth.core.arrays import Array
 from gensmooth.core.smoothness import Ell
@@ -156,7 +157,7 @@ class OneVariable(Argument):
 def at_a_kink(land: Landscape, point: Array) -> Math:
     f = land.f
     where = (
-        say("${} = {}$", shown(f, x), shown(f, sp.Rational(repr(float(value)))))
+        say("${} = {}$", shown(f, x), shown(f, as_printed(value)))
         for x, value in zip(f.symbols, point, strict=True)
     )
     reason = "$f$ has a kink at {}, where its gradient jumps or has no Lipschitz constant."

@@ -17,6 +17,7 @@ from gensmooth.checking.diagnosis.everywhere.search import argument_for
 from gensmooth.checking.diagnosis.everywhere.words import named, say
 from gensmooth.checking.diagnosis.findings import UNDECIDED, Fact, Global
 from gensmooth.checking.diagnosis.landscape import Cloud, Landscape
+from gensmooth.checking.language.printing import as_printed
 from gensmooth.core.arrays import Array
 from gensmooth.core.errors import InputError
 from gensmooth.core.smoothness import Ell
@@ -93,7 +94,7 @@ class Proof:
             return convex, mu
         everywhere = partial(Fact, status="certified", region=EVERYWHERE)
         with _may_fail():
-            if mu.value and argument.curves_by(sp.Rational(repr(float(mu.value)))):
+            if mu.value and argument.curves_by(as_printed(mu.value)):
                 return everywhere(True), everywhere(mu.value)
         with _may_fail():
             if argument.curves_by(sp.S.Zero):
