@@ -126,7 +126,7 @@ DESCENT_LEMMA = """
 
 @pytest.mark.parametrize("eta", ["1 / problem.ell(0)", "float(1 / problem.ell(0))"])
 def test_true_claims_that_cancel_to_nothing_stand(attack, eta):
-    assert attack(DESCENT_LEMMA % eta, ell="3").as_json()["verdict"] == "holds"
+    assert attack(DESCENT_LEMMA % eta, ell="3").as_json()["verdict"] == "unbroken"
 
 
 def test_a_float_in_the_precise_run_does_not_break_a_true_bound(attack):

@@ -81,7 +81,7 @@ def shown(found: dict[str, Finding]) -> Finding:
 
 
 def outcome_of(found: dict[str, Finding]) -> Outcome:
-    """Only what mpmath confirms is a violation."""
+    """The attack's verdict. Only what mpmath confirms is a violation, and nothing is proved."""
     unmet = judge("", shown(found).run.hypotheses.values(), [])
     if failure := shown(found).counterexample:
         return Outcome(Verdict.VIOLATED, f"{failure.claim} fails at step {failure.step}")
@@ -91,7 +91,7 @@ def outcome_of(found: dict[str, Finding]) -> Outcome:
         return Outcome(Verdict.INCONCLUSIVE, "; ".join(doubts))
     if len(found) == 1 and found[LAST].bound == np.inf:
         return Outcome(Verdict.INCONCLUSIVE, "there is no finite bound to check")
-    return Outcome(Verdict.HOLDS)
+    return Outcome(Verdict.UNBROKEN)
 
 
 def _why_no_run(target: Target, problem: Problem) -> str:

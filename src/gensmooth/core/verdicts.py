@@ -1,4 +1,4 @@
-"""The four verdicts, and how several make one."""
+"""The verdicts, and how several make one."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -11,6 +11,8 @@ class Verdict(StrEnum):
     VIOLATED = "violated"
     NOT_APPLICABLE = "not applicable"
     INCONCLUSIVE = "inconclusive"
+    UNBROKEN = "unbroken"
+    """Of a claim on a whole class: a search found no counterexample, and there is no proof."""
     HOLDS = "holds"
 
 
