@@ -7,7 +7,7 @@ import numpy as np
 
 from gensmooth.checking.diagnosis.findings import Diagnosis, Fact
 from gensmooth.problems.problem import Problem
-from gensmooth.problems.region import EVERYWHERE, Box
+from gensmooth.problems.region import EVERYWHERE, Box, contains
 
 
 def _needed(found: Diagnosis, hypotheses: Collection[str]) -> dict[str, Fact]:
@@ -44,5 +44,6 @@ def problem_for(found: Diagnosis, hypotheses: Collection[str]) -> Problem | None
     if problem is None or not isinstance(problem.region, Box):
         return problem
     if found.box_is_given or rests_on_the_box(found, hypotheses):
-        return problem
+        is_outside = problem.x_star is not None and not contains(problem.region.sides, problem.x_star)
+        return replace(problem, x_star=None) if is_outside else problem
     return replace(problem.within(problem.region.widened(np.inf)), region=EVERYWHERE)

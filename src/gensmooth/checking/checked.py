@@ -23,6 +23,7 @@ from gensmooth.core.checks import tallies
 from gensmooth.core.errors import InputError
 from gensmooth.core.records import Record
 from gensmooth.core.verdicts import Outcome, Verdict
+from gensmooth.problems.problem import Problem
 from gensmooth.problems.region import Sampled
 from gensmooth.verify.finding import built_in
 from gensmooth.verify.hypotheses import NAMES
@@ -142,7 +143,7 @@ def apply(theorem: Statement, found: Diagnosis, settings: Claims) -> Application
     # A conjecture runs past the walls anyway, so they matter only if a hypothesis ends there.
     walled = found.box_is_given and not theorem.conjecture
     problem = problem_for(replace(found, box_is_given=walled), hypotheses)
-    if (obstacle := _obstacle(theorem, found)) or problem is None:
+    if (obstacle := _obstacle(theorem, found, problem)) or problem is None:
         return Application(Outcome(Verdict.NOT_APPLICABLE, obstacle))
     if theorem.kind == "stochastic":
         budget = settings.max_steps or 1 + found.affordable_draws // settings.seeds
@@ -185,9 +186,9 @@ def as_json(theorem: Statement, result: Application) -> dict[str, Any]:
     }
 
 
-def _obstacle(theorem: Statement, found: Diagnosis) -> str:
+def _obstacle(theorem: Statement, found: Diagnosis, problem: Problem | None) -> str:
     """Why the theorem does not apply, if it does not."""
-    if found.problem is None:
+    if problem is None:
         return found.obstacle
     convex, x_star = found.facts.convex, found.facts.x_star
     no_minimiser = x_star.note.partition(":")[0] if found.data else x_star.note
@@ -201,7 +202,7 @@ def _obstacle(theorem: Statement, found: Diagnosis) -> str:
         "at most linear ℓ": "ℓ grows faster than u",
         "start in the domain": "f − f* or the gradient overflows at the start",
     }
-    for check in theorem.hypotheses(found.problem):
+    for check in theorem.hypotheses(problem):
         if check.failures:
             return reasons.get(check.name, f"hypothesis fails: {check.name}")
     if theorem.measure.accuracy == "gap" and not found.f_star_is_exact:

@@ -128,7 +128,8 @@ def power(x: Interval, exponent: float) -> Interval:
         x = _at_least(x, 0.0)
     if exponent == 2:
         return _signed(outward(x.low * x.low, x.high * x.high), True)
-    return odd(lambda v: np.power(v, exponent))(x)
+    low, high = odd(lambda v: np.power(v, exponent))(x)
+    return Interval(np.where(x.low >= 1, np.maximum(low, 1.0), low), high)
 
 
 def _at_least(x: Interval, least: float) -> Interval:

@@ -15,7 +15,7 @@ from gensmooth.checking.certify.tape import Tape
 from gensmooth.core.arrays import Array
 from gensmooth.problems.formula import Formula
 from gensmooth.problems.symbolic.derivatives import Derivatives
-from gensmooth.problems.symbolic.functions import Abs, sign
+from gensmooth.problems.symbolic.functions import Abs, maximum, sign
 from gensmooth.problems.symbolic.graph import parts, substituted
 
 # The symbolic work is done once for each switch, so it is limited by switches times parts.
@@ -24,13 +24,18 @@ _SMALL_FORMULA = 2000
 
 
 def jump_switches(f: Formula) -> list[sp.Expr]:
-    """Each u such that the gradient holds sign(u), unless its factor is exactly 0 where u is."""
+    """Each u at whose zeros the gradient may jump.
+
+    It holds sign(u) with a factor that is not exactly 0 there, or it divides by |u|.
+    """
     every = parts(f.partials)
     signs = [e for e in every if isinstance(e, sp.sign)]
+    divisors = [e.base for e in every if e.is_Pow and e.exp.is_negative]
+    under_a_line = [e.args[0] for e in divisors if isinstance(e, sp.Abs)]
     if len(signs) * len(every) > _SYMBOLIC_WORK:
-        return [s.args[0] for s in signs]
+        return under_a_line + [s.args[0] for s in signs]
     slopes = Derivatives()
-    return [
+    return under_a_line + [
         s.args[0]
         for s in signs
         if not all(_on_switch(slopes.of(partial, s), s.args[0]) == 0 for partial in f.partials)
@@ -68,7 +73,9 @@ def _curvature_is_unbounded(f: Formula, cell: Interval, a: Array, b: Array) -> b
     every, t = parts(diagonal), sp.Symbol("size", positive=True)
     if len(every) > _SMALL_FORMULA:
         return False
-    for u in (e.args[0] for e in every if isinstance(e, sp.Abs)):
+    sizes = [(e, e.args[0]) for e in every if isinstance(e, sp.Abs)]
+    sizes += [(e, sum(e.args)) for e in every if isinstance(e, maximum) and 0 in e.args]
+    for equal_to_u, u in sizes:
         switch = Tape([u], f.variables)
         ends = switch.at(np.array([a, b]))
         if not (ends.low.max() > 0 > ends.high.min() and np.isfinite(switch(cell).magnitude)):
@@ -79,7 +86,7 @@ def _curvature_is_unbounded(f: Formula, cell: Interval, a: Array, b: Array) -> b
         for entry in diagonal:
             # On the side where u > 0.
             power, factor = _leading_power(
-                substituted(entry, {Abs(u): t, sign(u): sp.S.One, u: t}), t
+                substituted(entry, {equal_to_u: t, Abs(u): t, u: t} | {sign(k * u): sp.S(k) for k in (1, -1)}), t
             )
             size = iv.absolute(Tape([factor], [*f.variables, t])(cell_and_size))
             if power < 0 < size.low.item():

@@ -206,7 +206,7 @@ def first_obstacle(smoothness: Smoothness, facts: Facts) -> str:
     if smoothness.status in ("refuted", "undecided"):
         return f"ℓ-smoothness is {smoothness.status}"
     if not facts.domain.value:
-        return "f is not closed"
+        return "the domain is undecided" if facts.domain.value is None else "f is not closed"
     if facts.f_star.status == "refuted":
         return "the supplied f* is refuted"
     if facts.f_star.value is None:

@@ -49,15 +49,15 @@ def _diagnose(
     f = land.f
     value, g0 = _at_start(land)
     path = minimum.path_from(land, f.x0)
-    if not (boxes := _boxes(land, path, given_box)):
+    supplied = []
+    if x_star is not None and land.piece.contains(x_star[None]):
+        supplied = [minimum.path_from(land, x_star)]
+    if not (boxes := _boxes(land, path, supplied, given_box)):
         return undiagnosed(settings, "no box around the start is proved to lie in the domain")
     domain = _domain(land, boxes[0])
     visited = np.array([f.x0, *iterates])
     visited = visited[land.piece.contains(visited)]
-    paths = [path, visited]
-    if x_star is not None and land.piece.contains(x_star[None]):
-        paths.append(minimum.path_from(land, x_star))
-    low = minimum.lowest(land, boxes[0], paths)
+    low = minimum.lowest(land, boxes[0], [*supplied, path, visited], bool(supplied))
     end = path[contains(boxes[0], path)][-1]
     cloud = land.cloud(boxes, np.vstack([visited, end, low.point if low.attained else end]))
 
@@ -90,7 +90,7 @@ def _diagnose(
         usable = minimiser.value is not None and optimum.attains(low, f_star)
         problem = Problem(
             "f", boxed, f.x0, smoothness.ell, f_star.value,
-            x_star=low.point if usable and contains(box, low.point) else None,
+            x_star=low.point if usable else None,
             convex=bool(convex.value),
             mu=mu.value or 0.0,
             f_star_error=_gap_error(land, low, box, np.vstack([end, visited[1:]])),
@@ -173,7 +173,8 @@ def _at_start(land: Landscape) -> tuple[float, float]:
     return float(value), float(np.hypot.reduce(gradient, initial=0.0))
 
 
-def _boxes(land: Landscape, path: Array, given: Array | None) -> list[Array]:
+def _boxes(land: Landscape, path: Array, supplied: list[Array], given: Array | None) -> list[Array]:
+    """From wide to tight. They hold the descent from the start, and the user's x* if it is one."""
     if given is not None:
         if np.abs(given).max() > LARGEST:
             raise InputError(f"the box must lie within ±{LARGEST:g}, or squares overflow")
@@ -188,7 +189,8 @@ def _boxes(land: Landscape, path: Array, given: Array | None) -> list[Array]:
         near = np.abs(path - x0).max(axis=1) <= 10 * min(1 + np.abs(x0).max(), 4 * land.length)
         well_inside = (land.margins(path) >= land.margins(x0[None]) / 100).all(axis=1)
         path = path[np.logical_and.accumulate(near & well_inside)]
-    boxes = region.default_boxes(land, path)
+    minimisers = [other[-1:] for other in supplied if minimum.is_stationary(land, other[-1:])]
+    boxes = region.default_boxes(land, np.vstack([path, *minimisers]))
     # The wide box has one width for all variables, which is too much for a small one.
     if boxes[1:] and not np.all(abs(land.derivative(2, land.scatter(boxes[0], [1], 64))) < LARGEST):
         return boxes[1:]
@@ -205,8 +207,12 @@ def _conditions(land: Landscape) -> str:
 def _domain(land: Landscape, box: Array) -> Fact:
     if not land.f.domain:
         return Fact(True, "certified", "everywhere", EVERYWHERE)
-    if (point := region.open_boundary(land, box)) is not None:
-        note = f"{_conditions(land)}; f is not closed: it does not tend to +∞ at {land.f.at(point)}"
+    if (edge := region.open_boundary(land, box)) is not None:
+        where = land.f.at(edge.point)
+        if not edge.is_final:
+            note = f"{_conditions(land)} is examined; f stays finite at {where}, and may go on"
+            return Fact(None, "undecided", note)
+        note = f"{_conditions(land)}; f is not closed: it does not tend to +∞ at {where}"
         return Fact(False, "sampled", note)
     return Fact(True, "sampled", f"{_conditions(land)}; f tends to +∞ at every pole or edge found")
 

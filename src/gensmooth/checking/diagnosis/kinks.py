@@ -21,6 +21,7 @@ from gensmooth.checking.diagnosis.landscape import SCALES, Landscape, scaled, sh
 from gensmooth.core.arrays import Array
 from gensmooth.problems.formula import Formula
 from gensmooth.problems.region import contains
+from gensmooth.problems.symbolic.functions import Extreme
 from gensmooth.problems.symbolic.graph import at_point, parts
 
 _SWITCHES_SEARCHED = 6
@@ -43,17 +44,22 @@ jump_switches = cache(singular.jump_switches)
 
 def find(land: Landscape, box: Array) -> Kink | None:
     """A difference quotient that grows as its step shrinks proposes a point for the proof."""
-    powers = (e for e in parts([land.formula.expression]) if e.is_Pow and not e.exp.is_Integer)
+    # The gradient shows the roots that asin, acos and acosh hide.
+    every = parts([land.formula.expression, *land.formula.partials])
+    powers = (e for e in every if e.is_Pow and not e.exp.is_Integer)
     roots = [power.base for power in powers if not power.base.is_number]
     fine = np.maximum(1e-10 * np.ptp(box, axis=1), 2e-14 * np.abs(box).max(axis=1))
     fine *= land.rng.uniform(0.5, 1, len(box))
     unproved = None
-    for points in islice(
-        _zeros(land, [*jump_switches(land.formula), *roots], box), _SWITCHES_SEARCHED
-    ):
+    # A base such as max(x, 0) is 0 on a whole side, and only its switch marks the kink.
+    inner = [e.args[0] - e.args[1] for e in parts(roots) if isinstance(e, Extreme)]
+    switches = [*jump_switches(land.formula), *inner, *roots]
+    for points in islice(_zeros(land, switches, box), _SWITCHES_SEARCHED):
         points = points[:: 1 + len(points) // _POINTS_PER_SEAM]
-        near, far = (_change(land, points, width * fine) for width in (1, 1e5))
-        for point in points[1e5 * near.low > 1.05 * far.high][:2]:
+        near, far, further = (_change(land, points, width * fine) for width in (1, 1e5, 1e7))
+        # In acosh(1 + x²), rounding hides the jump at the shortest step.
+        jumps = ~(near.low > 0) & (far.low > further.high / 2)
+        for point in points[(1e5 * near.low > 1.05 * far.high) | jumps][:2]:
             a, b = np.clip([point - fine, point + fine], *box.T)
             proved = singular.has_kink(land.enclosure, land.formula, a, b)
             kink = Kink(shortened(point, fine), proved or _kink_on_a_line(land, box, point, fine))

@@ -3,12 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
+import sympy as sp
 
 from gensmooth.checking.certify.bisection import WORK, maximise
 from gensmooth.checking.certify.enclosure import Bounds
-from gensmooth.checking.certify.intervals import Interval, negative
+from gensmooth.checking.certify.intervals import Interval, negative, norm
 from gensmooth.checking.diagnosis.landscape import Landscape, scaled, simplest
 from gensmooth.core.arrays import Array
+from gensmooth.problems.symbolic.functions import Extreme
+from gensmooth.problems.symbolic.graph import at_point, parts
 
 FAR_SCALES = [1, 1, 1, 4, 4, 16, *(100.0**k for k in range(1, 17))]
 # A lowest point more remote than this is taken as a sign that there is none.
@@ -17,6 +20,9 @@ OUT_OF_SIGHT = 1e10
 _WELL_SEARCHES = [(64, WORK / 8), (64**2, WORK / 16), (64**4, WORK / 16)]
 # Under this, a number may be all that underflow has left of it.
 _UNDERFLOW = 1e-290
+# A descent stops short of a flat minimum, so distances within this share count as the same.
+_SAME_DISTANCE = 1e-3
+_ROUNDS_TOWARDS_THE_START = 12
 
 
 @dataclass(frozen=True)
@@ -74,13 +80,20 @@ def path_from(land: Landscape, start: Array) -> Array:
     path = path[land.piece.allows(path)]
     end = path[-1:]
     height, slope = land.heights(end).high, _gradient_norm(land, end)
+    # Another minimiser may be simpler, but it would change R, and with it every bound.
+    reach = _SAME_DISTANCE * _distances(land, end) if is_stationary(land, end) else np.inf
 
     def as_good(points: Array) -> Array:
         no_higher = land.heights(points).high <= height + 1e-15 * np.abs(height)
         no_steeper = (_gradient_norm(land, points) <= slope) | _is_flat(land, points)
-        return no_higher & no_steeper & land.piece.joins(end, points)
+        is_near = np.hypot.reduce(points - end, axis=1, initial=0.0) <= reach
+        return no_higher & no_steeper & is_near & land.piece.joins(end, points)
 
     return np.vstack([path, simplest(end[0], as_good)])
+
+
+def _distances(land: Landscape, points: Array) -> Array:
+    return np.hypot.reduce(points - land.f.x0, axis=1, initial=0.0)
 
 
 def _is_flat(land: Landscape, points: Array) -> Array:
@@ -106,11 +119,32 @@ def is_stationary(land: Landscape, points: Array) -> Array:
     underflows = (largest > 0) & (np.maximum(largest, np.abs(values).max(axis=1)) < _UNDERFLOW)
     further = points + np.where(way == 0, 0.1 * scale[:, None], way / 2)
     cancels = _is_flat(land, further) & (blur[:, 0] > 0) & (largest > _UNDERFLOW)
-    return np.isfinite(slopes + blur).all(axis=1) & inside & small & ~underflows & ~cancels
+    # Next to the 0/0 of sin(x)/x, the rounding error is as large as the slopes elsewhere.
+    # It is taken a hair to one side, since on the switch of an abs it covers both branches.
+    aside = land.enclosure.gradients_at(points + 1e-15 * (size + scale)[:, None])
+    elsewhere = (norm(land.enclosure.gradients_at(x)).high for x in (points - way, further))
+    swamped = np.linalg.norm(aside.high - aside.low, axis=1) > 1e-3 * np.fmax(*elsewhere) + _UNDERFLOW
+    doubtful = underflows | cancels | swamped
+    doubtful[doubtful] = ~_is_on_a_plateau(land, points[doubtful])
+    return np.isfinite(slopes + blur).all(axis=1) & inside & small & ~doubtful
 
 
-def lowest(land: Landscape, box: Array, paths: list[Array]) -> Lowest:
-    """The end of the first path is preferred, unless the search finds a lower point."""
+def _is_on_a_plateau(land: Landscape, points: Array) -> Array:
+    """Whether the gradient is exactly 0, as an abs, max or min can make it on a whole region."""
+    flat, partials = np.zeros(len(points), dtype=bool), land.formula.partials
+    if any(isinstance(e, Extreme | sp.Abs) for e in parts(partials)):
+        moderate = np.abs(points).max(axis=1) < OUT_OF_SIGHT
+        for k in np.flatnonzero(moderate & _is_flat(land, points))[: land.affordable(32, 2e3)]:
+            exact = list(map(sp.Rational, points[k]))
+            flat[k] = all(at_point(slope, land.f.symbols, exact) == 0 for slope in partials)
+    return flat
+
+
+def lowest(land: Landscape, box: Array, paths: list[Array], is_supplied: bool = False) -> Lowest:
+    """The lowest point found. Of several minimisers it is the nearest to the start.
+
+    With `is_supplied`, the first path comes from the user's x*, and its end is preferred.
+    """
     everywhere = np.full((1, len(box)), np.inf)
     floor = np.fmax(land.enclosure.values(Interval(-everywhere, everywhere)).low.item(), -np.inf)
     starts = _starts(land, box)
@@ -139,9 +173,39 @@ def lowest(land: Landscape, box: Array, paths: list[Array]) -> Lowest:
     point = path_from(land, points[best])[-1] if in_sight and best else points[best]
     if unbounded:
         point = _simple_and_deep(land, point, heights[best])
-    lower, upper = (end.item() for end in land.heights(point[None]))
     attained = bool(in_sight and is_stationary(land, point[None]))
+    if attained and (best or not is_supplied):
+        found = np.vstack([*(path[-1] for path in paths), ends])
+        point = _nearest_minimiser(land, point, found, tolerance)
+    lower, upper = (end.item() for end in land.heights(point[None]))
     return Lowest(point, lower, upper, attained, bool(unbounded), float(floor), float(tolerance))
+
+
+def _nearest_minimiser(land: Landscape, point: Array, others: Array, tolerance: float) -> Array:
+    """Of the point and the others that are as low, and of descents from between it and the start.
+
+    Each round of those descents slides further along a valley or a plateau of minimisers.
+    """
+    x0, level = land.f.x0, land.heights(point[None]).high + tolerance
+    shares = np.r_[np.linspace(1 / 16, 15 / 16, 15), 2.0 ** -np.arange(5, 10)][:, None]
+
+    def is_better(points: Array) -> Array:
+        is_nearer = _distances(land, points) < (1 - _SAME_DISTANCE) * _distances(land, point[None])
+        is_as_low = land.heights(points).high <= level
+        return is_nearer & is_as_low & land.piece.allows(points) & is_stationary(land, points)
+
+    for _ in range(land.affordable(_ROUNDS_TOWARDS_THE_START, 1e4)):
+        between = point + shares * (x0 - point)
+        between = between[land.piece.joins(x0[None], between)]
+        if len(between):
+            others = np.vstack([others, descend(land, between, land.affordable(200, 5e5))[-1]])
+        if not len(better := others[is_better(others)]):
+            break
+        nearest = path_from(land, better[_distances(land, better).argmin()])[-1:]
+        if not is_better(nearest):
+            break
+        point, others = nearest[0], nearest
+    return point
 
 
 def _simple_and_deep(land: Landscape, point: Array, height: float) -> Array:

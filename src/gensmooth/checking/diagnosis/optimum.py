@@ -97,9 +97,15 @@ def attains(low: Lowest, f_star: Fact) -> bool:
     return low.attained and comes_down_to(low, f_star)
 
 
+def _has_a_value(land: Landscape, point: Array) -> bool:
+    return bool(np.isfinite(land.heights(point[None]).magnitude))
+
+
 def minimiser(land: Landscape, low: Lowest, f_star: Fact, supplied: Array | None) -> Fact:
     if supplied is not None:
-        if np.any(land.margins(supplied[None]) <= 0):
+        least_margin = np.fmin.reduce(land.margins(supplied[None])[0], initial=np.inf)
+        # Where the base of a root is 0, f has a value.
+        if least_margin < 0 or (least_margin == 0 and not _has_a_value(land, supplied)):
             return Fact(None, "refuted", "the supplied x* is outside the domain")
         if not land.piece.contains(supplied[None]):
             note = "the supplied x* is not proved to lie in the start's piece of the domain"

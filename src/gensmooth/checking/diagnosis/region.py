@@ -1,5 +1,7 @@
 """Boxes inside a formula's domain, and what f does at the boundary."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from gensmooth.checking.certify.intervals import exactly
@@ -57,7 +59,15 @@ def _short(box: Array, core: Array, outwards: int) -> Array:
     return rounded
 
 
-def open_boundary(land: Landscape, box: Array) -> Array | None:
+class Edge(NamedTuple):
+    """A point at which one of the domain's conditions falls to 0."""
+
+    point: Array
+    is_final: bool
+    """Whether a condition is negative just past it. Otherwise f may be defined there too."""
+
+
+def open_boundary(land: Landscape, box: Array) -> Edge | None:
     """A point of the boundary at which f does not tend to +∞, if the rays find one."""
     x0 = land.f.x0
     rays = land.rng.standard_normal((64, len(box))) * np.ptp(box, axis=1)
@@ -77,5 +87,7 @@ def open_boundary(land: Landscape, box: Array) -> Array | None:
     rows = zip(edges, heights.high.reshape(-1, 11), resolved.reshape(-1, 11), strict=True)
     for edge, values, usable in rows:
         if usable.sum() >= 3 and levels_off(*values[usable][-3:]):
-            return shortened(edge, 1e-7 * np.ptp(box, axis=1))
+            past = edge + np.outer([1e-9, 1e-6, 1e-3], edge - x0)
+            is_final = bool(np.any(land.margins(past) < 0))
+            return Edge(shortened(edge, 1e-7 * np.ptp(box, axis=1)), is_final)
     return None

@@ -71,7 +71,8 @@ def _mu(land: Landscape, cloud: Cloud, box: Array, least: LeastCurvature, mu: fl
     if mu:
         return Fact(mu, "certified", region=Box(box)) if proved >= mu else Fact(mu, "supplied")
     typical = np.median(cloud.curvature) if len(cloud.points) else 0.0
-    vanishes = seen < 1e-250 or (proved <= 0 and seen <= 1e-9 * typical)
+    is_rounding = land.enclosure.at(least.point[None]).lowest.low.item() <= 0
+    vanishes = seen < 1e-250 or (proved <= 0 and (is_rounding or seen <= 1e-9 * typical))
     if vanishes or seen < least.in_box / 100 or mu == 0:
         point, value = _witness(land, least, under=1.001 * seen + 1e-300)
         size = "all but 0" if vanishes or seen < 1e-9 * typical else f"{value:.3g}"

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import sympy as sp
 from lark import Token, Tree
 
+from gensmooth.checking.language.roots import never_negative, with_squares
 from gensmooth.checking.language.syntax import (
     ELL,
     EXTREMES,
@@ -28,10 +29,14 @@ ell_of = sp.Function("ell", positive=True)
 
 _INDEX = re.compile(r"[({]\s*([0-9]+)\s*[)}]")
 _RECIPROCALS = {"sec": "cos", "csc": "sin", "cot": "sin", "sech": "cosh", "csch": "sinh"}
-# What must be positive for f(u) to be smooth.
-_DOMAIN_CONDITIONS: dict[str, Callable[[sp.Expr], list[sp.Expr]]] = {
+# What must be positive, and what at least 0, for f(u) to be defined.
+_Conditions = dict[str, Callable[[sp.Expr], list[sp.Expr]]]
+_POSITIVE: _Conditions = {
     **dict.fromkeys(["log", "log2", "log10"], lambda u: [u]),
-    **dict.fromkeys(["asin", "acos", "atanh"], lambda u: [1 - u, 1 + u]),
+    "atanh": lambda u: [1 - u, 1 + u],
+}
+_NONNEGATIVE: _Conditions = {
+    **dict.fromkeys(["asin", "acos"], lambda u: [1 - u, 1 + u]),
     "acosh": lambda u: [u - 1],
 }
 
@@ -40,6 +45,7 @@ class Meaning(NamedTuple):
     expression: sp.Expr
     positive: list[sp.Expr]
     """What must be positive. It is taken from the text, since SymPy turns exp(log x) into x."""
+    nonnegative: list[sp.Expr]
     nonzero: list[sp.Expr]
     used: set[str]
 
@@ -58,8 +64,9 @@ def read(
         expression = reader.visit(parse(text, with_ell))
     except MistakeError as mistake:
         raise mistake.shown_in(text) from None
-    positive, nonzero = (list(map(_basic, side)) for side in (reader.positive, reader.nonzero))
-    return Meaning(_basic(expression), positive, nonzero, reader.used)
+    kinds = (reader.positive, reader.nonnegative, reader.nonzero)
+    positive, nonnegative, nonzero = (list(map(_basic, kind)) for kind in kinds)
+    return Meaning(_basic(expression), positive, nonnegative, nonzero, reader.used)
 
 
 def _basic(expression: sp.Expr) -> sp.Expr:
@@ -75,6 +82,7 @@ class _Reader:
     def __init__(self, text: str, symbols: Mapping[str, sp.Symbol], unknown: str) -> None:
         self._text, self._symbols, self._unknown, self._depth = text, symbols, unknown, 0
         self.positive: list[sp.Expr] = []
+        self.nonnegative: list[sp.Expr] = []
         self.nonzero: list[sp.Expr] = []
         self.used: set[str] = set()
 
@@ -86,10 +94,7 @@ class _Reader:
         value = getattr(self, f"_{node.data}")(*node.children)
         self._depth -= nests
         if value.is_number:
-            size = value.evalf()
-            if not size.is_extended_real or not math.isfinite(size):
-                what = "overflows float64" if size.is_real else "is not a finite real number"
-                raise MistakeError(node.meta.start_pos, f"this constant {what}")
+            _require_a_float(value, node.meta.start_pos)
         return value
 
     def _sum(self, first: Tree[Token], *rest: Any) -> sp.Expr:
@@ -139,17 +144,24 @@ class _Reader:
         _limit_digits(base, exponent, at.start_pos)
         if base.is_zero and not exponent.is_positive:
             raise MistakeError(at.start_pos, "this divides by zero")
-        if base.is_number and base.is_negative and not exponent.is_Integer:
-            raise MistakeError(at.start_pos, "a negative number has real powers only if whole")
-        if not (exponent.is_Integer or base.is_nonnegative):
-            self.positive.append(base)
-        elif not exponent.is_nonnegative:
+        if not exponent.is_integer:
+            if base.is_number and base.is_negative:
+                raise MistakeError(at.start_pos, "a negative number has real powers only if whole")
+            base = with_squares(base)
+            self._require_nonnegative(base)
+        if not (base.is_positive or never_negative(exponent)):
             self.nonzero.append(base)
         power = base**exponent
+        if power.is_number:
+            _require_a_float(power, at.start_pos)
         for factor in sp.Mul.make_args(power):
             if factor.is_Pow:
                 _limit_digits(sp.S.One, factor.exp, at.start_pos)
         return power
+
+    def _require_nonnegative(self, base: sp.Expr) -> None:
+        if not never_negative(base):
+            self.nonnegative.append(base)
 
     def _number(self, token: Token) -> sp.Expr:
         text = token.replace("−", "-")
@@ -193,7 +205,9 @@ class _Reader:
 
     def _call(self, function: Token, argument: Tree[Token]) -> sp.Expr:
         name, u = function.lower().replace("arc", "a").replace("ln", "log"), self.visit(argument)
-        self.positive += _DOMAIN_CONDITIONS.get(name, lambda _: [])(u)
+        self.positive += _POSITIVE.get(name, lambda _: [])(u)
+        for margin in _NONNEGATIVE.get(name, lambda _: [])(u):
+            self._require_nonnegative(with_squares(margin))
         if name in ELL:
             return ell_of(u)
         if name == "sqrt":
@@ -210,6 +224,19 @@ class _Reader:
         if name == "tan":
             self.nonzero.append(sp.cos(u))
         return Abs(u) if name == "abs" else getattr(sp, name)(u)
+
+
+def _require_a_float(constant: sp.Expr, position: int) -> None:
+    """Refuse a constant that is not real, or is out of float64's range."""
+    try:
+        # A sum may cancel to 0, but then a power or a function of it has no known value.
+        size = constant.evalf(strict=not (constant.is_Add or constant.is_Mul), maxn=MAX_DIGITS)
+    except ArithmeticError:
+        why = f"a part of this constant is 0 to {MAX_DIGITS:,} digits, so it may divide by zero"
+        raise MistakeError(position, why) from None
+    if not size.is_extended_real or not math.isfinite(size):
+        what = "overflows float64" if size.is_real else "is not a finite real number"
+        raise MistakeError(position, f"this constant {what}")
 
 
 def _limit_digits(base: sp.Expr, exponent: sp.Expr, position: int | None) -> None:

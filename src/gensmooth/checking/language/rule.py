@@ -9,8 +9,9 @@ from gensmooth.checking.settings import Claims
 from gensmooth.core.errors import InputError
 
 CONSTANTS = sp.symbols("g0 R Delta mu", nonnegative=True)
-IN_A_STEP = [*sp.symbols("u gap t", nonnegative=True), *CONSTANTS]
-IN_A_BOUND = [sp.Symbol("T", positive=True), *CONSTANTS]
+_STEPS_TAKEN = sp.Symbol("t", nonnegative=True, integer=True)
+IN_A_STEP = [*sp.symbols("u gap", nonnegative=True), _STEPS_TAKEN, *CONSTANTS]
+IN_A_BOUND = [sp.Symbol("T", positive=True, integer=True), *CONSTANTS]
 _GREEK = {"Delta": "Δ", "mu": "μ"}
 
 

@@ -13,6 +13,7 @@ import sympy as sp
 from gensmooth.checking.certify.tape import Tape
 from gensmooth.checking.language.meaning import CONSTANTS, Meaning, plain, read
 from gensmooth.checking.language.printing import written
+from gensmooth.checking.language.roots import sign_changing_factors
 from gensmooth.checking.language.rule import read_rule
 from gensmooth.checking.language.syntax import FUNCTIONS
 from gensmooth.checking.settings import OwnProblem
@@ -174,23 +175,29 @@ def _inequalities(text: str, symbols: Mapping[str, sp.Symbol]) -> list[Meaning]:
         sides = [read(side, symbols, "is not a variable") for side in pieces[::2]]
         for left, sign, right in zip(sides, pieces[1::2], sides[1:], strict=False):
             margin = (left.expression - right.expression) * (1 if sign == ">" else -1)
-            meanings += [left, right, Meaning(margin, [margin], [], set())]
+            meanings += [left, right, Meaning(margin, [margin], [], [], set())]
     return meanings
 
 
 def _domain(f: Function, meanings: list[Meaning]) -> list[sp.Expr]:
     """Of the pieces between the poles, the domain is that of the start."""
     positive = [(e, ">") for m in meanings for e in m.positive]
+    nonnegative = [(e, "≥") for m in meanings for e in m.nonnegative]
     nonzero = [(e, "≠") for m in meanings for e in m.nonzero]
     conditions = []
-    for typed, relation in dict.fromkeys(positive + nonzero):
+    for typed, relation in dict.fromkeys(positive + nonnegative + nonzero):
         expression = over_one_denominator(typed)
         if expression.is_positive:
             continue
-        factors = [factor for factor in _factors(expression) if not factor.is_positive]
+        factors = _factors(expression)
+        if relation == "≥":
+            changing = sign_changing_factors(expression)
+            expression = expression if changing is None else sp.Mul(*changing)
+            factors = [expression] if changing is None else _factors(expression)
+        factors = [factor for factor in factors if not factor.is_positive]
         whole, *signs = _signs_at_start([expression, *factors], f)
-        needs = f"the domain, which needs {f.show(typed)} {relation} 0"
-        if relation == ">" and whole < 0:
+        needs = f"the domain, which needs {f.show(typed)} {relation.replace('≥', '>')} 0"
+        if relation != "≠" and whole < 0:
             raise InputError(f"the start {f.at(f.x0)} is outside {needs}")
         if not (all(signs) and (whole or relation == "≠")):
             where = "on a pole, outside" if relation == "≠" else "outside"

@@ -1,5 +1,6 @@
 """One end of a domain in one variable: how f″ grows with f′ there."""
 
+from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
@@ -153,13 +154,25 @@ class End:
                 found.append((slope.factor.pick(at), curvature.factor.pick(between)))
         return found
 
-    def rises_to_infinity(self) -> bool:
+    @cached_property
+    def infinite_limit(self) -> int:
+        """1 if f is proved to tend to +∞ here, −1 if to −∞, and otherwise 0."""
         f = self._land.formula.expression
-        try:
+        with suppress(UndecidedError):
             lead = resolved(self.tail.curve, [f]).lead_of(f)
-        except UndecidedError:
-            return False
-        return lead.order.grows and lead.sign > 0
+            return lead.sign if lead.order.grows else 0
+        return 0
+
+    def ends_the_domain(self) -> bool:
+        """Whether f is proved not to go on past this point, as it may where a base touches 0."""
+        if not self._limit.is_finite or self.infinite_limit:
+            return True
+        other_side = {self._x: 2 * self._limit - self.curve}
+        for condition in self._land.formula.domain:
+            with suppress(UndecidedError):
+                if resolved(other_side, [condition]).lead_of(condition).sign < 0:
+                    return True
+        return False
 
     def growth(self) -> Math:
         if self.curvature.is_bounded:

@@ -50,11 +50,13 @@ class OneVariable(Argument):
             raise NoEllError(refutation)
         if not kinks.gradient_is_continuous(land, middle):
             raise UndecidedError
+        if not all(end.ends_the_domain() for end in self.ends):
+            raise UndecidedError
         self.rho = max(end.rho for end in self.ends)
         sharp = (end.infimum for end in self.ends if end.infimum and end.is_sharp)
         self.infimum = max(sharp, default=sp.S.Zero)
         poles = (end for end, limit in zip(self.ends, self.limits, strict=True) if limit.is_finite)
-        self.closed = all(end.rises_to_infinity() for end in poles)
+        self.closed = all(end.infinite_limit > 0 for end in poles)
         self.reason = self._described()
 
     def _described(self) -> Math:
