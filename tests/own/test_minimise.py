@@ -200,15 +200,8 @@ def heavy_ball(update):
     return minimise(Method(update, vectors=["before"], start=start), "x^2/2", "x=8", steps=2)
 
 
-@pytest.mark.parametrize(("update", "offset"), [(swapped, 1), (kept_by_name, 3)])
-def test_reading_an_overwritten_vector_is_refused(update, offset):
-    line = update.__code__.co_firstlineno + offset
-    with pytest.raises(InputError, match=rf"test_minimise.py, line {line}: s.x is overwritten"):
-        heavy_ball(update)
-
-
-@pytest.mark.parametrize("update", [copied, swapped_the_other_way])
-def test_a_vector_that_is_kept_in_time_gives_heavy_ball(update):
+@pytest.mark.parametrize("update", [swapped, kept_by_name, copied, swapped_the_other_way])
+def test_heavy_ball_keeps_its_momentum_however_it_is_written(update):
     assert heavy_ball(update).x == pytest.approx([7.2 - 0.72 - 0.72])
 
 

@@ -13,6 +13,7 @@ from gensmooth.attacking.target import MARGIN, Target, excess, is_broken
 from gensmooth.core.checks import Sides
 from gensmooth.core.errors import InputError
 from gensmooth.core.user_code import located
+from gensmooth.methods.assignments import as_python
 from gensmooth.methods.driver import Block, Stop, drive, fill_block, row_names
 from gensmooth.methods.state import Oracle, first_state
 from gensmooth.problems.problem import Problem
@@ -143,6 +144,7 @@ def _run(method: Any, problem: Problem, steps: int, precise: Precise) -> tuple[B
     """By the ordinary driver. The block ends where the run first goes wrong."""
     rules = {name: getattr(method, name) for name in ("update", "query", "start")}
     method = replace(method, **{name: r and precise.function(r) for name, r in rules.items()})
+    update, query = as_python(method.update), method.query and as_python(method.query)
     numbers, layout = first_state(method, problem)
     numbers, f = precise.numbers(numbers), problem.objective
     rows = np.empty((len(row_names(method)), steps + 1), object)
@@ -150,7 +152,7 @@ def _run(method: Any, problem: Problem, steps: int, precise: Precise) -> tuple[B
     kept = np.empty(layout["_kept"].shape, object)
     with located(method.update.__code__):
         precise.function(fill_block)(
-            method.update, method.query, numbers, layout,
+            update, query, numbers, layout,
             Oracle(f.value, f.gradient, problem.parameters, problem.ell),
             0.0, problem.centre, precise.mp.zero, kept, rows, step_sizes, path,
         )  # fmt: skip

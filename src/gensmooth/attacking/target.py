@@ -58,7 +58,8 @@ def excess(sides: Sides) -> Array:
     # Against a side that is 0, every failure would be the whole of the other side.
     unit = size + np.where((lhs == 0) | (rhs == 0), 1e-3 * scale, 0.0)
     share = (lhs - rhs - ROUNDING * (size + scale) - TINY) / unit
-    return np.array(np.where((lhs == np.inf) & (np.abs(rhs) < np.inf), 1.0, share), float, ndmin=1)
+    share = np.where((lhs == np.inf) & (np.abs(rhs) < np.inf), 1.0, share)
+    return np.array(np.where((np.abs(lhs) < np.inf) & (rhs == np.inf), -1.0, share), float, ndmin=1)
 
 
 def is_broken(sides: Sides) -> bool:

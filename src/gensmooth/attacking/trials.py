@@ -18,10 +18,19 @@ from gensmooth.core.checks import ROUNDING
 from gensmooth.core.errors import InputError
 from gensmooth.core.jit import entry_point
 from gensmooth.methods.compiling import compiled_rule
-from gensmooth.methods.driver import Block, Stop, errors_of, fill_block, row_names
+from gensmooth.methods.driver import (
+    Block,
+    Stop,
+    as_meant,
+    errors_of,
+    fill_block,
+    is_a_users,
+    row_names,
+)
 from gensmooth.methods.rule import Method
 from gensmooth.methods.state import Oracle, Prepared, first_state, prepare
 from gensmooth.problems.problem import Problem
+from gensmooth.verify.conjectures import RANDOM, is_repeatable
 from gensmooth.verify.statement import Constants
 
 LAST = "the bound at T"
@@ -65,6 +74,17 @@ class Trials:
 
     @np.errstate(all="ignore")
     def scores(self, members: Members, goal: str) -> Array:
+        """The best member also shows whether compiling has changed what a user's rule does."""
+        scores = self._scores(members, goal)
+        is_in_doubt = self.method.compiles and is_a_users(self.method) and np.any(scores > -np.inf)
+        if is_in_doubt and members.objective is not ANSWERING:
+            best = members.problem(int(np.nanargmax(scores)))
+            if not _compiles_as_meant(self._target, best):
+                self.method, self._prepared = replace(self.method, compiles=False), {}
+                return self._scores(members, goal)
+        return scores
+
+    def _scores(self, members: Members, goal: str) -> Array:
         runs, scores = self.run(members), np.full(len(members.x0), -np.inf)
         if goal == LAST or self.on_arrays:
             return self._against_the_bound(members, runs, every_step=goal != LAST)
@@ -188,7 +208,15 @@ def _usual_method(target: Target, probes: Sequence[Problem]) -> Method:
     one, other = (target.theorem.method(p, target.constants(p)) for p in (probes[0], probes[-1]))
     rules = [(one.update, other.update), (one.query, other.query)]
     same = all(a is b or (a and b and compiled_rule(a) is compiled_rule(b)) for a, b in rules)
-    return replace(one, compiles=bool(one.compiles and same))
+    if is_a_users(one) and not is_repeatable(target.theorem, probes[0], target.steps):
+        raise InputError(RANDOM)
+    compiles = one.compiles and same and all(_compiles_as_meant(target, p) for p in probes)
+    return replace(one, compiles=compiles)
+
+
+def _compiles_as_meant(target: Target, problem: Problem) -> bool:
+    method = target.theorem.method(problem, target.constants(problem))
+    return as_meant(method, problem, target.steps).compiles
 
 
 def _same_code(one: Method, other: Method) -> bool:

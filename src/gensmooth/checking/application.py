@@ -1,6 +1,7 @@
 """One theorem's run on a user's function, and what its end means."""
 
 import math
+import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from types import MappingProxyType
@@ -14,8 +15,9 @@ from gensmooth.core.arrays import Array
 from gensmooth.core.checks import Check, at_most
 from gensmooth.core.verdicts import Outcome, Verdict
 from gensmooth.methods.calls import Calls, calls_made
-from gensmooth.methods.driver import Block, Stop, drive
+from gensmooth.methods.driver import Block, Stop, as_meant, drive
 from gensmooth.methods.noise import seed_keys
+from gensmooth.methods.rule import Method
 from gensmooth.methods.seeds import checkpoints, log_spaced, over_seeds
 from gensmooth.problems.problem import Problem
 from gensmooth.problems.region import Box, contains
@@ -26,6 +28,7 @@ from gensmooth.verify.trajectory import Trajectory
 
 UNCOMPILED_STEPS = 2047
 """Most steps that follow the gradient arrive within these, in less time than a loop compiles in."""
+PYTHON_STEPS = 100_000
 _TOO_SHORT = Outcome(Verdict.INCONCLUSIVE, "the step is too short for float64")
 
 
@@ -49,6 +52,16 @@ class Application(NamedTuple):
     """Of such a theorem: its method, written out with its numbers."""
 
 
+def default_budget(theorem: Statement, problem: Problem, affordable: int) -> int:
+    """The steps of a run. A user's rule that runs as plain Python gets fewer."""
+    if not theorem.conjecture:
+        return affordable
+    rule = theorem.method(problem, theorem.constants(problem))
+    has_walls = isinstance(problem.region, Box)
+    is_compiled = as_meant(rule, problem, affordable, keep_path=has_walls).compiles
+    return affordable if is_compiled else min(affordable, PYTHON_STEPS)
+
+
 def conjecture(theorem: Statement, problem: Problem, eps: float, budget: int) -> Application:
     """It runs on past the walls of the box: a step that is too long should be seen to fail."""
     box = problem.region if isinstance(problem.region, Box) else None
@@ -65,6 +78,8 @@ def conjecture(theorem: Statement, problem: Problem, eps: float, budget: int) ->
     run = conjectures.try_out(theorem, free, [eps], budget, watch=watch, keep_path=bool(box))
     outcome, c, path = conjectures.outcome(run), run.constants, run.trajectory
     judged_at = min([path.steps, *(failure.t for failure in run.failures.values())])
+    if outcome.verdict is Verdict.HOLDS:
+        outcome = Outcome(Verdict.HOLDS, f"in one run of {path.steps:,} steps")
     if left_the_box := bool(left_at <= judged_at):
         left = f"the run leaves the box at step {left_at:,.0f}, and ℓ is not known beyond it"
         outcome = Outcome(outcome.verdict, "; ".join(filter(None, [outcome.reason, left])))
@@ -90,8 +105,14 @@ def deterministic(theorem: Statement, problem: Problem, eps: float, budget: int)
         trace=run.trace,
         iterates=partial(_up_to_failure, run) if failed and not stopped_at_box else None,
         calls=calls_made(method, path.last) if path.hits else None,
-        rule=method.written.format_map({name: f"{x:.6g}" for name, x in method.numbers.items()}),
+        rule=_written_out(method),
     )  # fmt: skip
+
+
+def _written_out(method: Method) -> str:
+    """The rule with its numbers, and without factors of 1."""
+    text = method.written.format_map({name: f"{x:.6g}" for name, x in method.numbers.items()})
+    return re.sub(r"(?<=[ (])1\*(?!\*)", "", text)
 
 
 def _outcome(run: Run, promised: float) -> Outcome:
@@ -105,6 +126,8 @@ def _outcome(run: Run, promised: float) -> Outcome:
         why = f"the rule gives an invalid step at t = {path.steps:,}"
     elif isinstance(problem.region, Box) and path.stop is Stop.NOT_FINITE:
         why = f"the run leaves the box, or overflows, at step {path.steps:,}"
+    elif judged.verdict is not Verdict.HOLDS and not problem.resolves_Delta:
+        why = conjectures.DELTA_IS_LOST
     elif judged.verdict is Verdict.NOT_APPLICABLE:
         why = "rounding takes the run under f*"
     elif judged.verdict is Verdict.VIOLATED and _needs_ell_past_the_box(run):

@@ -44,6 +44,7 @@ def problem_for(found: Diagnosis, hypotheses: Collection[str]) -> Problem | None
     if problem is None or not isinstance(problem.region, Box):
         return problem
     if found.box_is_given or rests_on_the_box(found, hypotheses):
-        is_outside = problem.x_star is not None and not contains(problem.region.sides, problem.x_star)
-        return replace(problem, x_star=None) if is_outside else problem
+        if problem.x_star is None or contains(problem.region.sides, problem.x_star):
+            return problem
+        return replace(problem, x_star=None)
     return replace(problem.within(problem.region.widened(np.inf)), region=EVERYWHERE)

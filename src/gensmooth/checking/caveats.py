@@ -49,8 +49,14 @@ def ell(smoothness: Result) -> str:
 
 
 def power_ell(s: Result) -> str:
-    power = "u" if s["rho"] == 1 else f"u^({fraction(s['rho'])})"
-    return f"ℓ(u) = {s['L0']:.6g}" + (f" + {s['Lrho']:.6g} {power}" if s["Lrho"] else "")
+    return f"ℓ(u) = {power(s)}"
+
+
+def power(s: Result, times: str = " ") -> str:
+    """L₀ + L_ρ u^ρ as a formula, without a factor or an exponent of 1."""
+    factor = "" if s["Lrho"] == 1 else f"{s['Lrho']:.6g}{times}"
+    raised = "u" if s["rho"] == 1 else f"u^({fraction(s['rho'])})"
+    return f"{s['L0']:.6g}" + (f" + {factor}{raised}" if s["Lrho"] else "")
 
 
 def box(result: Result) -> str:
@@ -78,10 +84,7 @@ def beyond(smoothness: Result) -> str:
         return "the constants keep growing, so no power of u seems to give a global ℓ"
     if growth["trend"] == "growing":
         return "the constants keep growing, so no global ℓ seems to exist"
-    if growth["trend"] == "undecided":
-        return "undecided: the samples cannot tell whether a global ℓ exists"
-    rho = f" for ρ = {fraction(growth['rho'])}" if "rho" in growth else ""
-    return f"the constants settle{rho}"
+    return "the samples cannot tell whether a global ℓ exists"
 
 
 def whole(result: Result) -> Result:

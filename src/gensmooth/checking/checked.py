@@ -8,9 +8,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gensmooth.checking.application import Application, conjecture, deterministic, stochastic
+from gensmooth.checking.application import (
+    Application,
+    conjecture,
+    default_budget,
+    deterministic,
+    stochastic,
+)
 from gensmooth.checking.basis import basis, problem_for, rests_on_the_box
-from gensmooth.checking.caveats import fraction
+from gensmooth.checking.caveats import power
 from gensmooth.checking.comparing import comparison
 from gensmooth.checking.diagnosis import data
 from gensmooth.checking.diagnosis.findings import Diagnosis
@@ -109,7 +115,9 @@ def apply_theorems(found: Diagnosis, settings: Claims, more: Sequence[Statement]
     theorems = [t for t in built_in() if t.kind in ("deterministic", "stochastic")]
     theorems += more
     if rule := read_rule(settings):
-        theorems.append(as_theorem(rule, settings.measure))
+        # With no bound, any measure can tell whether the run converges.
+        needs_another = rule.bound is None and not found.f_star_is_exact
+        theorems.append(as_theorem(rule, "best_gradient_sq" if needs_another else settings.measure))
     results = _apply_each(theorems, found, settings)
     failed = [result.iterates for result in results.values() if result.iterates]
     if failed and found.second_look:
@@ -145,12 +153,15 @@ def apply(theorem: Statement, found: Diagnosis, settings: Claims) -> Application
     problem = problem_for(replace(found, box_is_given=walled), hypotheses)
     if (obstacle := _obstacle(theorem, found, problem)) or problem is None:
         return Application(Outcome(Verdict.NOT_APPLICABLE, obstacle))
+    if theorem.conjecture and settings.sigma:
+        why = "sigma asks for noise, and a rule of yours can be checked only without it"
+        return Application(Outcome(Verdict.NOT_APPLICABLE, why))
     if theorem.kind == "stochastic":
         budget = settings.max_steps or 1 + found.affordable_draws // settings.seeds
         result = stochastic(theorem, problem, settings, budget)
     else:
-        budget = settings.max_steps or found.affordable_steps
         theorem = theorem.aimed_at(problem, settings.eps)
+        budget = settings.max_steps or default_budget(theorem, problem, found.affordable_steps)
         run = conjecture if theorem.conjecture else deterministic
         result = run(theorem, problem, settings.eps, budget)
     if "ell(" in result.rule and (found.formula or not found.smoothness.claim):
@@ -167,7 +178,7 @@ def apply(theorem: Statement, found: Diagnosis, settings: Claims) -> Application
 
 def as_json(theorem: Statement, result: Application) -> dict[str, Any]:
     promised = result.steps_promised
-    never_ran = dict.fromkeys(["steps", "stop", "first_failure", "failure"])
+    never_ran = dict.fromkeys(["steps", "stop", "course", "first_failure", "failure"])
     return {
         "theorem": theorem.number,
         "verdict": result.outcome.verdict,
@@ -213,8 +224,7 @@ def _obstacle(theorem: Statement, found: Diagnosis, problem: Problem | None) -> 
 def _in_python(found: Diagnosis) -> str:
     """ℓ, as a formula in u."""
     s = found.smoothness.as_json()
-    shown = s.get("claim") or f"{s['L0']:.6g} + {s['Lrho']:.6g}*u^({fraction(s['rho'])})"
-    return str(shown).replace("^", "**")
+    return str(s.get("claim") or power(s, times="*")).replace("^", "**")
 
 
 def _curvature(found: Diagnosis) -> pd.DataFrame:

@@ -1,9 +1,12 @@
-"""The sentences that open an answer: is the function in the class, and which method to use."""
+"""The sentences that open an answer: a conjecture's verdict, the class, and the method to use."""
+
+from collections import Counter
 
 from gensmooth.checking import caveats
 from gensmooth.core.records import Record
 from gensmooth.core.verdicts import Verdict
 
+_FOUND = ("certified", "sampled")
 _NEEDS = {"f*": "the least value f*", "R": "the distance R to a minimiser"}
 
 
@@ -12,7 +15,7 @@ def opening(record: Record) -> list[tuple[str, str]]:
     result = record.result
     chosen = result["recommendation"]
     best, plain = chosen["best"], chosen["without_f_star_or_R"]
-    sentences = [(_in_the_class(result), "")]
+    sentences = [(in_the_class(result), "")]
     if best is None:
         return [*sentences, (_why_no_method(record), "")]
     needs = " and ".join(_NEEDS[name] for name in record.labels[best]["needs"])
@@ -28,7 +31,39 @@ def opening(record: Record) -> list[tuple[str, str]]:
     return sentences
 
 
-def _in_the_class(result: caveats.Result) -> str:
+def conjectures(record: Record) -> list[str]:
+    """The names of the user's theorems and typed rule, which alone record how their runs stop."""
+    return [name for name, found in record.result["theorems"].items() if "stop" in found]
+
+
+def verdict_on(record: Record, name: str) -> str:
+    """The verdict on a conjecture, with its reason."""
+    found = record.result["theorems"][name]
+    what = "Your rule" if name == "own" else "Your theorem"
+    verb = "holds" if found["verdict"] == Verdict.HOLDS else f"is {found['verdict']}:"
+    return f"{what} ({name}) {verb} {found['reason']}."
+
+
+def in_brief(record: Record) -> list[str]:
+    """Our theorems' verdicts, and the recommendation, in a line each."""
+    own, best = conjectures(record), record.result["recommendation"]["best"]
+    ours = {name: found for name, found in record.result["theorems"].items() if name not in own}
+    counts = Counter(found["verdict"] for found in ours.values())
+    tally = ", ".join(f"{v}: {counts[v]}" for v in reversed(Verdict) if counts[v])
+    lines = [f"Our {len(ours)} theorems on this function ({tally}) are listed by --json."]
+    lines += [
+        f"{_name(record, name)} is violated: {found['reason']}."
+        for name, found in ours.items()
+        if found["verdict"] == Verdict.VIOLATED
+    ]
+    if best:
+        fewest = f"needed the fewest gradient calls: {_calls(record, best)}"
+        lines.append(f"Of their methods, {_name(record, best)} {fewest}.")
+    return lines
+
+
+def in_the_class(result: caveats.Result) -> str:
+    """Whether f is ℓ-smooth, and where."""
     s = result["smoothness"]
     ell, everywhere = caveats.ell(s), s.get("everywhere")
     where = " on the box below" if s["box"] and not everywhere else ""
@@ -39,6 +74,10 @@ def _in_the_class(result: caveats.Result) -> str:
     claim = f"its curvature is at most {ell}, where u = ‖∇f‖"
     if everywhere:
         claim = f"on its whole domain {claim}"
+    if where and caveats.whole(result)["status"] == "refuted" and s["status"] in _FOUND:
+        how = "it is proved that" if s["status"] == "certified" else "at every sample"
+        outside = "f is not in the class: no ℓ holds on its whole domain"
+        return f"{outside}. On the box below, {how} {claim}{limits}."
     match s["status"]:
         case "certified":
             return f"f is in the class{where}: it is proved that {claim}{limits}."
@@ -54,7 +93,7 @@ def _in_the_class(result: caveats.Result) -> str:
 def _further_out(result: caveats.Result) -> str:
     whole = caveats.whole(result)
     if whole["status"] == "refuted":
-        return ", but no ℓ holds everywhere"
+        return ""
     if whole.get("claim", {}).get("status") == "refuted":
         return ", but this ℓ fails further out"
     grows = (result["smoothness"].get("growth") or {}).get("trend") == "growing"
@@ -71,7 +110,8 @@ def _why_no_method(record: Record) -> str:
 
 
 def _goal(result: caveats.Result) -> str:
-    return caveats.goal(result["recommendation"]["accuracy"], result["settings"]["eps"])
+    goal = caveats.goal(result["recommendation"]["accuracy"], result["settings"]["eps"])
+    return f"{goal} without noise" if result["settings"].get("sigma") else goal
 
 
 def _name(record: Record, name: str) -> str:
@@ -85,4 +125,6 @@ def _rule(record: Record, name: str) -> str:
 def _calls(record: Record, name: str) -> str:
     found = record.result["theorems"][name]
     values = f" (and {found['function_calls']:,} values of f)" if found["function_calls"] else ""
-    return f"{found['gradient_calls']:,}{values}"
+    steps = found["steps_observed"]
+    in_steps = "" if steps == found["gradient_calls"] else f" in {steps:,} step{'s' * (steps != 1)}"
+    return f"{found['gradient_calls']:,}{values}{in_steps}"

@@ -109,6 +109,6 @@ def legend(record: Record) -> str:
         "u = ‖∇f(x)‖, gap = f(x) − f*, and ℓ(u) bounds the curvature ‖∇²f(x)‖. G bounds u along a "
         "run, L = ℓ(2G), and η is the step size. “Promised” is the steps within which the theorem "
         f"guarantees ε = {record.result['settings']['eps']:g} for the gap or for u, and “observed” "
-        "those that the run took. Brackets show what a step needs: f*, or R = ‖x − x*‖ at the "
-        "start."
+        "those that the run took. A verdict is about that one run. Brackets show what a step "
+        "needs: f*, or R = ‖x − x*‖ at the start."
     )

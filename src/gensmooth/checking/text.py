@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from gensmooth.checking import caveats, fitted
-from gensmooth.checking.opening import opening
+from gensmooth.checking.opening import conjectures, in_brief, in_the_class, opening, verdict_on
 from gensmooth.checking.table import (
     comparison_table,
     in_a_few_words,
@@ -21,16 +21,21 @@ from gensmooth.render.table import SCREEN
 
 
 def text(record: Record) -> str:
-    parts = [_opening(record), _facts(record.result)]
+    """A conjecture's verdict comes first, and our own theorems then get a few lines."""
+    own = conjectures(record)
+    parts = [_opening(record, own), _facts(record.result)]
     if "data" in record.result and (table := fitted.coefficients_table(record.result)):
         parts.append([table.text()])
-    parts.append(_theorems(record))
+    parts.append([_wrapped(line, 2) for line in in_brief(record)] if own else _theorems(record))
     if "comparison" in record.result:
         parts.append([_comparison(record)])
     return "\n\n".join("\n".join(lines) for lines in parts)
 
 
-def _opening(record: Record) -> list[str]:
+def _opening(record: Record, own: list[str]) -> list[str]:
+    if own:
+        verdicts = [_wrapped(verdict_on(record, name), 2) for name in own]
+        return [*verdicts, "", _wrapped(in_the_class(record.result), 0)]
     lines = []
     for sentence, rule in opening(record):
         lines += [_wrapped(sentence, 0), *(_wrapped(f"    {x}", 8) for x in rule.splitlines())]
@@ -74,9 +79,7 @@ def _reasons(record: Record) -> list[str]:
     """Theorems with the same reason share a line. What most verdicts rest on is said once."""
     theorems = record.result["theorems"]
     bases = Counter(
-        found["reason"]
-        for found in theorems.values()
-        if found["verdict"] == Verdict.HOLDS and not found.get("stop")
+        found["reason"] for found in theorems.values() if found["verdict"] == Verdict.HOLDS
     )
     basis = max(bases, key=bases.__getitem__, default="")
     reasons: dict[str, list[str]] = {}
@@ -109,8 +112,8 @@ def _smoothness(result: dict[str, Any]) -> list[tuple[str, str]]:
 def _whole_domain(result: dict[str, Any]) -> str:
     s, whole = result["smoothness"], result["global"]
     found = "refuted: no ℓ exists" if whole["status"] == "refuted" else whole["status"]
-    if whole["status"] == "certified":
-        found = f"{caveats.power_ell(whole)}: certified"
+    if whole["status"] == "certified" and not s["everywhere"]:
+        found = f"on the whole domain, {caveats.power_ell(whole)}: certified"
     line = f"{found}. {whole['proof']}"
     if (claim := whole.get("claim")) and not s["everywhere"] and s["status"] != "refuted":
         where = f" at {_point(result['variables'], claim['witness'])}" if claim["witness"] else ""
@@ -128,10 +131,12 @@ def _sampled_further_out(s: dict[str, Any]) -> list[tuple[str, str]]:
         )
     if growth := s.get("growth"):
         detail = "sampled"
-        if growth["trend"] == "settles" and s.get("least_rho") != "no power":
+        if growth["trend"] != "growing" and s.get("least_rho") != "no power":
             values = ", ".join(f"{value or float('inf'):.3g}" for value in growth["ell"])
             scales = ", ".join(map(str, growth["scales"]))
-            detail += f": the least ℓ({growth['u']:.3g}) is {values} at {scales} times a wide box"
+            rho = f"with ρ = {caveats.fraction(growth['rho'])}, " if "rho" in growth else ""
+            least = f"the least ℓ({growth['u']:.3g})"
+            detail += f": {rho}{least} is {values} at {scales} times a wide box"
         entries.append(("Larger boxes", f"{caveats.beyond(s)} ({detail})"))
     return entries
 

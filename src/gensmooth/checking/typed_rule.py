@@ -28,9 +28,10 @@ def as_theorem(rule: Rule, measure: str) -> Statement:
     def constants(problem: Problem) -> dict[str, float]:
         return {symbol.name: getattr(problem, symbol.name) for symbol in CONSTANTS}
 
+    height = _gap if rule.uses("gap") else _unread
+
     def sizes(s: State, f: Oracle) -> Any:
-        gap = np.maximum(s.gap, 0.0)  # Rounding can take it under 0.
-        return step_and_momentum(f.ell, s.u, gap, s.t, s.g0, s.R, s.Delta, s.mu)
+        return step_and_momentum(f.ell, s.u, height(s), s.t, s.g0, s.R, s.Delta, s.mu)
 
     def descend(s: State, f: Oracle) -> float:
         eta = sizes(s, f)[0]
@@ -64,6 +65,14 @@ def as_theorem(rule: Rule, measure: str) -> Statement:
         ON_ARRAYS=True,  # These parts also take many problems side by side, for `attack`.
     )  # fmt: skip
     return Statement("own", parts, conjecture=True)
+
+
+def _gap(s: State) -> Any:
+    return np.maximum(s.gap, 0.0)  # Rounding can take it under 0.
+
+
+def _unread(s: State) -> float:
+    return 0.0
 
 
 def _start(s: State, f: Oracle) -> None:

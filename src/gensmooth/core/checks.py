@@ -80,7 +80,7 @@ def keeping_sides() -> Iterator[list[Sides]]:
 
 
 def at_most(name: str, lhs: Array | float, rhs: Array | float, scale: Array | float = 0.0) -> Check:
-    """Check lhs ≤ rhs at every point, allowing for rounding. NaN and overflow fail.
+    """Check lhs ≤ rhs at every point, allowing for rounding. NaN or an infinite lhs fails.
 
     Args:
         name: Of the claim, as the answer will give it.
@@ -118,7 +118,8 @@ def _tally(lhs: Array, rhs: Array, scale: Array) -> tuple[int, int, float]:
         left, right = lhs[i], rhs[i]
         size = abs(left) + abs(right)
         slack = ROUNDING * (size + scale[i])
-        passed += (left - right <= slack) & (abs(slack) < np.inf)
+        within_slack = (left - right <= slack) & (abs(slack) < np.inf)
+        passed += within_slack | ((left <= right) & (abs(left) < np.inf))
         above += size > slack
         # Closer to rounding level, even the leading digits of a ratio would be noise.
         ratio = left / right if right > 1e4 * slack else -np.inf

@@ -1,6 +1,7 @@
 """A digest of compiled functions, and of all the code and the values that they reach."""
 
 import hashlib
+from collections.abc import Iterator
 from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType, NoneType
 from typing import Any
 
@@ -63,7 +64,20 @@ class Fingerprint:
             self._write(code.co_filename, code.co_firstlineno)
             self.lasts = False
         cells = tuple(cell.cell_contents for cell in function.__closure__ or ())
-        return self._add((code, function.__defaults__, cells, tuple(mentioned(function).items())))
+        outer = mentioned(function)
+        reached = [*cells, *(function.__defaults__ or ()), *outer.values()]
+        attributes = tuple(_attributes(reached, names_in(code), seen=[]))
+        return self._add((code, function.__defaults__, cells, tuple(outer.items()), attributes))
+
+
+def _attributes(values: list[Any], names: list[str], seen: list[Any]) -> Iterator[tuple[str, Any]]:
+    """What code with these names may read from a user's modules, such as `cfg.ETA`."""
+    for module in values:
+        if isinstance(module, ModuleType) and not _is_of_a_library(module) and module not in seen:
+            seen.append(module)
+            read = {name: vars(module)[name] for name in names if name in vars(module)}
+            yield from read.items()
+            yield from _attributes(list(read.values()), names, seen)
 
 
 def is_ours(function: Any) -> bool:

@@ -23,10 +23,15 @@ def compiled_rule(rule: Any, options: Mapping[str, Any] = _ANY_RULE) -> Any:
     return _compiled.setdefault(Fingerprint(fresh).digest, fresh)
 
 
-@cache
 def compiled_ell(ell: Ell) -> Callable[[float], float]:
-    L0, Lrho, rho = float(ell.L0), float(ell.Lrho), float(ell.rho)
-    return compiled_rule(ell.function or (lambda u: L0 + Lrho * u**rho))
+    """A user's function is looked at anew each time, since what it reads may have changed."""
+    return compiled_rule(ell.function) if ell.function else _power(ell.L0, ell.Lrho, ell.rho)
+
+
+@cache
+def _power(*constants: float) -> Callable[[float], float]:
+    L0, Lrho, rho = map(float, constants)
+    return compiled_rule(lambda u: L0 + Lrho * u**rho)
 
 
 def mentions(rule: Any, name: str) -> bool:

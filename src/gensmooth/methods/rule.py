@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cache
 from importlib import import_module
@@ -28,6 +29,8 @@ MEASURED = ["gap", "u", "distance", "grad_sq_sum"]
 """The numbers of the state that the deterministic driver works out at each iterate."""
 DESCENT = "x ← x − η∇f(x) with η = "
 """How most methods are `written`."""
+by_index = ContextVar("by_index", default=False)
+"""Whether `coordinates` gives each index as plain Python too."""
 _TAKEN = ["x", "y", "g", "t", *MEASURED, "grad_norm", "step_size", "path", "new"]
 
 
@@ -43,7 +46,7 @@ class Method:
         numbers: The rule's parameters and the numbers that it keeps, with their first values.
             Each is an attribute of `s`.
         vectors: The names of the vectors that it keeps in `s`. They start at 0. Assigning to one
-            overwrites it, so an old value is kept as `old = s.x.copy()`.
+            stores a copy. A rule compiles only if it keeps an old value as `old = s.x.copy()`.
         start: `start(s, f)` runs once, before the first step.
         query: `query(s, f)` moves `s.y` away from `s.x`, and the gradient is then taken there. It
             runs first, when `s.g`, `s.u` and `s.gap` are still NaN.
@@ -130,9 +133,9 @@ def _makers() -> dict[str, Callable[..., Method]]:
 def coordinates(vector: Array) -> Any:
     """What to loop over, so that one rule is fast both compiled and as plain Python.
 
-    Compiled, it is each index of `vector` in turn, and the loop allocates nothing. As plain Python
-    it is one slice of the whole vector, and NumPy does the loop. Whole-vector code such as
-    `s.x -= s.eta * s.g` works too, but compiled it allocates a vector at each step.
+    It is each index of `vector` in turn, and compiled the loop allocates nothing. For callables of
+    over 1,000 variables it is one slice of the whole vector, and NumPy does the loop. Whole-vector
+    code such as `s.x -= s.eta * s.g` works too, but compiled it allocates a vector at each step.
 
     Args:
         vector: One of the state's vectors.
@@ -146,7 +149,7 @@ def coordinates(vector: Array) -> Any:
         >>> minimise(descend, "x^2/2", "x=8", eta=0.5, steps=2).x
         array([2.])
     """
-    return [slice(None)]
+    return range(len(vector)) if by_index.get() else [slice(None)]
 
 
 @type_callable(coordinates)

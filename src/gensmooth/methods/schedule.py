@@ -9,6 +9,7 @@ import numpy as np
 
 from gensmooth.core.errors import InputError
 from gensmooth.core.user_code import located
+from gensmooth.methods.assignments import as_python
 from gensmooth.methods.rule import Method, Oracle, State
 
 KNOWN = ["t", "u", "gap"]
@@ -27,6 +28,7 @@ def scheduled(method: Method, eta: Callable[..., float] | Sequence[float] | Any)
     if method.query:
         raise InputError("a method with a query point, such as nag, takes only a constant eta")
     names = reads(eta) if callable(eta) else []
+    move = as_python(method.update, is_a_formula=False)
 
     def update(s: State, f: Oracle) -> float:
         if callable(eta):
@@ -35,6 +37,6 @@ def scheduled(method: Method, eta: Callable[..., float] | Sequence[float] | Any)
                 s.eta = eta(**{name: where[name] for name in names})
         else:
             s.eta = eta[int(s.t)]
-        return method.update(s, f)
+        return move(s, f)
 
     return replace(method, update=update, compiles=False)

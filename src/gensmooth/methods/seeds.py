@@ -9,7 +9,7 @@ import numpy as np
 from gensmooth.core.arrays import Array
 from gensmooth.core.jit import compiled, entry_point
 from gensmooth.core.progress import Progress
-from gensmooth.methods.driver import errors_of, is_valid
+from gensmooth.methods.driver import as_meant, errors_of, is_valid
 from gensmooth.methods.noise import Noise, draw_vectors, heavy_tailed
 from gensmooth.methods.rule import Method, coordinates, squared_norm
 from gensmooth.methods.state import Layout, Oracle, named, prepare
@@ -82,6 +82,7 @@ def checkpoints(
 ) -> Iterator[Checkpoint]:
     """The noise has E‖noise‖² = σ², split evenly over the coordinates."""
     assert method.query is None, "this driver takes the gradient at x"
+    method = as_meant(method, problem, times[-1])
     is_compiled, update, _, numbers, layout, f = prepare(method, problem)
     advance = entry_point(_advance, is_compiled)
     lanes = np.repeat(named(numbers, layout)._carried[:, None], len(keys), axis=1)

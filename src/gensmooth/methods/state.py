@@ -19,8 +19,8 @@ from gensmooth.core.errors import InputError
 from gensmooth.core.fingerprint import is_ours
 from gensmooth.core.jit import ALLOCATES, INLINED
 from gensmooth.core.user_code import located
+from gensmooth.methods.assignments import as_python
 from gensmooth.methods.compiling import compiled_ell, compiled_rule, mentions
-from gensmooth.methods.overwrites import refuse_stale_reads
 from gensmooth.methods.rule import MEASURED, Method, State
 from gensmooth.problems.problem import Problem
 
@@ -66,12 +66,12 @@ class Prepared(NamedTuple):
 def prepare(method: Method, problem: Problem, shared: bool = False) -> Prepared:
     """With `shared`, our rules call f by its address. A user's may pass it any kind of vector."""
     f, update, query = problem.objective, method.update, method.query
-    for rule in filter(None, (update, query, method.start)):
-        refuse_stale_reads(rule.__code__, ("x", "y", "g", *method.vectors))
     numbers, layout = first_state(method, problem)
     oracle = Oracle(f.value, f.gradient, problem.parameters, problem.ell)
     if not (f.compiles and method.compiles):
-        return Prepared(False, _returning_a_number(update), query, numbers, layout, oracle)
+        update = _returning_a_number(update, f.compiles)
+        query = query and as_python(query, f.compiles)
+        return Prepared(False, update, query, numbers, layout, oracle)
     if shared and all(is_ours(rule) for rule in filter(None, (update, query))):
         oracle = Oracle(*by_address(f.value, f.gradient, problem.parameters), problem.ell)
     # Each ℓ is a type of its own to the compiler, so only a rule that reads it is given it.
@@ -93,7 +93,8 @@ def first_state(method: Method, problem: Problem) -> tuple[Array, Layout]:
         setattr(state, name, value)
     if method.start:
         with located(method.start.__code__):
-            method.start(state, Oracle(f.value, f.gradient, problem.parameters, problem.ell))
+            oracle = Oracle(f.value, f.gradient, problem.parameters, problem.ell)
+            as_python(method.start, f.compiles)(state, oracle)
     return numbers, layout
 
 
@@ -103,9 +104,11 @@ def reads_ell(method: Method) -> bool:
     )
 
 
-def _returning_a_number(update: Any) -> Any:
+def _returning_a_number(update: Any, is_a_formula: bool) -> Any:
+    plain = as_python(update, is_a_formula)
+
     def checked(s: State, f: Oracle) -> float:
-        if not isinstance(step := update(s, f), (float, Real)):
+        if not isinstance(step := plain(s, f), (float, Real)):
             with located(update.__code__):
                 raise InputError(f"{update.__name__} must return the step size, one number")
         return float(step)
@@ -155,6 +158,8 @@ def _plain_class(layout: Any) -> type:
 
     def start(self: Any, numbers: Array) -> None:
         self._numbers, self._views = numbers, {name: numbers[at] for name, at in places.items()}
+        if places["y"] == places["x"]:
+            self._views["y"] = self._views["x"]
 
     def attribute(name: str) -> property:
         is_vector = layout[name].shape != ()

@@ -12,6 +12,9 @@ from gensmooth.core.checks import ROUNDING
 from gensmooth.core.smoothness import Ell
 from gensmooth.problems.region import EVERYWHERE, Box, Region
 
+# A diagnosis overstates the error of f* a thousandfold, so under this share it is mere rounding.
+_NEGLIGIBLE = 1e-11
+
 
 class Objective(Protocol):
     """f and its derivatives. `p` holds the parameters, so that a family compiles once."""
@@ -109,8 +112,23 @@ class Problem:
 
     @cached_property
     def Delta(self) -> float:
-        """f(x₀) − f*"""
+        """f(x₀) − f*. If it has lost digits, it is rounded up, as the theorems allow."""
+        error = self._Delta_error
+        return self._first_gap + (error if error > _NEGLIGIBLE * self._first_gap else 0.0)
+
+    @cached_property
+    def _first_gap(self) -> float:
         return float(self.values(self.x0[None])[0]) - self.f_star
+
+    @property
+    def resolves_Delta(self) -> bool:
+        """Whether f(x₀) − f* is known to three digits, which it is not for x² + 10¹⁶."""
+        return self._Delta_error <= 1e-3 * self.Delta
+
+    @property
+    def _Delta_error(self) -> float:
+        """How far the computed f(x₀) − f* may be from the truth, if a diagnosis has found f*."""
+        return ROUNDING * self.f_scale if self.diagnosed else 0.0
 
     @cached_property
     def R(self) -> float:

@@ -1,56 +1,177 @@
 """The run of a statement that may well be false, and what it shows, in words."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
+import numpy as np
+
+from gensmooth.core.user_code import CodeError
 from gensmooth.core.verdicts import Outcome, Verdict
-from gensmooth.methods.driver import Stop
+from gensmooth.methods.compiling import mentions
+from gensmooth.methods.driver import Block, Stop, drive, is_a_users
+from gensmooth.methods.rule import Method
 from gensmooth.problems.problem import Problem
+from gensmooth.verify.course import course
 from gensmooth.verify.measures import MEASURES
 from gensmooth.verify.runs import Failure, Run, verify
-from gensmooth.verify.statement import Statement
-from gensmooth.verify.trajectory import Trajectory
+from gensmooth.verify.statement import Constants, Statement
+from gensmooth.verify.trajectory import Trajectory, rounding_floor
 
 FURTHER = 1e-12
 """A false bound may break late, so the run goes on until its measure is this much smaller still."""
+LEAST_STEPS = 10_000
+"""And for at least these steps, if the budget has them."""
 PATIENCE = 100
 """Momentum can carry a run through a minimiser, so it must stay there for this many steps."""
+RANDOM = (
+    "two runs from the same start differ, so the rule draws random numbers; one run shows nothing"
+)
+DELTA_IS_LOST = "f(x₀) − f* is so small beside f that rounding hides it"
+_REPEATED_STEPS = 255
+# The square of a smaller gradient is near underflow.
+_LEAST_GRADIENT = 1e-140
+
+Watch = Callable[[Iterator[Block]], Iterator[Block]]
 
 
 def try_out(
-    theorem: Statement, problem: Problem, accuracies: Sequence[float], budget: int, **options: Any
+    theorem: Statement,
+    problem: Problem,
+    accuracies: Sequence[float],
+    budget: int,
+    watch: Watch = iter,
+    keep_path: bool = False,
 ) -> Run:
-    """`options` are those of `verify`."""
-    last = accuracies[-1] * FURTHER ** (1 / theorem.measure.power)
-    patience = _patience(theorem, problem)
-    return verify(theorem, problem, [*accuracies, last], budget, patience=patience, **options)
-
-
-def _patience(theorem: Statement, problem: Problem) -> float:
+    """Run until the method comes to rest, and then on to `LEAST_STEPS`."""
+    goals = [*accuracies, accuracies[-1] * FURTHER ** (1 / theorem.measure.power)]
+    rule = theorem.method(problem, theorem.constants(problem))
+    patience: float = PATIENCE if rule.vectors else 0
     if theorem.measure is MEASURES["mean_gradient_sq"]:
-        return math.inf  # A mean falls like 1/T at best, however near the run has come.
-    return PATIENCE if theorem.method(problem, theorem.constants(problem)).vectors else 0
+        patience = math.inf  # A mean falls like 1/T at best, however near the run has come.
+    run = partial(_confirmed, theorem, problem, goals, keep_path=keep_path)
+    first = run(budget, patience=patience, watch=watch)
+    if is_a_users(rule) and not is_repeatable(theorem, problem, first.trajectory.steps):
+        return replace(first, doubt=RANDOM)
+    rests = first.trajectory.stop in (Stop.REACHED, Stop.ROUNDING) and not first.failures
+    if rests and 0 < first.trajectory.steps < min(budget, LEAST_STEPS):
+        # As plain Python, a rule may raise an error at the 0/0 of a minimiser.
+        with suppress(CodeError):
+            return _prolonged(first, rule, partial(run, min(budget, LEAST_STEPS)), watch)
+    return first
+
+
+def _confirmed(
+    theorem: Statement, problem: Problem, goals: list[float], steps: int, **options: Any
+) -> Run:
+    """A failure of a user's compiled rule stands only if the rule fails as plain Python too."""
+    run = verify(theorem, problem, goals, steps, **options)
+    rule = theorem.method(problem, run.constants)
+    if not (run.failures and is_a_users(rule) and rule.compiles and problem.objective.compiles):
+        return run
+
+    def plain(steps: int) -> Run:
+        return verify(theorem, problem, goals, steps, None, partial(_in_python, theorem), **options)
+
+    try:
+        again = plain(max(1, *(failure.t for failure in run.failures.values())))
+    except CodeError as error:
+        if isinstance(error.__cause__, ArithmeticError):
+            return run  # Python stops at an overflow, which the compiled run has shown.
+        raise
+    return run if again.failures.keys() == run.failures.keys() else plain(steps)
+
+
+def _in_python(theorem: Statement, problem: Problem, c: Constants) -> Method:
+    return replace(theorem.method(problem, c), compiles=False)
+
+
+@np.errstate(all="ignore")
+def is_repeatable(theorem: Statement, problem: Problem, steps: int) -> bool:
+    """Whether the first steps come out the same twice."""
+    ends: list[list[float]] = [[], []]
+    for end in ends:
+        rule = _in_python(theorem, problem, theorem.constants(problem))
+        with suppress(CodeError):
+            for block in drive(rule, problem, min(steps, _REPEATED_STEPS)):
+                end += [*block.grad_norm, *block.distance]
+    one, other = ends
+    return len(one) == len(other) and np.allclose(one, other, rtol=1e-9, atol=0, equal_nan=True)
+
+
+def _prolonged(first: Run, rule: Method, run: Callable[..., Run], watch: Watch) -> Run:
+    """The longer run, as far as it shows more than rounding errors.
+
+    At rest the gap is lost in rounding, and with it the step of a rule that reads f, and most
+    claims. The iterates of another rule are sound until the gradient is lost too.
+    """
+    problem, rest, sound_until = first.problem, first.trajectory.steps, math.inf
+    floor = max(rounding_floor(problem, "grad_norm"), _LEAST_GRADIENT)
+
+    def timed(blocks: Iterator[Block]) -> Iterator[Block]:
+        nonlocal sound_until
+        for block in watch(blocks):
+            sound_until = block.t[block.grad_norm <= floor].min(initial=sound_until)
+            yield block
+
+    longer = run(patience=math.inf, watch=timed, restless=True)
+    path, rules = longer.trajectory, filter(None, (rule.update, rule.query))
+    if reads_f := any(mentions(part, name) for part in rules for name in ("gap", "value")):
+        sound_until = rest
+    failures, checks = dict(longer.failures), dict(longer.checks)
+    # No measure is negative, whatever rounding does.
+    bound = failures.get("bound")
+    is_false = bound is not None and (bound.t <= sound_until or bound.bound < 0)
+    unsure = {
+        name: failures.pop(name) for name in list(failures) if name != "bound" or not is_false
+    }
+    checks |= {name: first.checks[name] for name in unsure if name in first.checks}
+    trial = replace(longer, checks=checks, failures=failures)
+    if failures or (what_went_wrong(path) and path.steps <= sound_until):
+        return trial
+    size = max(problem.Delta, problem.g0**2)
+    large = [failure.t for failure in unsure.values() if failure.excess > 1e-6 * size]
+    if not reads_f and (large or ("bound" in unsure and path.last["gap"] > problem.Delta)):
+        t = min(large or [unsure["bound"].t])
+        why = f"a claim fails at step {t:,}, but from step {rest:,} on rounding may be the cause"
+        return replace(first, doubt=why)
+    if "bound" in unsure or what_went_wrong(path):
+        return first
+    path.stop = first.trajectory.stop
+    return replace(trial, hypotheses=first.hypotheses)
 
 
 def outcome(run: Run) -> Outcome:
-    """Of a run from `try_out`. A failure is a violation only if its numbers mean something."""
-    path = run.trajectory
+    """A failure is a violation only if its numbers mean something."""
+    path, problem = run.trajectory, run.problem
     eps = path.accuracies[-2]
-    if run.hypotheses["f ≥ f*"].failures:
+    in_order = sorted(run.failures.items(), key=lambda pair: pair[1].t)
+    breaches = [_breach(run, *pair) for pair in in_order if not math.isnan(pair[1].excess)]
+    if run.doubt:
+        why = run.doubt
+    elif run.hypotheses["f ≥ f*"].failures:
         why = "the run goes under f*, so its gaps mean nothing"
     elif failure := _undefined_bound(run):
-        needs = "; R needs the hypothesis minimiser" if run.problem.x_star is None else ""
+        needs = "; R needs the hypothesis minimiser" if problem.x_star is None else ""
         why = f"the bound is not a number at T = {failure.t:,}{needs}"
-    elif run.failures:
-        first = sorted(run.failures.items(), key=lambda pair: pair[1].t)
-        return Outcome(Verdict.VIOLATED, "; ".join(_breach(run, *pair) for pair in first))
-    elif fault := what_went_wrong(path):
-        why = fault
+    elif breaches:
+        return Outcome(Verdict.VIOLATED, "; ".join(breaches))
+    elif path.stop is Stop.INVALID_STEP:
+        why = str(what_went_wrong(path))
     elif path.steps == 0:
         why = "the start is already at rounding level, so no step is taken"
     elif not any(check.points for check in run.checks.values()):
-        why = "there is no finite bound to check"
+        why = f"there is no finite bound to check; {course(path, eps).words}"
+    elif fault := what_went_wrong(path):
+        why = f"no claim is seen to fail, but {fault}"
+    elif in_order:
+        claim, failure = in_order[0]
+        why = f"a side of the claim '{claim}' is not a number at step {failure.t:,}"
+    elif not problem.resolves_Delta:
+        why = DELTA_IS_LOST
     elif idle := [c.name for c in run.checks.values() if c.verdict is Verdict.INCONCLUSIVE]:
         why = f"{idle[0]} has no point above rounding level"
     elif eps not in path.hits:
@@ -63,10 +184,13 @@ def outcome(run: Run) -> Outcome:
 
 def findings(run: Run) -> dict[str, Any]:
     """For a record: how the run ended, and where its bound first breaks."""
-    failure = run.failures.get("bound") if outcome(run).verdict is Verdict.VIOLATED else None
+    path, failure = run.trajectory, run.failures.get("bound")
+    if outcome(run).verdict is not Verdict.VIOLATED or (failure and math.isnan(failure.excess)):
+        failure = None
     return {
-        "steps": run.trajectory.steps,
-        "stop": run.trajectory.stop,
+        "steps": path.steps,
+        "stop": path.stop,
+        "course": course(path, path.accuracies[-2]).name,
         "first_failure": failure and failure.t,
         "failure": failure and {"measured": failure.measured, "bound": failure.bound},
     }
@@ -88,8 +212,8 @@ def _undefined_bound(run: Run) -> Failure | None:
 
 
 def _breach(run: Run, claim: str, failure: Failure) -> str:
-    T, measured, bound = failure
-    if claim != "bound":
+    T, measured, bound, _ = failure
+    if claim != "bound" or measured <= bound:
         return f"the claim '{claim}' first fails at step {T:,}"
     if not math.isfinite(measured):
         return f"the bound breaks at T = {T:,}, where the run overflows or leaves the domain"

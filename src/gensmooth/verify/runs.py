@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from gensmooth.core.checks import Check, at_most, judge, merge, tallies
+from gensmooth.core.checks import Check, Sides, at_most, judge, keeping_sides, merge, tallies
 from gensmooth.core.verdicts import Outcome, combine, expect, labelled
 from gensmooth.methods.driver import Block, Stop, drive
 from gensmooth.methods.rule import Method
@@ -18,6 +18,9 @@ from gensmooth.verify.trajectory import Trajectory
 if TYPE_CHECKING:
     import pandas as pd
 
+# The square of a number over this overflows, so ∞ may stand for a smaller one.
+_NEAR_OVERFLOW = 1e150
+
 
 class Failure(NamedTuple):
     """The first iterate at which a claim fails, with the theorem's measure and bound there."""
@@ -25,6 +28,8 @@ class Failure(NamedTuple):
     t: int
     measured: float
     bound: float
+    excess: float
+    """By how much the claim's left side exceeds its right. NaN if float64 cannot compare them."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,8 @@ class Run:
     checks: dict[str, Check]
     failures: dict[str, Failure]
     """By the claim's name."""
+    doubt: str = ""
+    """Why the run of a conjecture supports no verdict, if it does not."""
 
     @property
     def problem(self) -> Problem:
@@ -84,10 +91,11 @@ def verify(
     patience: float = 0,
     keep_path: bool = False,
     uncompiled: int = 0,
+    restless: bool = False,
 ) -> Run:
     """By default at the theorem's own step, with its own method.
 
-    The blocks pass through `watch` on their way to the checks. The last two options are `drive`'s.
+    The blocks pass through `watch` on their way to the checks. The last options are `drive`'s.
     """
     hypotheses = theorem.hypotheses(problem)
     own = theorem.constants(problem)
@@ -102,7 +110,7 @@ def verify(
     lowest = problem.Delta
     with np.errstate(all="ignore"):
         rule = (method or theorem.method)(problem, c)
-        blocks = drive(rule, problem, max_steps, keep_path, uncompiled)
+        blocks = drive(rule, problem, max_steps, keep_path, uncompiled, restless)
         for block in trajectory.follow(watch(blocks)):
             checks = merge([*checks.values(), *theorem.claims(problem, c, block)])
             for name in [name for name in checks if checks[name].failures and name not in failures]:
@@ -120,7 +128,22 @@ def _first_failure(
 
     k = block.first(fails)
     [bound] = theorem.bound(problem, c, block.t[k : k + 1])
-    return Failure(int(block.t[k]), theorem.measure.values(problem, block)[k], bound)
+    with keeping_sides() as sides:
+        theorem.claims(problem, c, block.head(k + 1))
+    is_lost = not np.isfinite(block.gap[k] + block.grad_norm[k])
+    excess = np.max(
+        [_excess(side, is_lost) for side in sides if side.name == claim], initial=-np.inf
+    )
+    return Failure(int(block.t[k]), theorem.measure.values(problem, block)[k], bound, excess)
+
+
+def _excess(sides: Sides, is_lost: bool) -> float:
+    """A run that overflows, or leaves the domain, exceeds any right side that is not huge."""
+    lhs, rhs = np.broadcast_arrays(*(np.asarray(side, float) for side in (sides.lhs, sides.rhs)))
+    if is_lost:
+        lhs = np.where(np.isnan(lhs), np.inf, lhs)
+    differences = np.where((lhs == np.inf) & (rhs > _NEAR_OVERFLOW), np.nan, lhs - rhs)
+    return float(differences.max(initial=-np.inf))
 
 
 def worst_ratio(runs: Iterable[Run]) -> float | None:

@@ -222,9 +222,12 @@ class Statement:
         return float(high)
 
     def claims(self, problem: Problem, c: Constants, block: Block) -> list[Check]:
-        """The file's own claims, and the bound, unless one of them has that name."""
+        """The file's own claims, and the bound.
+
+        A theorem of ours may state the bound itself, as a claim of that name. A user's never does.
+        """
         claims = self._checks("claims", problem, c, block)
-        if any(claim.name == "bound" for claim in claims):
+        if not self.conjecture and any(claim.name == "bound" for claim in claims):
             return claims
         T, measured = block.t[1:], self.measure.values(problem, block)[1:]
         # Each step adds a rounding error, and a bound that is attained must not fail by their sum.

@@ -83,11 +83,10 @@ def _curvature_is_unbounded(f: Formula, cell: Interval, a: Array, b: Array) -> b
         cell_and_size = Interval(
             np.hstack([cell.low, [[0.0]]]), np.hstack([cell.high, switch(cell).magnitude])
         )
+        where_u_is_positive = {equal_to_u: t, Abs(u): t, u: t}
+        where_u_is_positive |= {sign(-u): sp.S.NegativeOne, sign(u): sp.S.One}
         for entry in diagonal:
-            # On the side where u > 0.
-            power, factor = _leading_power(
-                substituted(entry, {equal_to_u: t, Abs(u): t, u: t} | {sign(k * u): sp.S(k) for k in (1, -1)}), t
-            )
+            power, factor = _leading_power(substituted(entry, where_u_is_positive), t)
             size = iv.absolute(Tape([factor], [*f.variables, t])(cell_and_size))
             if power < 0 < size.low.item():
                 return True

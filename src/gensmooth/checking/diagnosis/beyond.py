@@ -1,7 +1,8 @@
-"""Whether a power ℓ seems to exist beyond the box. All of this is sampled, and may be undecided.
+"""What samples beyond the box suggest of a power ℓ.
 
-Constants that settle as the box grows speak for one. Constants that do not may only be slow, so
-the evidence against is a curvature that keeps rising while the gradient does not.
+Constants that hardly rise as the box grows guide the choice of ρ. They are no evidence that an ℓ
+exists, since log log x hardly rises either. A curvature that keeps rising while the gradient does
+not is evidence against.
 """
 
 import math
@@ -80,18 +81,18 @@ class Beyond:
             return "growing"
         # A measured exponent is good to about a tenth.
         self.settled = [rho for rho in self.settled if rho >= needed - 0.1]
-        return "settles" if self.settled else "undecided"
+        return "undecided"
 
     def growth(self, centre: Array, rho: float, whole: Global) -> Growth:
         """Valleys are followed from `centre`, unless a proof has settled the trend.
 
-        The constants are for `rho`, if it settles.
+        The constants are for `rho`, or for the least ρ above it at which they hardly rise.
         """
         trend: Trend
         if whole.ell:
             trend, self.settled = "settles", [whole.ell.rho]
         else:
             trend = "growing" if whole.status == "refuted" else self._trend(centre)
-        if trend == "settles" and rho < self.settled[0]:
-            rho = self.settled[0]
+        if trend != "growing" and self.settled:
+            rho = max(rho, self.settled[0])
         return Growth(trend, rho, SCALES, self._small, self._constants(rho, self._small))

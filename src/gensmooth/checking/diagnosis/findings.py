@@ -18,6 +18,7 @@ from gensmooth.render.table import Math
 
 Status = Literal["certified", "sampled", "supplied", "refuted", "undecided"]
 Trend = Literal["settles", "growing", "undecided"]
+"""Of the constants of ℓ on ever wider boxes. Only a proof shows that they settle."""
 AGREES = 1e-6
 """A supplied f* or x* is usually typed to about six digits."""
 

@@ -42,11 +42,7 @@ class Fit:
         """At a `small` gradient, where a valley cannot hide."""
         rho = self.ell(small).rho
         constants = self._constants(rho, small)
-        trend: Trend = "undecided"
-        if self._keeps_growing(small):
-            trend = "growing"
-        elif constants[-1] <= SETTLED_RISE * constants[-3]:
-            trend = "settles"
+        trend: Trend = "growing" if self._keeps_growing(small) else "undecided"
         return Growth(trend, rho, self._distances, small, constants)
 
     def _cover(self, chosen: Array, rho: float) -> Ell:
