@@ -50,7 +50,7 @@ def test_a_minimiser_where_the_base_is_0_is_accepted():
         ("max(x,0)^1.5", 0),
         ("sqrt(x*sinh(x))", 0),
         ("acosh(1+x^2)", 0),
-        ("asin(sin(x))", math.pi / 2),
+        ("acos(cos(x/4))", 0),
     ],
 )
 def test_a_kink_under_a_root_is_seen(root, kink):
