@@ -7,6 +7,7 @@ dependencies:
   - python>=3.11,<3.14
   - pip
   - autograd>=1.8
+  - beautifulsoup4>=4.13
   - docutils>=0.22
   - ipykernel>=6.29
   - ipython>=8.20
@@ -19,8 +20,9 @@ dependencies:
   - mdit-py-plugins>=0.4
   - mpmath>=1.3
   - nbclient>=0.10
-  - numba>=0.62
+  - numba>=0.62,<0.69
   - numpy>=2.2
+  - openpyxl>=3.1
   - pandas>=2.2.3
   - pydantic>=2.11
   - pygments>=2.19
