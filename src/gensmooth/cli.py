@@ -54,12 +54,12 @@ CLAIMS = {
     "--max-steps": "the budget of one run (default: a few seconds' worth)",
 }
 DATA = {
-    "--data": "in place of a formula: a CSV file, to which a loss is fitted",
-    "--target": "with --data: the column to predict",
+    "--data": "in place of a formula: a CSV, LIBSVM, .xlsx or .npy file, to which a loss is fitted",
+    "--target": "with --data: the column to predict, by its number if there is no header",
     "--loss": "with --data: squared, logistic, poisson, gamma or lp",
     "--p": "the power of the loss lp, above 2",
     "--features": "with --data: the columns to predict from, as a,b,c (default: all the others)",
-    "--ridge": "with --data: adds this times half the squared standardised coefficients",
+    "--ridge": "with --data: adds this times half the sum of the squared coefficients in x*",
 }
 RULE = {
     "--step": "your own step size, as a formula in u, gap, t, ell( ), g0, R, Delta and mu",
@@ -109,6 +109,10 @@ def _parser() -> argparse.ArgumentParser:
     check.add_argument("formula", nargs="?", help='such as "cosh(x) + x^4"')
     for option, meaning in (CLAIMS | DATA | RULE).items():
         check.add_argument(option, help=meaning)
+    check.add_argument(
+        "--as-is", action=argparse.BooleanOptionalAction,
+        help="with --data: add no intercept, and scale nothing",
+    )  # fmt: skip
     check.add_argument("--convex", action=argparse.BooleanOptionalAction, help="whether f is")
     check.add_argument(
         "--theorem", type=Path, action="append", default=[], metavar="FILE.py",

@@ -2,6 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from gensmooth import check
+
 
 @pytest.fixture
 def clinic():
@@ -23,3 +25,13 @@ def clinic():
         "gamma": rng.gamma(3, np.exp(z) / 3).round(4),
     }
     return lambda loss: table.assign(y=targets.get(loss, targets["squared"]))
+
+
+@pytest.fixture
+def fit(tmp_path):
+    def fitted(text, **keys):
+        file = tmp_path / "table.csv"
+        file.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return check(data=file, **{"target": "y", "loss": "poisson", "max_steps": 9} | keys)
+
+    return fitted

@@ -97,18 +97,6 @@ def test_rows_that_repeat_are_weighed(clinic):
     )
 
 
-@pytest.mark.parametrize(("loss", "p"), [("squared", None), ("poisson", None), ("lp", 3)])
-def test_dependent_columns(clinic, loss, p):
-    table = clinic(loss)
-    alone = check(data=table, target="y", loss=loss, p=p, max_steps=9).as_json()
-    twice = check(data=table.assign(months=12 * table["age"]), target="y", loss=loss, p=p)
-    facts = twice.as_json()["hypotheses"]
-    assert facts["f_star"]["value"] == pytest.approx(alone["hypotheses"]["f_star"]["value"])
-    assert 12 * twice.coefficients["months"] == pytest.approx(twice.coefficients["age"])
-    assert (facts["mu"]["value"], twice.theorems["convex_gd"].verdict) == (0, "holds")
-    assert "linearly dependent" in " ".join(str(twice).split())
-
-
 @pytest.mark.parametrize(
     ("loss", "x", "y", "f_star"),
     [
@@ -125,16 +113,6 @@ def test_no_minimiser(loss, x, y, f_star):
     assert "no minimiser" in answer.theorems["convex_gd"].reason
     assert answer.theorems["nonconvex_gd"].verdict == "holds"
     assert check(data=x, target=y, loss=loss, ridge=0.1, max_steps=9).coefficients
-
-
-@pytest.mark.parametrize("loss", ["squared", "poisson"])
-def test_columns_that_are_dependent_but_for_their_last_digits(clinic, loss):
-    table = clinic(loss)[["dose", "y"]]
-    alone = regression(table, "y", loss).problem
-    celsius = 52.5 + table["dose"]
-    both = regression(table.assign(dose=celsius, fahrenheit=1.8 * celsius + 32), "y", loss)
-    assert not both.has_full_rank
-    assert both.problem.f_star == pytest.approx(alone.f_star)
 
 
 @pytest.mark.parametrize("unit", [1e-20, 1])

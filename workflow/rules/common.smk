@@ -47,15 +47,16 @@ def asked_for():
 
 
 def require_readable(problem):
-    """Of a table, only the header is read here."""
+    """A large table is left to its job, as every start of Snakemake would wait for it."""
     if not isinstance(problem, DataProblem):
         return read_problem(problem, named=True)
-    from gensmooth.problems.data.csv_file import layout_of
+    from gensmooth.problems.data.files import read_table
 
     if {"{", "}"} & set(str(problem.data)):
         raise InputError(f"{problem.data} holds braces, which Snakemake reads as wildcards")
     read_rule(problem)
-    layout_of(problem.data, problem.target)
+    if not problem.data.is_file() or problem.data.stat().st_size < 5e6:
+        read_table(problem.data, problem.target)
 
 
 def data_files(*problems):

@@ -22,11 +22,13 @@ def function(result: Result) -> str:
     if not result["formula"]:
         return "NumPy callables"
     if data := result.get("data"):
-        features = len(result["variables"]) - 1
+        as_is = result["settings"].get("as_is", False)
+        count = len(result["variables"]) - (not as_is)
+        kind = f"{count} unscaled" if as_is else f"an intercept and {count} standardised"
         return (
             f"f(w) = {result['formula']}, the {data['loss']} loss of the target y "
-            f"({data['target']}) over {data['rows']:,} rows, where z = a·w and a holds an "
-            f"intercept and {features} standardised feature{'s' if features > 1 else ''}"
+            f"({data['target']}) over {data['rows']:,} rows, where z = a·w and a holds "
+            f"{kind} feature{'s' if count > 1 else ''}"
         )
     return f"f({', '.join(result['variables'])}) = {result['formula']}"
 

@@ -97,11 +97,14 @@ class DataProblem(Named):
     """A loss on a table."""
 
     data: Annotated[Path, AfterValidator(Path.expanduser)]
-    target: Typed
+    target: Typed | None = None
+    """A LIBSVM file needs none."""
     loss: Literal["squared", "logistic", "poisson", "gamma", "lp"]
     p: Annotated[Number, Field(le=32)] | None = None
     features: Annotated[list[Typed], Field(min_length=1), BeforeValidator(_listed)] | None = None
     ridge: Annotated[Number, Field(ge=0, le=1e12)] = 0.0
+    as_is: bool = False
+    """Whether to add no intercept and scale nothing."""
 
     @model_validator(mode="before")
     @classmethod

@@ -14,8 +14,6 @@ from gensmooth.checking.language.printing import as_printed
 from gensmooth.checking.settings import DataProblem
 from gensmooth.core.arrays import Array
 from gensmooth.core.checks import ROUNDING
-from gensmooth.problems.data.columns import plain_name
-from gensmooth.problems.data.csv_file import read_table
 from gensmooth.problems.data.objective import Rows
 from gensmooth.problems.data.regression import Regression, regression
 from gensmooth.problems.problem import Problem
@@ -28,6 +26,7 @@ FEWEST_STEPS, MOST_STEPS = 300, 1_000_000
 _LATER_SHARE = 2
 """On a large table the later methods are the ones that can arrive within the budget."""
 _UNSOLVED = "the solver does not converge"
+_UNPROVED = "no ℓ is proved for these columns without an intercept; add a column of ones"
 _SAMPLE_WORK = 1e10
 
 _PROOFS = {
@@ -40,18 +39,24 @@ _PROOFS = {
     "intercept's partial derivative is 1 minus that mean.",
     "lp": "Hölder's inequality bounds the Hessian by a multiple of $m^(p−2)$, where $m$ is the "
     "$p$-mean of the residuals. Either $m$ is at most twice its value at a fixed fit, or "
-    "$m^(p−1) ≤ 3‖∇f‖/s$, where $s²$ is the least positive eigenvalue of the mean of $aaᵀ$.",
+    "$m^(p−1) ≤ 3‖∇f‖/s$, where $s²$ is the least eigenvalue of the mean of $aaᵀ$.",
+    "no intercept": "The Hessian is a mean of $caaᵀ$ with $c > 0$, and $∇f$ bounds the mean $g$ of "
+    "$ca$. Rows with $a·v ≥ ‖a‖²$ for one $v$ add at most $v·g$ to its trace. Rows that surround 0 "
+    "add at most a constant and a multiple of $‖g‖$, by Jensen's inequality.",
 }
 
 
 @np.errstate(all="ignore")
 def diagnose(settings: DataProblem, table: pd.DataFrame | None = None) -> Diagnosis:
     """`table` takes the place of the file."""
+    from gensmooth.problems.data.files import read_table
+
     s = settings
-    found = regression(
-        read_table(s.data, s.target) if table is None else table,
-        s.target, s.loss, s.p, s.features, s.ridge,
-    )  # fmt: skip
+    table = read_table(s.data, s.target) if table is None else table
+    found = regression(table, s.target, s.loss, s.p, s.features, s.ridge, s.as_is)
+    headerless = bool(table.attrs.get("numbered") and "row" in table.attrs)
+    described = _described(found) | {"headerless": headerless}
+    del table  # The runs need its memory.
     problem, ell = found.problem, found.problem.ell
     proved = partial(Fact, status="certified", region=EVERYWHERE)
     mu = proved(problem.mu) if problem.mu else Fact(0.0, "undecided", "none is proved")
@@ -60,15 +65,19 @@ def diagnose(settings: DataProblem, table: pd.DataFrame | None = None) -> Diagno
     rows: Rows = problem.parameters
     work = rows.blocks.size + _CELLS_IN_A_LOSS * rows.y.size
     steps = int(np.clip(RUN_WORK / work, FEWEST_STEPS, MOST_STEPS))
-    proof = say(_PROOFS[s.loss] + (" The ridge term adds its weight." if s.ridge else ""))
-    return Diagnosis(
+    unproved = Diagnosis(
         f"mean({found.loss.formula})" + (f" + {s.ridge:g}‖w‖²/2" if s.ridge else ""),
-        found.design.names, problem.x0,
-        Smoothness("certified", ell, EVERYWHERE, everywhere=True), facts,
-        _curvature(problem, found.fit.point, work),
-        diagnosed if found.fit.converged else None, _UNSOLVED, steps, steps,
-        f_star_is_exact=True, later_share=_LATER_SHARE, whole=Global("certified", proof, ell),
-        lemma=lemma.lemma(_statement(s, found), proof), data=_described(s, found),
+        found.design.names, problem.x0, Smoothness("undecided", note=_UNPROVED), facts,
+        _curvature(problem, found.fit.point, work), None, _UNPROVED, steps, steps,
+        f_star_is_exact=True, later_share=_LATER_SHARE, data=described,
+    )  # fmt: skip
+    if found.proof is None:
+        return unproved
+    proof = say(_PROOFS[found.proof] + (" The ridge term adds its weight." if s.ridge else ""))
+    return replace(
+        unproved, smoothness=Smoothness("certified", ell, EVERYWHERE, everywhere=True),
+        problem=diagnosed if found.fit.converged else None, obstacle=_UNSOLVED,
+        whole=Global("certified", proof, ell), lemma=lemma.lemma(_statement(s, found), proof),
     )  # fmt: skip
 
 
@@ -79,15 +88,16 @@ def _optimum(found: Regression) -> tuple[Fact, Fact]:
         return unknown, unknown
     if fit.attained:
         how = "by Newton's method, to rounding"
-        which = "standardised" + ("" if found.has_full_rank else "; the shortest of many")
+        which = "" if found.design.as_is else ", standardised"
+        which += "" if found.has_full_rank else "; the shortest of many"
         return (
             Fact(fit.f_star, "sampled", how, EVERYWHERE),
-            Fact(fit.point, "sampled", f"{how}, {which}", EVERYWHERE),
+            Fact(fit.point, "sampled", how + which, EVERYWHERE),
         )
-    sizes = np.abs(fit.last_step[1:])
-    along = [
-        found.design.names[1 + k] for k in np.argsort(-sizes)[:3] if sizes[k] > sizes.max() / 10
-    ]
+    A, names = found.design.A, found.design.names
+    sizes = np.abs(fit.last_step) * np.sqrt(np.einsum("ij,ij->j", A, A))
+    sizes[0] *= found.design.as_is  # The intercept separates nothing.
+    along = [names[k] for k in np.argsort(-sizes)[:3] if sizes[k] > sizes.max() / 10]
     cause = {
         "logistic": "the classes are separable, or some rows of them are",
         "poisson": "the features can single out rows whose count is 0",
@@ -99,36 +109,42 @@ def _optimum(found: Regression) -> tuple[Fact, Fact]:
     )
 
 
-def _described(settings: DataProblem, found: Regression) -> dict[str, Any]:
+def _described(found: Regression) -> dict[str, Any]:
     design, fit = found.design, found.fit
     return {
         "rows": len(design.A),
-        "target": plain_name(settings.target),
-        "loss": settings.loss,
+        "target": found.target,
+        "loss": found.loss.name,
         "classes": found.classes,
         "baselines": design.baselines,
         "warnings": design.warnings,
         "constant": design.constant,
-        "dependent": not (found.has_full_rank or settings.ridge),
-        "means": design.means,
-        "scales": design.scales,
+        "left_out": design.row_labels + design.dependent,
+        "row_labels": design.row_labels,
+        "dependent": not found.has_full_rank,
+        "means": [c.mean for c in design.coefficients],
+        "scales": [c.scale for c in design.coefficients],
         "coefficients": design.in_own_units(fit.point) if fit.attained else None,
     }
 
 
 def _statement(settings: DataProblem, found: Regression) -> Math:
     term = found.loss.formula.replace("exp", r"\exp").replace("log", r"\log")
-    target = f"the column {plain_name(settings.target)}"
+    target = f"the column {found.target}"
     if found.classes:
         target = f"1 if {target} is {found.classes[1]} and otherwise 0"
     ridge = say("")
     if settings.ridge:
         weight = named(as_printed(settings.ridge) / 2, {})
         ridge = say(" Add ${}$ times the sum of the features' squared coefficients.", weight)
+    features = f"these features: {', '.join(found.design.names)}"
+    if not settings.as_is:
+        names = ", ".join(found.design.names[1:])
+        features = f"an intercept and these features, standardised: {names}"
     return say(
         "Let $f(w)$ be the mean of {} over the {} rows of the data. Here $y$ is {}, $z = a·w$, and "
-        "$a$ holds an intercept and these features, standardised: {}.{} Then everywhere {}.",
-        say(f"${term}$"), f"{len(found.design.A):,}", target, ", ".join(found.design.names[1:]),
+        "$a$ holds {}.{} Then everywhere {}.",
+        say(f"${term}$"), f"{len(found.design.A):,}", target, features,
         ridge, lemma.inequality(found.problem.ell),
     )  # fmt: skip
 

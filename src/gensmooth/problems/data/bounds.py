@@ -1,113 +1,102 @@
 """Each loss's ℓ on the whole space, from the data. Our paper's appendix has the proofs.
 
-M is the largest ‖aᵢ‖². λ is the largest eigenvalue of AᵀA/n, and s² the least one above 0.
+M is the largest ‖aᵢ‖². λ is the largest eigenvalue of AᵀA/n, and s² the least.
 """
 
 import math
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
-from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import qr, svd
-from scipy.optimize import nnls
 
 from gensmooth.core.arrays import Array
+from gensmooth.core.errors import InputError
 from gensmooth.core.smoothness import Ell
+from gensmooth.problems.data.exponentials import dominating, trace_bound
+from gensmooth.problems.data.geometry import Geometry, rounding_of
 from gensmooth.problems.data.losses import Loss
 from gensmooth.problems.data.objective import in_chunks
+from gensmooth.problems.differences import EPS
 
 _MARGIN = 1e-9
 """Far above the rounding error of a constant, relative to it."""
-_NO_RANK = 1e-12
-"""A singular value under this share of the largest counts as 0."""
 _QUARTIC_WORK = 2e10
-_ROUNDS, _ROWS_IN_A_ROUND = 50, 200
 
 
-class Geometry:
-    def __init__(self, A: Array, noise: float) -> None:
-        """What the `noise` in the rows could account for is no rank."""
-        self.A, triangle = A, A[:0]
-        for rows in in_chunks(A):
-            triangle = qr(np.vstack([triangle, A[rows]]), mode="raw")[1]
-        _, values, axes = svd(triangle / math.sqrt(len(A)), False, lapack_driver="gesvd")
-        kept = values > max(_NO_RANK * values[0], min(2 * noise, 0.1))
-        self.values, self.axes = values[kept], axes[kept]
-        """The singular values of A/√n that are above 0, and a basis of its row space."""
-        self.lam, self.s = values[0] ** 2, values[kept][-1] - _NO_RANK * values[0] / 10
-        self.has_full_rank = len(self.values) == A.shape[1]
-
-    @cached_property
-    def squared_norms(self) -> Array:
-        return np.einsum("ij,ij->i", self.A, self.A)
-
-    @property
-    def M(self) -> float:
-        return float(self.squared_norms.max())
-
-    def least_squares(self, y: Array) -> Array:
-        return self.axes.T @ (self.axes @ (y @ self.A) / len(y) / self.values**2)
+class Proved(NamedTuple):
+    ell: Ell
+    argument: str
+    """The loss's name, or "no intercept" for the argument that Poisson and gamma then share."""
 
 
-def proved_ell(loss: Loss, data: Geometry, y: Array, ridge: float) -> Ell:
+def proved_ell(loss: Loss, data: Geometry, y: Array) -> Proved | None:
+    """The loss's ℓ. Only Poisson and gamma regression with no intercept may have none."""
+    if loss.name in ("poisson", "gamma") and not data.has_intercept:
+        ell = _without_an_intercept(loss, data, y)
+        return None if ell is None else Proved(ell, "no intercept")
     match loss.name:
         case "squared":
-            return _rounded_up(data.lam + ridge)
+            ell = _rounded_up(data.lam + data.ridge)
         case "logistic":
-            return _rounded_up(data.lam / 4 + ridge)
+            ell = _rounded_up(data.lam / 4 + data.ridge)
         case "gamma":
-            return _rounded_up(data.M + ridge, data.M, 1.0)
+            ell = _rounded_up(data.M + data.ridge, data.M, 1.0)
         case "poisson":
-            plain = _rounded_up(data.M * y.mean() + ridge, data.M, 1.0)
-            return plain if ridge else _sharper_poisson(data, y, plain)
-    return _lp(loss.p, data, y, ridge)
+            ell = _poisson(data, y)
+        case _:
+            ell = _lp(loss.p, data, y)
+    return Proved(ell, loss.name)
 
 
-def proved_mu(loss: Loss, data: Geometry, ridge: float) -> float:
-    """Only the squared loss has one. The intercept is orthogonal to the centred features."""
-    if loss.name != "squared":
-        return 0.0
-    least = min(1.0, (data.s**2 if data.has_full_rank else 0.0) + ridge)
-    skew = float(np.linalg.norm(data.A[:, 1:].mean(axis=0)))  # What rounding leaves of the means.
-    return _four_digits(max(0.0, least * (1 - _MARGIN) - (2 * skew if ridge else 0)), ROUND_FLOOR)
+def proved_mu(loss: Loss, data: Geometry) -> float:
+    """The μ of the squared loss, or of a ridge term that weighs every coefficient."""
+    least = data.s**2 * (1 - _MARGIN) if loss.name == "squared" else 0.0
+    return max(_four_digits(least, ROUND_FLOOR), float(data.ridges.min()))
 
 
-def _sharper_poisson(data: Geometry, y: Array, plain: Ell) -> Ell:
-    """Any v with aᵢ·v ≥ ‖aᵢ‖² for all i gives ℓ(u) = v·b + ‖v‖u, where b = mean(yᵢaᵢ)."""
-    A, needed, b = data.A, data.squared_norms, y @ data.A / len(y)
-    v, tight = np.zeros(A.shape[1]), np.empty(0, dtype=int)
-    for _ in range(_ROUNDS):
-        shortfall = needed - A @ v
-        if shortfall.max() <= _MARGIN * data.M:
-            break
-        tight = np.union1d(tight, np.argsort(-shortfall)[:_ROWS_IN_A_ROUND])
-        v, binding = _shortest_solution(A[tight], needed[tight])
-        tight = tight[binding]
-    # The intercept's 1 makes up for whatever the solver has left.
-    v[0] += max(0.0, (needed - A @ v).max()) + _MARGIN * data.M
-    sharper, u = _rounded_up(v @ b, math.hypot(*v), 1.0), 2 * np.linalg.norm(A.mean(axis=0) - b)
-    return sharper if sharper(u) < plain(u) else plain
+def _poisson(data: Geometry, y: Array) -> Ell:
+    """M on the intercept gives one line, and the shortest v that dominates the rows another."""
+    plain = _rounded_up(data.M * y.mean() + data.ridge, data.M, 1.0)
+    if data.ridge or (v := dominating(data.A)) is None:
+        return plain
+    u = 2 * np.linalg.norm((1 - y) @ data.A / len(y))
+    return min(plain, _line_of(v, data, y), key=lambda ell: ell(u))
 
 
-def _shortest_solution(G: Array, h: Array) -> tuple[Array, Array]:
-    """Of Gv ≥ h, with the rows that bind: Lawson and Hanson's least-distance programme."""
-    E, last = np.vstack([G.T, h / h.max()]), np.eye(G.shape[1] + 1)[-1]
-    multipliers, _ = nnls(E, last, maxiter=100 * len(h))
-    residual = E @ multipliers - last
-    return -h.max() * residual[:-1] / residual[-1], multipliers > 0
+def _line_of(v: Array, data: Geometry, weights: Array) -> Ell:
+    """ℓ(u) = v·b + ‖v‖u with b = mean(weightᵢ aᵢ), for a v with aᵢ·v ≥ ‖aᵢ‖² in every row."""
+    products = data.A @ v + rounding_of(data.A, v)
+    return _rounded_up(np.mean(weights * products), math.hypot(*v), 1.0)
 
 
-def _lp(p: float, data: Geometry, y: Array, ridge: float) -> Ell:
+def _without_an_intercept(loss: Loss, data: Geometry, y: Array) -> Ell | None:
+    """The Hessian is mean(q eᵗ aaᵀ) with t = ±z, and ∇f bounds g = mean(q eᵗ a)."""
+    A, ones = data.A, np.ones_like(y)
+    q, weights = (ones, y) if loss.name == "poisson" else (y, ones)
+    if not data.ridge and (v := dominating(A)) is not None:
+        return _line_of(v, data, weights)
+    if (line := trace_bound(A, q / len(y))) is None:
+        return None
+    b = np.abs(weights @ A) / len(y) + EPS * np.linalg.norm(weights) * data.sizes * len(y) ** 0.5
+    beyond_u = math.hypot(*b) + math.sqrt(2 * data.ridge * q.mean() / math.e)
+    return _rounded_up(line[0] + line[1] * beyond_u + data.ridge, line[1], 1.0)
+
+
+def _lp(p: float, data: Geometry, y: Array) -> Ell:
     """m₀ is the p-mean of the residuals at any fit that the ridge term does not weigh."""
-    fitted = y.mean() if ridge else data.A @ data.least_squares(y)
-    residuals = np.abs(fitted - y) + 1e-12 * (np.abs(y).max() + np.abs(fitted))
+    w = np.zeros(data.A.shape[1]) if data.ridge else data.least_squares(y)
+    if data.ridge and data.has_intercept:
+        w[0] = y.mean()
+    residuals = np.abs(data.A @ w - y) + rounding_of(data.A, w) + 1e-12 * np.abs(y).max()
+    s = Geometry(data.A, data.triangle, data.has_intercept, 0.0).s if data.ridge else data.s
     m0 = residuals.max() * np.mean((residuals / residuals.max()) ** p) ** (1 / p)
     K = data.M ** ((p - 2) / p) * data.lam ** (2 / p)
     if p == 4 and data.A.size * data.A.shape[1] ** 3 / 4 <= _QUARTIC_WORK:
-        K = min(K, _quartic_constant(data.A))
+        unit = 2.0 ** round(math.log2(data.M) / 2)  # So that no fourth power overflows.
+        K = min(K, unit**2 * _quartic_constant(data.A / unit))
     rho = (p - 2) / (p - 1)
-    L0, Lrho = (p - 1) * K * (2 * m0) ** (p - 2), (p - 1) * K * (3 / data.s) ** rho
-    return _rounded_up(max(L0 + ridge, 1e-300), Lrho, rho)
+    L0, Lrho = (p - 1) * K * (2 * m0) ** (p - 2), (p - 1) * K * np.divide(3, s) ** rho
+    return _rounded_up(L0 + data.ridge, Lrho, rho)
 
 
 def _quartic_constant(A: Array) -> float:
@@ -119,7 +108,9 @@ def _quartic_constant(A: Array) -> float:
 
 def _rounded_up(L0: float, Lrho: float = 0.0, rho: float = 0.0) -> Ell:
     """To four digits, which every processor agrees on."""
-    L0, Lrho = (_four_digits(c * (1 + _MARGIN), ROUND_CEILING) for c in (L0, Lrho))
+    if not (L0 < 1e300 and Lrho < 1e300):
+        raise InputError("the constants of ℓ overflow: rescale the columns")
+    L0, Lrho = (_four_digits(c * (1 + _MARGIN), ROUND_CEILING) for c in (max(L0, 1e-300), Lrho))
     return Ell(L0, Lrho, rho)
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gensmooth.core.arrays import Array
-from gensmooth.problems.data.bounds import Geometry
+from gensmooth.problems.data.geometry import Geometry
 from gensmooth.problems.data.losses import Loss
 from gensmooth.problems.data.objective import in_chunks
 from gensmooth.problems.differences import EPS
@@ -30,19 +30,24 @@ class Fit(NamedTuple):
     """If no point attains f*, a direction in which f goes on falling."""
 
 
-def fit(problem: Problem, f: Examined, loss: Loss, data: Geometry, y: Array, ridge: float) -> Fit:
-    """It stays in the row space, so of all the minimisers it finds the shortest."""
-    w = np.eye(len(problem.x0))[0] * loss.link(y.mean())
-    if not (loss.affine_in_y or ridge):
+def fit(problem: Problem, f: Examined, loss: Loss, data: Geometry, y: Array) -> Fit:
+    """Minimise f. The steps stay in the row space, so of many minimisers it finds the shortest."""
+    w, ridged = np.zeros(len(problem.x0)), data.ridges.any()
+    if not (loss.affine_in_y or ridged):
         w = data.least_squares(y)
-    basis, slope = data.axes.T / np.hypot(data.values, ridge**0.5), np.empty_like(w)
-    rounding, gain = _FLAT * f.terms, np.inf
+    elif data.has_intercept:
+        w[0] = loss.link(y.mean())
+    basis, slope, gain = data.axes.T / data.values, np.empty_like(w), np.inf
     for _ in range(MOST_STEPS):
-        value = f.gradient(w, problem.parameters, slope)
-        basis = _whitened(basis, data.A, loss.curvature(data.A @ w, y), ridge)
+        value, curvatures = f.gradient(w, problem.parameters, slope), loss.curvature(data.A @ w, y)
+        # Large coefficients that cancel leave an error in z, which f passes on.
+        terms, error_in_z = max(f.terms, abs(value)), EPS * data.sizes @ np.abs(w)
+        blur = curvatures.mean() * error_in_z**2
+        rounding = _FLAT * terms + blur + np.sqrt(blur * terms)
+        basis = _whitened(basis, data, curvatures)
         step = -basis @ (slope @ basis)
-        gain, before, moves = -slope @ step, gain, data.A @ step
-        if gain <= rounding and not ridge and _falls_for_ever(loss, moves, y):
+        gain, before, moves = float(-slope @ step), gain, data.A @ step
+        if gain <= rounding and not ridged and _falls_for_ever(loss, moves, y):
             # On the way out f − f* is about the gain, and the logistic loss is never negative.
             lower = max(value - 10 * rounding, 0.0 if loss.name == "logistic" else -np.inf)
             return Fit(w, lower, 0.0, False, True, step)
@@ -55,13 +60,13 @@ def fit(problem: Problem, f: Examined, loss: Loss, data: Geometry, y: Array, rid
     return Fit(w, value, error, bool(settled), bool(settled), step)
 
 
-def _whitened(basis: Array, A: Array, curvatures: Array, ridge: float) -> Array:
+def _whitened(basis: Array, data: Geometry, curvatures: Array) -> Array:
     """A basis of the same space in which the Hessian is the identity.
 
     The last one is nearly that, so nearly dependent features lose no digits here.
     """
-    parts = ((A[rows] @ basis, curvatures[rows] / len(A)) for rows in in_chunks(A))
-    hessian = sum(B.T * weights @ B for B, weights in parts) + ridge * basis[1:].T @ basis[1:]
+    parts = ((data.A[rows] @ basis, curvatures[rows] / len(data.A)) for rows in in_chunks(data.A))
+    hessian = sum(B.T * weights @ B for B, weights in parts) + basis.T * data.ridges @ basis
     values, vectors = np.linalg.eigh(hessian)
     if not values[-1] > 0:
         return basis  # A perfect fit under the loss lp.

@@ -1,4 +1,4 @@
-"""f(w) = mean of loss(aᵢ·w, yᵢ) + (ridge/2)‖w without its intercept‖².
+"""f(w) = mean of loss(aᵢ·w, yᵢ) + (ridge/2)‖w‖², where the ridge term spares an intercept.
 
 The rows are stored in blocks, one row to a vector lane. So the kernels pass over the data once, and
 add in an order that no processor changes. The BLAS would not, and a tuned step amplifies that.
@@ -27,6 +27,8 @@ class Rows(NamedTuple):
     y: Array
     weights: Array
     ridge: float
+    spared: int
+    """How many coefficients come before those that the ridge term weighs."""
 
 
 def in_chunks(A: Array) -> list[slice]:
@@ -34,7 +36,9 @@ def in_chunks(A: Array) -> list[slice]:
     return [slice(k, k + _ROWS_AT_ONCE) for k in range(0, len(A), _ROWS_AT_ONCE)]
 
 
-def objective_of(A: Array, y: Array, loss: Loss, ridge: float) -> tuple[Examined, Rows]:
+def objective_of(
+    A: Array, y: Array, loss: Loss, ridge: float, spared: int
+) -> tuple[Examined, Rows]:
     terms = _size_of_terms(y, loss)
     weights = np.full(len(y), 1 / len(y))
     if loss.affine_in_y and len(np.unique(A.sum(axis=1))) < len(y) / 2:
@@ -45,10 +49,10 @@ def objective_of(A: Array, y: Array, loss: Loss, ridge: float) -> tuple[Examined
     def hessian(w: Array) -> Array:
         scales = weights * loss.curvature(A @ w, y)
         total = sum(A[rows].T * scales[rows] @ A[rows] for rows in in_chunks(A))
-        return total + ridge * np.diag(np.arange(len(w)) > 0)
+        return total + ridge * np.diag(np.arange(len(w)) >= spared)
 
     blocks = np.stack([_in_blocks(feature) for feature in A.T], axis=1)
-    rows = Rows(blocks, _in_blocks(y), _in_blocks(weights), float(ridge))
+    rows = Rows(blocks, _in_blocks(y), _in_blocks(weights), float(ridge), spared)
     return Examined(*_kernels(loss.term), hessian, terms), rows
 
 
@@ -86,7 +90,7 @@ def _kernels(term: Callable[[float, float], tuple[float, float]]) -> tuple[Any, 
         values, slopes = np.zeros(rows.y.shape[1]), np.empty(rows.y.shape[1])
         for b in range(len(rows.blocks)):
             add_block(w, rows, b, values, slopes)
-        return _total(values) + _ridge_term(w, rows.ridge)
+        return _total(values) + _ridge_term(w, rows)
 
     @allocating
     def gradient(w: Array, rows: Rows, g: Array) -> float:
@@ -98,8 +102,8 @@ def _kernels(term: Callable[[float, float], tuple[float, float]]) -> tuple[Any, 
                 for lane in range(lanes):
                     totals[j, lane] += slopes[lane] * blocks[b, j, lane]
         for j in range(len(w)):
-            g[j] = _total(totals[j]) + (rows.ridge * w[j] if j else 0.0)
-        return _total(values) + _ridge_term(w, rows.ridge)
+            g[j] = _total(totals[j]) + (rows.ridge * w[j] if j >= rows.spared else 0.0)
+        return _total(values) + _ridge_term(w, rows)
 
     @allocating
     def lane_gradient(points: Array, rows: Rows, slopes: Array) -> None:
@@ -115,11 +119,11 @@ def _kernels(term: Callable[[float, float], tuple[float, float]]) -> tuple[Any, 
 
 
 @inlined
-def _ridge_term(w: Array, ridge: float) -> float:
+def _ridge_term(w: Array, rows: Rows) -> float:
     squares = 0.0
-    for j in range(1, len(w)):
+    for j in range(rows.spared, len(w)):
         squares += w[j] * w[j]
-    return ridge / 2 * squares
+    return rows.ridge / 2 * squares
 
 
 @inlined
