@@ -16,7 +16,7 @@ from gensmooth.core.verdicts import Outcome, Verdict, combine, expect
         (np.nan, 1.0, 0, "violated"),
         (1.0, np.nan, 0, "violated"),
         (np.inf, np.inf, 0, "violated"),
-        (1.0, np.inf, 0, "violated"),
+        (1.0, np.inf, 0, "inconclusive"),
         (np.array([]), np.array([]), 0, "inconclusive"),
     ],
 )

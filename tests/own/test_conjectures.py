@@ -67,6 +67,12 @@ def test_a_first_gap_that_rounds_to_0_violates_no_theorem(formula, x0, eps):
     assert "rounding hides it" in theorems["nonconvex_gd"].reason
 
 
+@pytest.mark.parametrize(("formula", "x0"), [("1e-170*x^2", "x=1e90"), ("1e100*x^2", "x=1e-40")])
+def test_an_extreme_scale_neither_violates_a_theorem_nor_hides_the_minimiser(formula, x0):
+    theorems = gensmooth.check(formula, x0, max_steps=1000).theorems
+    assert theorems["vankov_accelerated"].verdict in ("holds", "inconclusive")
+
+
 def test_a_bound_that_is_attained_survives_the_rounding_of_the_first_gap():
     keys = {"step": "1", "bound": "2*Delta/T", "measure": "mean_gradient_sq"}
     for constant in ("1000.1", "77777.7", "-3333.3"):

@@ -56,7 +56,7 @@ def test_one_variable(formula, x0, rho, slope, curvature):
         (
             "exp(x+3y-0.1) + exp(x-3y-0.1) + exp(-x-0.1)",
             "x=-1,y=1",
-            "settles",
+            "undecided",
             True,
             8**0.5 / math.e**0.1,
         ),

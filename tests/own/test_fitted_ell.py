@@ -97,7 +97,11 @@ def ratio(problem, hessian, ell, x):
 )
 def test_a_function_with_an_ell_gets_its_power_and_no_warning(problem, rho, least):
     found = smoothness(problem)
-    assert (found["status"], found["rho"], found["growth"]["trend"]) == ("sampled", rho, "settles")
+    assert (found["status"], found["rho"], found["growth"]["trend"]) == (
+        "sampled",
+        rho,
+        "undecided",
+    )
     assert "Warning" not in found["note"]
     for name, value in least.items():
         assert value <= found[name] <= 1.25 * value

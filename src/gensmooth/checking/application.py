@@ -29,7 +29,7 @@ from gensmooth.verify.trajectory import Trajectory
 UNCOMPILED_STEPS = 2047
 """Most steps that follow the gradient arrive within these, in less time than a loop compiles in."""
 PYTHON_STEPS = 100_000
-_TOO_SHORT = Outcome(Verdict.INCONCLUSIVE, "the step is too short for float64")
+_TOO_SHORT = Outcome(Verdict.INCONCLUSIVE, "the step is too short for float64, or too long")
 
 
 class Application(NamedTuple):

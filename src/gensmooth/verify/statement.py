@@ -38,7 +38,9 @@ class Constants(SimpleNamespace):
 
     def fit_in_floats(self) -> bool:
         finite = all(np.isfinite(value) for value in vars(self).values())
-        return finite and abs(getattr(self, "eta", 1.0)) > _SHORTEST_STEP
+        # The square of a step 1/L₀ must not overflow either.
+        is_moderate = getattr(self, "L0", 1.0) > _SHORTEST_STEP
+        return finite and is_moderate and abs(getattr(self, "eta", 1.0)) > _SHORTEST_STEP
 
 
 @dataclass(frozen=True)

@@ -122,10 +122,9 @@ def is_stationary(land: Landscape, points: Array) -> Array:
     # Next to the 0/0 of sin(x)/x, the rounding error is as large as the slopes elsewhere.
     # It is taken a hair to one side, since on the switch of an abs it covers both branches.
     aside = land.enclosure.gradients_at(points + 1e-15 * (size + scale)[:, None])
-    elsewhere = (norm(land.enclosure.gradients_at(x)).high for x in (points - way, further))
-    swamped = (
-        np.linalg.norm(aside.high - aside.low, axis=1) > 1e-3 * np.fmax(*elsewhere) + _UNDERFLOW
-    )
+    around = (points - way, further, points + scale[:, None] / 10)
+    elsewhere = np.fmax.reduce([norm(land.enclosure.gradients_at(x)).high for x in around])
+    swamped = np.linalg.norm(aside.high - aside.low, axis=1) > 1e-3 * elsewhere + _UNDERFLOW
     doubtful = underflows | cancels | swamped
     doubtful[doubtful] = ~_is_on_a_plateau(land, points[doubtful])
     return np.isfinite(slopes + blur).all(axis=1) & inside & small & ~doubtful
