@@ -59,7 +59,7 @@ def test_an_older_record_lists_no_columns_and_opens(folder, tmp_path):
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
 def test_a_full_disk_names_the_file_and_keeps_the_old_one(folder, tmp_path):
     before = (folder / "complexity.csv").read_bytes()
-    (folder / "complexity.csv.partial").symlink_to("/dev/full")
+    (folder / "complexity.csv.gensmooth.partial").symlink_to("/dev/full")
     with pytest.raises(OSError, match=r"No space left.*nag/complexity.csv"):
         Record.read(tmp_path, "nag").write(tmp_path, "nag")
     assert (folder / "complexity.csv").read_bytes() == before

@@ -3,6 +3,7 @@
 The names in `__all__` are the Python interface. The modules are internal.
 """
 
+import warnings
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -36,4 +37,7 @@ def __getattr__(name: str) -> Any:
     # On first use, so that a step of the workflow loads only its own code.
     if name not in __all__:
         raise AttributeError(f"module 'gensmooth' has no attribute {name!r}")
-    return getattr(import_module("gensmooth.api"), name)
+    # SciPy and SymPy add filters as they load, which would override the caller's.
+    with warnings.catch_warnings():
+        globals()[name] = getattr(import_module("gensmooth.api"), name)
+    return globals()[name]

@@ -1,6 +1,7 @@
 """The `gensmooth` command, and the only module that prints."""
 
 import argparse
+import errno
 import io
 import json
 import logging
@@ -17,7 +18,6 @@ from gensmooth import __version__
 from gensmooth.checking.settings import DataProblem, OwnProblem, kind_of
 from gensmooth.core import progress
 from gensmooth.core.errors import InputError
-from gensmooth.core.files import require_writable
 from gensmooth.core.validation import validated
 from gensmooth.core.verdicts import Verdict
 from gensmooth.render.look import Look
@@ -90,12 +90,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("gensmooth").setLevel(logging.INFO)
     try:
-        return int(arguments.command(arguments) or 0)
+        status = int(arguments.command(arguments) or 0)
+        print(end="", flush=True)  # So that a full disk is an error here, and not at the exit.
+        return status
     except (InputError, OSError) as error:
+        if isinstance(error, OSError) and error.errno in (errno.EPIPE, errno.ENOMEM):
+            raise  # Neither is the input's fault.
         print(f"gensmooth: {error}", file=sys.stderr)
         return 2
-    except KeyboardInterrupt:
-        return 130
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -167,7 +169,8 @@ def _parser() -> argparse.ArgumentParser:
 
 def _check(arguments: argparse.Namespace) -> int:
     """Say whether the theorems apply to a formula or to a loss on data, and at which step size."""
-    from gensmooth.api.answers import answer_to
+    from gensmooth.api.answers import COMPARISON_FILES, FILES, answer_to, input_files
+    from gensmooth.api.saving import require_room
     from gensmooth.core.yaml_files import read_yaml
 
     keys = OwnProblem.model_fields | DataProblem.model_fields
@@ -176,10 +179,11 @@ def _check(arguments: argparse.Namespace) -> int:
     stored = read_yaml(arguments.file) if arguments.file else {}
     if isinstance(stored.get("data"), str):
         stored["data"] = arguments.file.parent / Path(stored["data"]).expanduser()
-    if arguments.out:
-        require_writable(arguments.out)
     sources = [(arguments.file, stored), (None, typed)]
     problem = validated(kind_of(stored | typed), stored | typed, "the value of", sources)
+    if arguments.out:
+        inputs = input_files(problem, [*arguments.theorem, *filter(None, [arguments.file])])
+        require_room(arguments.out, FILES + COMPARISON_FILES * arguments.compare, inputs)
     # What a user's theorem prints must not get into the JSON.
     with redirect_stdout(sys.stderr), _progress_on_one_line():
         answer = answer_to(problem, arguments.theorem, arguments.compare)
@@ -189,11 +193,12 @@ def _check(arguments: argparse.Namespace) -> int:
 
 def _attack(arguments: argparse.Namespace) -> int:
     """Search for the worst function of one variable. Exits with 1 if a claim is broken."""
-    from gensmooth.api.attacks import attack
+    from gensmooth.api.attacks import FILES, attack
+    from gensmooth.api.saving import require_room
 
     keys = ["ell", "steps", "convex", *(option[2:] for option in CLASS | RULE)]
     if arguments.out:
-        require_writable(arguments.out)
+        require_room(arguments.out, FILES, [Path(arguments.theorem)] if arguments.theorem else [])
     with redirect_stdout(sys.stderr), _progress_on_one_line():
         found = attack(arguments.theorem, **{key: getattr(arguments, key) for key in keys})
     _deliver(found, arguments)

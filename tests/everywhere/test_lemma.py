@@ -21,7 +21,6 @@ def test_the_lemmas(tmp_path, monkeypatch):
         check("max(0, 1 - x)^2 + y - log(y)", "x=0,y=2", max_steps=9),
         check("1/(x^3 - x - 1) + atan(x)", "x=2", max_steps=9),
         check("x^4 + y^2 + x*y", "x=1,y=1", max_steps=9),
-        check(lambda x: x @ x, [1.0], gradient=lambda x: 2 * x, ell="2", max_steps=9),
         *(
             check(data=table, target="y", max_steps=9, **keys)
             for keys in ({"loss": "poisson"}, {"loss": "gamma"}, {"loss": "lp", "p": 3.5})
@@ -37,6 +36,6 @@ def test_the_lemmas(tmp_path, monkeypatch):
     subprocess.run(["pdflatex", "-halt-on-error", "all"], cwd=tmp_path, check=True, input=b"")
     text = " ".join(subprocess.getoutput(f"pdftotext {tmp_path}/all.pdf -").split())
     assert "Lemma 8" in text
-    for said in ("u + 1", "no non-decreasing", "almost everywhere", "on the box", "No bound"):
+    for said in ("u + 1", "no non-decreasing", "almost everywhere", "on the box"):
         assert said in text
     assert r"\input{x} 5% & $a_b" in text

@@ -25,7 +25,8 @@ def test_no_code_name_and_no_legend_over_data(name, finished_once, monkeypatch):
     monkeypatch.setattr(style, "save", lambda figure, _: drawn.append(figure))
     steps.figure(finished_once.path, name)
     [figure] = drawn
-    layout.lay_out(figure)
+    with style.using():
+        layout.lay_out(figure)
     # A heading may quote the record's reason, which names keys of the config.
     texts = {text.get_text() for text in figure.findobj(Text)} - {figure.get_suptitle()}
     assert [text for text in texts if CODE_NAME.search(words(text))] == []

@@ -18,12 +18,12 @@ from gensmooth.api.arguments import (
     refuse_gradient,
     stated_ell,
 )
+from gensmooth.api.saving import replace_answer
 from gensmooth.api.tables import as_data_problem
 from gensmooth.checking.checked import Checked, apply_theorems
 from gensmooth.checking.comparing import MOST_VARIABLES
 from gensmooth.checking.diagnosis import callables, data
 from gensmooth.checking.diagnosis.formula import diagnose
-from gensmooth.checking.diagnosis.lemma import NOTHING_IS_PROVED
 from gensmooth.checking.language.rule import read_rule
 from gensmooth.checking.settings import AnyProblem, Claims, DataProblem, OwnProblem, kind_of
 from gensmooth.checking.text import text
@@ -33,6 +33,13 @@ from gensmooth.core.smoothness import Ell
 from gensmooth.core.validation import validated
 from gensmooth.core.verdicts import Verdict
 from gensmooth.verify.finding import from_files
+
+FILES = [
+    "curvature.csv", "figure.pdf", "figure.png", "labels.json", "lemma.tex", "result.json",
+    "table.tex", "trajectories.csv",
+]  # fmt: skip
+"""Those that an answer may save. A comparison adds the next."""
+COMPARISON_FILES = [f"comparison.{kind}" for kind in ("csv", "pdf", "png", "tex")]
 
 
 @dataclass(frozen=True)
@@ -82,9 +89,12 @@ class Answer:
         (True, 7.0, 'certified')
     """
 
-    def __init__(self, checked: Checked, compare: bool = False) -> None:
+    def __init__(
+        self, checked: Checked, compare: bool = False, files: Sequence[str | Path] = ()
+    ) -> None:
+        self._inputs = input_files(checked.settings, files)
         self._record, smoothness = checked.record(compare), checked.diagnosis.smoothness
-        self._lemma = checked.diagnosis.lemma or NOTHING_IS_PROVED
+        self._lemma = checked.diagnosis.lemma
         self._ell: Ell | str | None = None
         if smoothness.ell and smoothness.status in ("certified", "sampled"):
             # The text of a formula can be pickled, and the function made from it cannot.
@@ -136,29 +146,38 @@ class Answer:
         return copy.deepcopy(self._record.result)
 
     def save(self, folder: str | Path) -> list[Path]:
-        """Write the record, its plotted numbers, a LaTeX table and lemma, and the figure.
+        """Write the record, its plotted numbers, a LaTeX table, the figure, and any proved lemma.
 
-        A comparison adds its own table and figure.
+        A comparison adds its own table and figure. They take the place of an earlier answer in the
+        folder. If an input or a file of yours is in the way, nothing is written, and the error is
+        an `InputError`.
 
         Args:
-            folder: It is made if it does not exist. The paths of the main files are returned.
+            folder: It is made if it does not exist. The paths of all the files are returned.
         """
+        return replace_answer(Path(folder), self._write, self._inputs)
+
+    def _write(self, folder: Path) -> None:
         from gensmooth.checking.figure import draw, draw_comparison
         from gensmooth.checking.table import comparison_table, theorems_table
         from gensmooth.render import style
         from gensmooth.render.rounding import for_drawing
 
-        folder = Path(folder)
         self._record.write_to(folder)
         write_text(folder / "table.tex", theorems_table(self._record).latex())
-        write_text(folder / "lemma.tex", self._lemma)
-        style.save(draw(for_drawing(self._record)), folder / "figure")
-        names = ["figure.pdf", "figure.png", "table.tex", "lemma.tex", "result.json"]
-        if "tuned" in self._record.result.get("comparison", {}):
-            write_text(folder / "comparison.tex", comparison_table(self._record).latex())
-            style.save(draw_comparison(self._record), folder / "comparison")
-            names += ["comparison.pdf", "comparison.png", "comparison.tex"]
-        return [folder / name for name in names]
+        if self._lemma:
+            write_text(folder / "lemma.tex", self._lemma)
+        with style.using():
+            style.save(draw(for_drawing(self._record)), folder / "figure")
+            if "tuned" in self._record.result.get("comparison", {}):
+                write_text(folder / "comparison.tex", comparison_table(self._record).latex())
+                style.save(draw_comparison(self._record), folder / "comparison")
+
+
+def input_files(problem: Claims, theorems: Sequence[str | Path]) -> list[Path]:
+    """List the files that an answer is read from, by paths that outlast a change of folder."""
+    table = [problem.data] if isinstance(problem, DataProblem) else []
+    return [Path(file).expanduser().absolute() for file in [*table, *theorems]]
 
 
 def check(
@@ -227,7 +246,7 @@ def check(
     minimiser = None if x_star is None else as_vector(x_star, "x_star", len(start))
     stated, shown = (None, None) if ell is None else stated_ell(ell)
     found = callables.diagnose(objective, start, stated, shown, claims, minimiser)
-    return Answer(apply_theorems(found, claims, theorems), compare)
+    return Answer(apply_theorems(found, claims, theorems), compare, files)
 
 
 def answer_to(
@@ -241,7 +260,7 @@ def answer_to(
     read_rule(problem)  # A slip in it is told before the slow part.
     found = data.diagnose(problem, table) if isinstance(problem, DataProblem) else diagnose(problem)
     _refuse_too_many(compare, len(found.x0))
-    return Answer(apply_theorems(found, problem, theorems), compare)
+    return Answer(apply_theorems(found, problem, theorems), compare, files)
 
 
 def _refuse_too_many(compare: bool, variables: int) -> None:

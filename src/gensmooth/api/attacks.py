@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from gensmooth.api.arguments import stated_ell
+from gensmooth.api.saving import replace_answer
 from gensmooth.attacking.description import as_python
 from gensmooth.attacking.examine import findings, shown
 from gensmooth.attacking.limits import FunctionClass
@@ -21,6 +22,12 @@ from gensmooth.core.records import Record
 from gensmooth.core.smoothness import Ell
 from gensmooth.core.validation import validated
 from gensmooth.verify.runs import Run
+
+FILES = [
+    "curve.csv", "figure.pdf", "figure.png", "iterates.csv", "labels.json", "pieces.csv",
+    "result.json", "worst.py",
+]  # fmt: skip
+"""Those that an attack saves."""
 
 
 class Attack:
@@ -77,18 +84,23 @@ class Attack:
     def save(self, folder: str | Path) -> list[Path]:
         """Write the function as worst.py and as a table of pieces, the record and the figure.
 
+        They take the place of an earlier answer in the folder. If a file of yours is in the way,
+        nothing is written, and the error is an `InputError`.
+
         Args:
-            folder: It is made if it does not exist. The paths of the main files are returned.
+            folder: It is made if it does not exist. The paths of all the files are returned.
         """
+        return replace_answer(Path(folder), self._write, inputs=[])
+
+    def _write(self, folder: Path) -> None:
         from gensmooth.attacking.figure import draw
         from gensmooth.render import style
 
-        folder, record = Path(folder), with_drawn_numbers(self._record, self._run)
+        record = with_drawn_numbers(self._record, self._run)
         record.write_to(folder)
         write_text(folder / "worst.py", as_python(self._run.problem))
-        style.save(draw(record), folder / "figure")
-        names = ("worst.py", "pieces.csv", "figure.pdf", "figure.png", "result.json")
-        return [folder / name for name in names]
+        with style.using():
+            style.save(draw(record), folder / "figure")
 
 
 def attack(

@@ -1,5 +1,4 @@
 import math
-import warnings
 from typing import Any
 
 import numpy as np
@@ -28,8 +27,6 @@ from gensmooth.render.style import (
     small,
 )
 
-# A name may be in a script that the font lacks. It then shows as boxes.
-warnings.filterwarnings("ignore", "Glyph .* missing from font")
 _PROMISED: dict[str, Any] = {"marker": "|", "color": "black", "markersize": 5}
 _UNDER_THE_PANEL: dict[str, Any] = {
     "loc": "upper left", "bbox_to_anchor": (-0.1, -0.22), "handlelength": 1.2, "columnspacing": 0.8,

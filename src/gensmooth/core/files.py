@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -11,18 +11,33 @@ from gensmooth.core.errors import InputError
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """Open a stream whose content becomes `path` only once it is complete."""
+    """Open a stream whose content becomes `path` only once it is complete and on the disk."""
+    new_folders = [folder for folder in path.parents if not folder.exists()]
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(path.name + ".partial")
+    partial = path.with_name(path.name + ".gensmooth.partial")
     try:
         with partial.open("wb") as stream:
             yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
         partial.replace(path)
+        for entry in [path, *new_folders]:
+            _sync(entry.parent)
     except OSError as error:
         # A write to a full disk does not say which file it was.
         raise OSError(error.errno, error.strerror, error.filename or str(path)) from None
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _sync(folder: Path) -> None:
+    """Put the folder's list of names on the disk, on a file system that allows it."""
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def write_text(path: Path, text: str) -> None:
@@ -31,7 +46,7 @@ def write_text(path: Path, text: str) -> None:
 
 
 def require_writable(*folders: Path) -> None:
-    """Each folder, or the nearest one above it that exists."""
+    """Refuse a folder that cannot be written in, or that cannot be made."""
     for folder in folders:
         there = next(path for path in [folder, *folder.absolute().parents] if os.path.lexists(path))
         if not (there.is_dir() and os.access(there, os.W_OK | os.X_OK)):

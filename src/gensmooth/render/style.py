@@ -2,13 +2,15 @@
 
 import math
 import textwrap
-from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from string import ascii_lowercase
 from typing import Any
 
-import matplotlib as mpl
+import matplotlib.style
 import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -25,6 +27,7 @@ MARKERS = "os^DvPX*"
 GREY = "0.4"
 _INK = "0.15"
 _DEFAULT = Look()
+_look = ContextVar("look", default=_DEFAULT)
 _SMALL = 7.5 / 8.5  # The size of ticks and legends, over that of titles.
 _NARROWEST = 0.75  # The share of its usual room that a panel can do with.
 _LETTERS_PER_LINE = 100
@@ -42,19 +45,12 @@ ROLES = {
 }
 
 
-def _parameters(look: Look) -> dict[Any, Any]:
-    small = round(_SMALL * look.font_size, 2)
+def _parameters() -> dict[Any, Any]:
+    look = _look.get()
     return {
         **dict.fromkeys(["font.size", "axes.labelsize", "axes.titlesize"], look.font_size),
-        **dict.fromkeys(["xtick.labelsize", "ytick.labelsize", "legend.fontsize"], small),
+        **dict.fromkeys(["xtick.labelsize", "ytick.labelsize", "legend.fontsize"], small()),
         "axes.prop_cycle": cycler(color=look.palette),
-        "figure.figsize": (look.width, 0.75 * look.width),
-    }
-
-
-mpl.rcParams.update(
-    {
-        **_parameters(_DEFAULT),
         **dict.fromkeys(["text.color", "xtick.color", "ytick.color"], _INK),
         **dict.fromkeys(["axes.edgecolor", "axes.labelcolor"], _INK),
         **dict.fromkeys(["axes.linewidth", "xtick.major.width", "ytick.major.width"], 0.6),
@@ -81,24 +77,33 @@ mpl.rcParams.update(
         "patch.force_edgecolor": True,
         "patch.linewidth": 0.8,
         "pdf.fonttype": 42,
-    },
-)
+    }
 
 
-def using(look: Look) -> AbstractContextManager[None]:
-    """For the figures that are drawn and saved within it."""
-    return mpl.rc_context(_parameters(look))
+@contextmanager
+def using(look: Look | None = None) -> Iterator[None]:
+    """Draw and save figures in our style, and leave the caller's settings as they were.
+
+    Without `look`, that of the enclosing `using` stays, or else the default is taken.
+    """
+    token = _look.set(look or _look.get())
+    try:
+        with matplotlib.style.context(["default", _parameters()]), warnings.catch_warnings():
+            # A name may be in a script that the font lacks. It then shows as boxes.
+            warnings.filterwarnings("ignore", "Glyph .* missing from font")
+            yield
+    finally:
+        _look.reset(token)
 
 
 def room() -> float:
     """How much text fits across the figure, as a share of what fits at the default look."""
-    width, size = mpl.rcParams["figure.figsize"][0], mpl.rcParams["font.size"]
-    return float(width / _DEFAULT.width * _DEFAULT.font_size / size)
+    return _look.get().width / _DEFAULT.width * _DEFAULT.font_size / _look.get().font_size
 
 
 def small() -> float:
     """The font size of ticks, legends and notes."""
-    return float(mpl.rcParams["legend.fontsize"])
+    return round(_SMALL * _look.get().font_size, 2)
 
 
 def colour(index: int) -> str:
@@ -121,8 +126,8 @@ def panels(rows: int, columns: int, height: float = 1.8) -> tuple[Figure, list[A
     count, most = rows * columns, min(columns, columns * room() / _NARROWEST)
     columns = max(k for k in range(1, count + 1) if k == 1 or (count % k == 0 and k <= most))
     rows = count // columns
-    height *= mpl.rcParams["font.size"] / _DEFAULT.font_size * max(1, room()) ** 0.5
-    size = mpl.rcParams["figure.figsize"][0], rows * height
+    height *= _look.get().font_size / _DEFAULT.font_size * max(1, room()) ** 0.5
+    size = _look.get().width, rows * height
     figure = Figure(figsize=size, dpi=_DPI, layout="constrained")
     FigureCanvasAgg(figure)
     return figure, list(figure.subplots(rows, columns, squeeze=False).flat)

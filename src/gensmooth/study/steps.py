@@ -58,6 +58,13 @@ def shard(_: Path, name: str, settings: str, file: str) -> None:
 
 
 def figure(outdir: Path, name: str) -> None:
+    from gensmooth.render.style import using
+
+    with using():
+        _figure(outdir, name)
+
+
+def _figure(outdir: Path, name: str) -> None:
     from gensmooth.core.records import Record
     from gensmooth.render.empty import explain_empty_panels
     from gensmooth.render.rounding import for_drawing
