@@ -5,9 +5,12 @@ The names in `__all__` are the Python interface. The modules are internal.
 
 import warnings
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
 
+# Not from typing, which is slow to load, and the command cannot yet catch Ctrl-C.
+TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
     from gensmooth.api import (
         Answer,
         Attack,
@@ -33,7 +36,7 @@ __all__ = [
 ]  # fmt: skip
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> "Any":
     # On first use, so that a step of the workflow loads only its own code.
     if name not in __all__:
         raise AttributeError(f"module 'gensmooth' has no attribute {name!r}")

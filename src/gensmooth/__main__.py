@@ -1,13 +1,13 @@
-"""The `gensmooth` process."""
-
-from gensmooth.core.garbage import collect_seldom
+"""The entry point. It imports nothing until it can catch Ctrl-C."""
 
 
 def run() -> int:
-    collect_seldom()
-    from gensmooth.cli import main
+    try:
+        from gensmooth import process
 
-    return main()
+        return process.run()
+    except KeyboardInterrupt:
+        return 130
 
 
 if __name__ == "__main__":

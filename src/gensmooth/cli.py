@@ -1,7 +1,6 @@
-"""The `gensmooth` command, and the only module that prints."""
+"""The `gensmooth` command: its options, and what it prints."""
 
 import argparse
-import errno
 import io
 import json
 import logging
@@ -17,7 +16,7 @@ from typing import Any
 from gensmooth import __version__
 from gensmooth.checking.settings import DataProblem, OwnProblem, kind_of
 from gensmooth.core import progress
-from gensmooth.core.errors import InputError
+from gensmooth.core.errors import InputError, is_out_of_memory
 from gensmooth.core.validation import validated
 from gensmooth.core.verdicts import Verdict
 from gensmooth.render.look import Look
@@ -94,7 +93,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(end="", flush=True)  # So that a full disk is an error here, and not at the exit.
         return status
     except (InputError, OSError) as error:
-        if isinstance(error, OSError) and error.errno in (errno.EPIPE, errno.ENOMEM):
+        if isinstance(error, BrokenPipeError) or is_out_of_memory(error):
             raise  # Neither is the input's fault.
         print(f"gensmooth: {error}", file=sys.stderr)
         return 2

@@ -1,4 +1,6 @@
-"""The one exception that is shown to users without a traceback."""
+"""The errors that are shown to users without a traceback."""
+
+_NO_MEMORY = ("failed to map segment", "cannot allocate memory", "out of memory", "bad_alloc")
 
 
 class InputError(ValueError):
@@ -12,3 +14,12 @@ class InputError(ValueError):
         ...     print(str(error)[:21])
         ℓ needs finite L0 > 0
     """
+
+
+def is_out_of_memory(error: BaseException | None) -> bool:
+    """Whether a lack of memory caused the error. The loader and pandas say so only in words."""
+    if error is None:
+        return False
+    words = "" if isinstance(error, InputError) else str(error).lower()
+    said = isinstance(error, MemoryError) or any(sign in words for sign in _NO_MEMORY)
+    return said or is_out_of_memory(error.__context__)

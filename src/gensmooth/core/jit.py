@@ -1,11 +1,12 @@
 """How the loops are compiled: IEEE arithmetic (x/0 is inf, not an exception), and no fastmath."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from functools import cached_property, update_wrapper
 from typing import Any, TypeVar, cast
 
 import numpy as np
-from numba import njit, typeof, types
+from numba import config, njit, typeof, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
@@ -48,8 +49,9 @@ class Compiled:
         key = Fingerprint(self, _kind(arguments))
         if key.lasts and (stored := machine_code.load(key.digest)):
             return stored
-        dispatcher = njit(**self.jit_options)(self.py_func)
-        dispatcher.compile(tuple(map(typeof, arguments)))
+        with _compiler_on():
+            dispatcher = njit(**self.jit_options)(self.py_func)
+            dispatcher.compile(tuple(map(typeof, arguments)))
         [result] = dispatcher.overloads.values()
         if key.lasts:
             machine_code.store(key.digest, result)
@@ -63,6 +65,17 @@ class Compiled:
     @property
     def _numba_type_(self) -> Any:
         return typeof(self._callee)
+
+
+@contextmanager
+def _compiler_on() -> Iterator[None]:
+    """Compile even under NUMBA_DISABLE_JIT, since our kernels have no form in plain Python."""
+    settings: Any = config
+    before, settings.DISABLE_JIT = settings.DISABLE_JIT, False
+    try:
+        yield
+    finally:
+        settings.DISABLE_JIT = before
 
 
 def _kind(value: Any) -> Any:

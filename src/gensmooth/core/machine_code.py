@@ -1,6 +1,7 @@
 """Compiled functions on disk, one to a file.
 
-Any error here, in the files or in numba's internals, only costs time.
+Any error here, in the files or in numba's internals, only costs time. So those internals are
+imported where the error is caught.
 
 A file is named by a digest of the function, our numerical source, the libraries' versions and the
 processor, so none is ever stale. It starts with a digest of its content, so one that was cut short,
@@ -20,11 +21,6 @@ from typing import Any, NamedTuple
 import llvmlite.binding
 import numba
 import numpy as np
-from numba import _dynfunc  # type: ignore[attr-defined]
-from numba.core import config
-from numba.core.codegen import JITCPUCodegen
-from numba.core.registry import cpu_target
-from numba.core.runtime.nrt import rtsys
 
 from gensmooth.core.discovery import PACKAGE
 from gensmooth.core.fingerprint import KNOWN_BY_NAME
@@ -63,9 +59,12 @@ _SOURCE_AS_IMPORTED = _source_digest()
 
 @cache
 def _environment() -> str:
+    from numba.core import config
+    from numba.core.registry import cpu_target
+
     versions = sys.version, np.__version__, numba.__version__, llvmlite.__version__
     settings = {name: value for name, value in vars(config).items() if name.isupper()}
-    del settings["NUMBA_NUM_THREADS"], settings["NUMBA_DEFAULT_NUM_THREADS"]
+    settings = {name: value for name, value in settings.items() if "NUM_THREADS" not in name}
     processor = cpu_target.target_context.codegen().magic_tuple()
     return repr((_SOURCE_AS_IMPORTED, versions, processor, sorted(settings.items())))
 
@@ -76,10 +75,10 @@ def _file(key: str) -> Path:
 
 def store(key: str, result: Any) -> None:
     """`result` is numba's CompileResult."""
-    # Those refer to objects of this process.
-    if result.library.has_dynamic_globals or result.environment.consts:
-        return
     with suppress(Exception):
+        # Those refer to objects of this process.
+        if result.library.has_dynamic_globals or result.environment.consts:
+            return
         if _source_digest() != _SOURCE_AS_IMPORTED:
             return
         _, _, (code, _) = result.library.serialize_using_object_code()
@@ -105,6 +104,11 @@ def load(key: str) -> Code | None:
 
 def _linked(code: bytes, wrapper: str, name: str, environment_name: str, returns: bool) -> Code:
     """In an engine of its own, since numba's names are unique only within a process."""
+    from numba import _dynfunc  # type: ignore[attr-defined]
+    from numba.core.codegen import JITCPUCodegen
+    from numba.core.registry import cpu_target
+    from numba.core.runtime.nrt import rtsys
+
     rtsys.initialize(cpu_target.target_context)
     codegen = JITCPUCodegen(wrapper)
     engine = codegen._engine._ee
