@@ -10,6 +10,7 @@ import pandas as pd
 
 from gensmooth.api.arguments import (
     GIVEN_FUNCTION,
+    Gradient,
     HessianProduct,
     NumpyFunction,
     Start,
@@ -184,7 +185,7 @@ def check(
     f: str | NumpyFunction | None = None,
     x0: Start | None = None,
     *,
-    gradient: NumpyFunction | None = None,
+    gradient: Gradient = None,
     hvp: HessianProduct | None = None,
     ell: str | Ell | None = None,
     x_star: Start | None = None,
@@ -195,9 +196,10 @@ def check(
     """Check a function against each upper-bound theorem, and against your own.
 
     Args:
-        f: A formula, or a function of a NumPy vector.
+        f: A formula, or a function of a vector. It may return PyTorch's tensors, and take them if
+            x0 is one.
         x0: The start. For a formula it names the variables, as in {"x": 1} or "x=1, y=2".
-        gradient: Of a function. A formula is differentiated exactly.
+        gradient: Of a function, or True if f returns (value, gradient). A formula needs none.
         hvp: Of a function, if you have it: (x, v) → ∇²f(x)v. Otherwise differences of the gradient
             stand in for it.
         ell: A claimed ℓ, as a formula in u or an `Ell`. Without it, one is found.
@@ -239,9 +241,9 @@ def check(
             ell = f"{float(ell.L0)!r} + {float(ell.Lrho)!r} * u^{float(ell.rho)!r}"
         typed = {"formula": f, "x0": x0, "ell": ell, "x_star": x_star}
         return answer_to(validated(OwnProblem, options | typed, "the argument"), files, compare)
+    claims, theorems = validated(Claims, options, "the argument"), from_files(files)
     objective, start = as_callables(f, gradient, x0, hvp)
     _refuse_too_many(compare, len(start))
-    claims, theorems = validated(Claims, options, "the argument"), from_files(files)
     read_rule(claims)  # A slip in it is told before the slow part.
     minimiser = None if x_star is None else as_vector(x_star, "x_star", len(start))
     stated, shown = (None, None) if ell is None else stated_ell(ell)

@@ -9,7 +9,7 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from gensmooth.api.arguments import NumpyFunction, Start, as_callables, refuse_gradient, stated_ell
+from gensmooth.api.arguments import Gradient, NumpyFunction, Start, as_callables, refuse_gradient, stated_ell
 from gensmooth.checking.diagnosis.gradient import check_gradient
 from gensmooth.checking.language import statement
 from gensmooth.checking.settings import OwnProblem
@@ -78,7 +78,7 @@ def minimise(
     *,
     eta: float | Callable[..., float] | Sequence[float] | None = None,
     steps: int | None = None,
-    gradient: NumpyFunction | None = None,
+    gradient: Gradient = None,
     sigma: float = 0.0,
     seed: int = 0,
     ell: str | Ell | None = None,
@@ -95,7 +95,7 @@ def minimise(
         eta: The step: a number, a list with one for each step, or a function whose arguments are
             named from `t`, `u` and `gap`. With the last two the run is not compiled.
         steps: At most 1e8, or 1e6 under noise. By default, as many as the list `eta` has.
-        gradient: Of a function.
+        gradient: Of a function, or True if f returns (value, gradient).
         sigma: The level of the noise that is added to the gradient. Not for gd or nag.
         seed: Of that noise.
         ell: For a rule that reads ℓ, such as tyurin. It is not checked.
@@ -162,7 +162,7 @@ def _method(method: Any, numbers: dict[str, float]) -> Method:
     return replace(method, numbers={**method.numbers, **numbers})
 
 
-def _function(f: Any, gradient: NumpyFunction | None, x0: Start) -> tuple[Objective, Array]:
+def _function(f: Any, gradient: Gradient, x0: Start) -> tuple[Objective, Array]:
     if isinstance(f, str):
         refuse_gradient(gradient)
         typed = validated(OwnProblem, {"formula": f, "x0": x0}, "the argument")

@@ -28,6 +28,8 @@ class Secant(NamedTuple):
     lowest: float
     """At some point of the step, the least eigenvalue of ∇²f is at most this."""
     width: float
+    error: float = 0.0
+    """What was taken off the curvature."""
 
 
 class Callables:
@@ -144,6 +146,14 @@ class Callables:
         direction = np.sin(np.arange(1.0, len(x) + 1))
         return noise(self.f, x, self.width(x) / 20 / length(direction) * direction, self.eps)
 
+    @cached_property
+    def slope_error(self) -> float:
+        """A bound on the rounding error of the gradient near the start."""
+        x, direction = self._start, np.sin(np.arange(1.0, len(self._start) + 1))
+        step = self.width(x) / length(direction) * direction
+        # On two sides, of which a kink can spoil only one.
+        return min(noise(self.slope, x + side * step, step, self.eps) for side in (-5, 5))
+
     def secant(self, x: Array, step: Array, short: bool = False) -> Secant | None:
         """None if the gradient is not finite there.
 
@@ -167,6 +177,7 @@ class Callables:
             min(length(before), length(after)) + length(change) + error,
             (change @ (step / size) + error) / size,
             size,
+            min(length(change), error) / size,
         )
         return secant if np.isfinite(secant).all() else None
 
@@ -193,12 +204,6 @@ class Callables:
             found.append(secant := self.secant(x, width * v, short=True))
             if secant and secant.gradient < 1.001 * u:
                 break
-        return [secant for secant in found if secant]
-
-    def extreme_secants(self, x: Array) -> list[Secant]:
-        """Along the directions of the least and of the largest curvature that Lanczos finds."""
-        width = self.width(x)
-        found = (self.secant(x, width * v, short=True) for v in self.extreme_directions(x))
         return [secant for secant in found if secant]
 
     def extreme_directions(self, x: Array) -> list[Array]:

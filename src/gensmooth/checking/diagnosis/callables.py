@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from gensmooth.checking.diagnosis.blow_up import BlowUp
 from gensmooth.checking.diagnosis.descent import descend, is_minimiser
 from gensmooth.checking.diagnosis.findings import (
     AGREES,
@@ -60,6 +61,8 @@ def diagnose(
         search.attack()
     else:
         search.fit()
+    if not search.survey.is_refuted:
+        search.look_for_a_blow_up(centre, attained)
     return _Findings(x0, end, attained, search, ell_text, claims, x_star).diagnosis()
 
 
@@ -101,7 +104,7 @@ class _Findings:
         steps = affordable(STEPS, len(x0))
         return Diagnosis(
             "", [f"x{i}" for i in range(len(x0))], x0, smoothness, facts,
-            pd.DataFrame(survey.plotted, columns=["gradient", "curvature"], dtype=float),
+            pd.DataFrame(survey.plotted, columns=["gradient", "curvature"], dtype=float).dropna(),
             problem, obstacle, steps, steps, self.second_look,
             ell_is_claimed=survey.is_stated, f_star_is_exact=self._comes_down_to(f_star),
         )  # fmt: skip
@@ -120,9 +123,11 @@ class _Findings:
             note = "the gradient is not finite around any sample point"
             stated = ell if survey.is_stated else None
             return Smoothness("undecided", stated, region, None, note, self.ell_text)
-        if survey.kink is not None:
-            note = f"the gradient seems to jump at {_at(survey.kink)}, and no ℓ fits a kink"
-            return Smoothness("undecided", None, region, survey.kink, note)
+        if (found := survey.blow_up) and not found.is_a_kink:
+            return Smoothness("undecided", None, region, found.point, _unbounded(found))
+        if (kink := found.point if found else survey.kink) is not None:
+            note = f"the gradient seems to jump at {_at(kink)}, and no ℓ fits a kink"
+            return Smoothness("undecided", None, region, kink, note)
         growth = self.search.growth()
         note = self._evidence(also) + (f". {_warning(growth)}" if growth.trend == "growing" else "")
         return Smoothness("sampled", ell, region, None, note, self.ell_text, growth)
@@ -214,6 +219,16 @@ class _Findings:
     def _reaches(self) -> str:
         _, point, _ = self.survey.lowest
         return "" if point is None else f"f is {self.survey.f.f(point):.10g} at {_at(point)}"
+
+
+def _unbounded(found: BlowUp) -> str:
+    point, _, far, near = found
+    gradient = "as u falls to 0" if near.gradient < far.gradient / 16 else "while u does not"
+    return (
+        f"the curvature seems to grow without bound {gradient}, and no ℓ fits that: it is "
+        f"{far.curvature:.3g} within {far.distance:.2g} of {_at(point)}, and "
+        f"{near.curvature:.3g} within {near.distance:.2g}, where u = {near.gradient:.3g}"
+    )
 
 
 def _warning(growth: Growth) -> str:

@@ -74,7 +74,10 @@ def _other_slope(f: Callables, x: Array, v: Array) -> float | None:
     steady = (np.abs(np.diff(quotients)) < 1e-3 * errors[1:]) & wrong[1:]
     if not steady.any() or np.any(errors < errors[1:][steady][-1] / 100):
         return None
-    return float(quotients[1:][steady][-1])
+    measured, h = float(quotients[1:][steady][-1]), widths[1:][steady][-1]
+    # At a kink the difference is the mean of the slopes on its two sides.
+    mean = (f.slope(x + h * v) + f.slope(x - h * v)) @ v / 2
+    return None if abs(mean - measured) < abs(g @ v - measured) / 100 else measured
 
 
 def _other_product(f: Callables, x: Array, v: Array, product: Array) -> Array | None:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gensmooth.checking.diagnosis.blow_up import BlowUp, Line, blow_up_on
 from gensmooth.checking.diagnosis.findings import levels_off
 from gensmooth.core.arrays import Array
 from gensmooth.core.smoothness import Ell
@@ -48,9 +49,11 @@ class Survey:
     """Where f stops being finite without tending to +∞."""
     kink: Array | None = None
     """Where the gradient jumps, if a fitted ℓ failed there."""
+    blow_up: BlowUp | None = None
     run_error: float = 0.0
     """The largest rounding error of f along a run."""
     plotted: list[tuple[float, float]] = field(default_factory=list)
+    """The gradient norm and the curvature at each point, or NaN if differences cannot tell it."""
     samples: list[Sample] = field(default_factory=list)
 
     @property
@@ -68,12 +71,33 @@ class Survey:
         return math.isfinite(value)
 
     def at(self, x: Array) -> None:
-        if self.value_at(x) and (secants := self.f.extreme_secants(x)):
-            for secant in secants:
-                self._note(x, secant)
-            steepest = max(secants, key=lambda secant: secant.curvature)
-            self.plotted.append((steepest.gradient, steepest.curvature))
-            self.samples.append(Sample(0.0, steepest.gradient, steepest.curvature))
+        """Sample x, along the directions of the least and of the largest curvature."""
+        f = self.f
+        directions = f.extreme_directions(x) if self.value_at(x) else []
+        secants = [s for v in directions if (s := f.secant(x, f.width(x) * v, short=True))]
+        if not secants:
+            return
+        for secant in secants:
+            self._note(x, secant)
+        steepest = max(secants, key=lambda secant: secant.curvature)
+        u, curvature = steepest.gradient, steepest.curvature
+        # A kink within the step counts as its error, which can leave nothing of the curvature.
+        is_resolved = secants[-1].error <= curvature / 4
+        if f.has_hvp:
+            slope = f.slope(x)
+            if math.isfinite(exact := length(f.product(x, directions[-1], slope))):
+                u, curvature, is_resolved = length(slope), exact, True
+        self.plotted.append((u, curvature if is_resolved else math.nan))
+        self.samples.append(Sample(0.0, u, curvature))
+
+    def across(self, lines: Iterable[Line], radius: float) -> None:
+        """Search the lines for a point at which the curvature blows up."""
+        found = (blow_up_on(self.f, line, radius) for line in lines)
+        self.blow_up = next(filter(None, found), None)
+        if self.blow_up:
+            x, step = self.blow_up.point, self.blow_up.near.distance * self.blow_up.direction
+            if secant := self.f.secant(x - step / 2, step):
+                self._against_ell(x, secant)
 
     def closely(self, x: Array, v: Array, distance: float) -> Sample | None:
         """The curvature along v. It bears on ℓ alone, as x may be far outside the region."""

@@ -1,10 +1,12 @@
 """Where callables are sampled, and the ℓ that the samples refute, support or suggest."""
 
 from collections.abc import Iterable
+from itertools import islice
 
 import numpy as np
 
 from gensmooth.checking.diagnosis.ascent import Ascent
+from gensmooth.checking.diagnosis.blow_up import lines, stationary_point
 from gensmooth.checking.diagnosis.descent import gradient_path
 from gensmooth.checking.diagnosis.envelope import Aim
 from gensmooth.checking.diagnosis.findings import Growth, round_up
@@ -16,7 +18,7 @@ from gensmooth.problems.callables import Callables
 from gensmooth.problems.differences import length
 
 # Each budget holds up to 1,000 variables, and then falls in proportion, down to its second value.
-SAMPLES, PATH, ASCENT, RESTARTS = (1024, 48), (2048, 32), (50, 4), (1, 0)
+SAMPLES, PATH, ASCENT, RESTARTS, LINES = (1024, 48), (2048, 32), (50, 4), (1, 0), (20, 2)
 SCALES = (1, 4, 16, 64, 256)
 """The growing distances, as multiples of the region's radius."""
 FURTHER = (1024, 4096, 16384)
@@ -70,6 +72,13 @@ class Search:
             self._refit()
             self._ascent(centre).outwards(survey.ell, centre, distances)
         self._refit()
+
+    def look_for_a_blow_up(self, end: Array, attained: bool) -> None:
+        """Search around the start and the `end` of the descent for a point that no ℓ fits."""
+        if attained:
+            end = stationary_point(self.survey.f, end, affordable(PATH, len(end)))
+        chosen = islice(lines(self.x0, end, self.radius), affordable(LINES, len(end)))
+        self.survey.across(chosen, self.radius)
 
     def along(self, iterates: Iterable[Array]) -> None:
         """Of a run that failed."""
