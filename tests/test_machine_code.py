@@ -1,5 +1,6 @@
 """The cache of compiled loops: it hits, it is never stale, and no fault of it changes a result."""
 
+import runpy
 import shutil
 import subprocess
 import sys
@@ -73,6 +74,22 @@ def test_a_file_that_a_kill_or_a_second_writer_spoilt_is_made_again(cache, damag
 def test_a_cache_that_cannot_be_written_only_costs_time(cache):
     cache.write_text("not a folder")
     assert [call(), call()] == [(6, True), (6, True)]
+
+
+@pytest.mark.parametrize(
+    "name", ["numba.core.codegen.JITCPUCodegen", "numba.core.runtime.nrt.rtsys", "numba._dynfunc"]
+)
+def test_a_renamed_internal_of_numba_only_costs_time(name, monkeypatch):
+    call()
+    monkeypatch.delattr(name)
+    monkeypatch.setitem(sys.modules, name, None)
+    runpy.run_path(machine_code.__file__)
+    assert call() == (6, True)
+
+
+def test_the_loops_run_with_numba_switched_off(monkeypatch):
+    monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")
+    assert subprocess.check_output([sys.executable, "-c", HALVING], text=True) == "2.0\n"
 
 
 def test_the_oldest_files_make_room(cache, monkeypatch):

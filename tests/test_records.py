@@ -1,4 +1,5 @@
 import json
+import os
 from pathlib import Path
 
 import numpy as np
@@ -6,6 +7,7 @@ import pandas as pd
 import pytest
 
 from gensmooth.core.errors import InputError
+from gensmooth.core.files import write_text
 from gensmooth.core.records import Record
 from gensmooth.core.verdicts import expect
 from gensmooth.study.settings import Nag
@@ -54,6 +56,19 @@ def test_an_older_record_lists_no_columns_and_opens(folder, tmp_path):
     (folder / "complexity.csv").write_text("eps;steps\n0,1;1\n0,3;2\n")
     with pytest.raises(InputError, match=r"cannot read .*complexity.csv.*by commas"):
         Record.read(tmp_path, "nag")
+
+
+def test_a_file_is_on_the_disk_before_its_name_and_then_so_are_its_folders(tmp_path, monkeypatch):
+    file, synced = tmp_path / "new/a.txt", []
+
+    def fsync(descriptor):
+        synced.append((os.fstat(descriptor).st_ino, file.exists()))
+        assert os.fstat(descriptor).st_size or file.exists()
+
+    monkeypatch.setattr(os, "fsync", fsync)
+    write_text(file, "whole")
+    paths = [(file, False), (file.parent, True), (tmp_path, True)]
+    assert synced == [(path.stat().st_ino, named) for path, named in paths]
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")

@@ -7,7 +7,7 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from gensmooth import check
+from gensmooth import InputError, check, minimise
 
 
 def wiggle(scale, centre):
@@ -94,3 +94,81 @@ def test_memory_is_a_few_dozen_vectors():
 
     peak(2)  # The first call also loads the compiler.
     assert peak(100_000) < 60 * 8 * 100_000
+
+
+class Tensor:
+    """Stands in for PyTorch's, which refuses NumPy while it requires a gradient."""
+
+    def __init__(self, values, dtype=np.float32, requires_grad=True):
+        self.values, self.dtype, self.requires_grad = np.array(values, dtype), dtype, requires_grad
+
+    def detach(self):
+        return Tensor(self.values, self.dtype, False)
+
+    def cpu(self):
+        return self
+
+    def numpy(self, *_, **__):
+        if self.requires_grad:
+            raise RuntimeError("Can't call numpy() on Tensor that requires grad")
+        return self.values
+
+    __array__ = numpy
+
+    def is_floating_point(self):
+        return np.issubdtype(self.dtype, np.floating)
+
+    def double(self):
+        return Tensor(self.values, float, self.requires_grad)
+
+    def new_tensor(self, values, requires_grad):
+        return Tensor(values, self.dtype, requires_grad)
+
+
+@pytest.mark.parametrize(
+    ("f", "gradient", "x0"),
+    [
+        (lambda x: Tensor(x @ x), lambda x: Tensor(2 * x), [1, 2]),
+        (lambda x: Tensor(x @ x, float), lambda x: (Tensor(2 * x, float),), Tensor([1, 2])),
+        (lambda x: Tensor(x.values @ x.values), lambda x: Tensor(2 * x.values), Tensor([1, 2])),
+        (lambda x: (x.values @ x.values, 2 * x.values), True, Tensor([1, 2], int, False)),
+        (lambda x: (Tensor(x @ x), Tensor(2 * x)), True, [1, 2]),
+    ],
+)
+def test_tensors_and_an_f_that_returns_its_gradient(f, gradient, x0):
+    run = minimise("gd", f, x0, gradient=gradient, eta=0.25, steps=3)
+    assert run.x == pytest.approx([1 / 8, 2 / 8])
+    answer = check(f, x0, gradient=gradient, ell="2", x_star=Tensor([0, 0]), max_steps=99)
+    assert (answer.ok, answer.theorems["convex_gd"].verdict) == (True, "holds")
+
+
+def test_a_step_calls_such_an_f_once():
+    def calls(steps):
+        points = []
+
+        def both(x):
+            points.append(x)
+            return x @ x, 2 * x
+
+        minimise("gd", both, [1], gradient=True, eta=0.1, steps=steps)
+        return len(points)
+
+    assert calls(30) - calls(20) == 10
+
+
+@pytest.mark.parametrize(
+    ("f", "keys", "message"),
+    [
+        (lambda x, a: a * x @ x, {"gradient": lambda x, a: 2 * a * x, "args": (2,)}, "args"),
+        (lambda x: (x @ x, 2 * x), {"jac": True}, "jac"),
+        (lambda x: (x @ x, 2 * x), {"gradient": lambda x: 2 * x}, "gradient=True"),
+        (lambda x: x @ x, {"gradient": True}, r"the pair \(value, gradient\)"),
+        (lambda x: x.pow(2).sum(), {"gradient": lambda x: 2 * x}, "f fails at the start.*pow"),
+        (lambda x: Tensor(x @ x, np.float16), {"gradient": lambda x: 2 * x}, "half precision"),
+    ],
+)
+def test_a_slip_in_callables_is_named(f, keys, message):
+    with pytest.raises(InputError, match=message):
+        check(f, [1, 2], **keys)
+    with pytest.raises(InputError, match=message):
+        minimise("gd", f, [1, 2], eta=0.1, steps=1, **keys)

@@ -54,9 +54,7 @@ def as_callables(
     return _tried(f, gradient, hvp, x, partial(_tensor_like, x0)), x
 
 
-def _tried(
-    f: Any, gradient: Any, hvp: Any, x: Array, convert: Callable[[Array], Any]
-) -> Callables:
+def _tried(f: Any, gradient: Any, hvp: Any, x: Array, convert: Callable[[Array], Any]) -> Callables:
     def wrapped(function: Any) -> Any:
         return lambda *vectors: _without_tensors(function(*map(convert, vectors)))
 
@@ -106,7 +104,11 @@ def _without_tensors(value: Any) -> Any:
     """Turn PyTorch's tensors into arrays, also in a list. They are known by their methods alone."""
     if isinstance(value, tuple | list):
         return [_without_tensors(item) for item in value]
-    return value.detach().cpu().numpy() if hasattr(value, "detach") else value
+    if not hasattr(value, "detach"):
+        return value
+    if "float16" in str(getattr(value, "dtype", "")):
+        raise InputError("half precision is too coarse for differences; use float32 or float64")
+    return value.detach().cpu().numpy()
 
 
 def _tensor_like(start: Any, x: Array) -> Any:
@@ -116,8 +118,9 @@ def _tensor_like(start: Any, x: Array) -> Any:
 
 
 def as_vector(values: Any, what: str, length: int | None = None) -> Array:
+    values = _without_tensors(values)
     try:
-        x = np.array(_without_tensors(values), dtype=float, ndmin=1)
+        x = np.array(values, dtype=float, ndmin=1)
     except (TypeError, ValueError):
         raise InputError(f"for callables, {what} must be a vector of numbers") from None
     if x.shape != (length or len(x),) or not (x.size and np.isfinite(x).all()):

@@ -9,7 +9,14 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from gensmooth.api.arguments import Gradient, NumpyFunction, Start, as_callables, refuse_gradient, stated_ell
+from gensmooth.api.arguments import (
+    Gradient,
+    NumpyFunction,
+    Start,
+    as_callables,
+    refuse_gradient,
+    stated_ell,
+)
 from gensmooth.checking.diagnosis.gradient import check_gradient
 from gensmooth.checking.language import statement
 from gensmooth.checking.settings import OwnProblem

@@ -1,13 +1,17 @@
 import math
+from collections.abc import Callable, Sized
+from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from gensmooth.checking.caveats import bounds_on_the_gap, caveats, goal
 from gensmooth.checking.table import short_name
+from gensmooth.core.arrays import Array
 from gensmooth.core.records import Record
 from gensmooth.render.comparison import protocol
 from gensmooth.render.comparison_panel import comparison_key, comparison_panel
@@ -18,13 +22,13 @@ from gensmooth.render.style import (
     finish,
     heading,
     mark_failure,
-    note,
     panels,
     plain_legend,
     room,
     series,
     shortened,
     small,
+    two_abreast,
 )
 
 _PROMISED: dict[str, Any] = {"marker": "|", "color": "black", "markersize": 5}
@@ -34,23 +38,32 @@ _UNDER_THE_PANEL: dict[str, Any] = {
 
 
 def draw(record: Record) -> Figure:
-    figure, (envelope, steps, gap, gradient) = panels(2, 2, height=2.4)
-    _curvature(envelope, record)
-    _steps(steps, record)
-    on_gap, drawn = bounds_on_the_gap(record.labels), _worth_a_line(record)
-    _runs(gap, record, [name for name in drawn if name in on_gap], "$f(x_t) - f^*$")
-    gap.set_title("Bounds on the gap")
-    on_gradient = [name for name in drawn if name not in on_gap]
-    _runs(gradient, record, on_gradient, r"mean or least $\Vert\nabla f\Vert^2$")
-    gradient.set_title("Bounds on the gradient")
+    """Draw the curvature, the steps and the runs, each only if there is something to show."""
+    points, counts = _points(record), _step_counts(record)
+    on_gap, runs = bounds_on_the_gap(record.labels), _worth_a_line(record)
+    of_gap = {name: run for name, run in runs.items() if name in on_gap}
+    of_gradient = {name: run for name, run in runs.items() if name not in on_gap}
+    parts: list[tuple[Callable[..., None], Sized]] = [
+        (_curvature, points),
+        (_steps, counts),
+        (partial(_runs, of="gap", label="$f(x_t) - f^*$"), of_gap),
+        (partial(_runs, of="gradient", label=r"mean or least $\Vert\nabla f\Vert^2$"), of_gradient),
+    ]
+    parts = [(panel, content) for panel, content in parts if len(content)]
+    figure, places = two_abreast(len(parts), height=2.4)
+    for axes, (panel, content) in zip(places, parts, strict=True):
+        panel(axes, record, content)
     name = " ".join(record.result["settings"].get("name", "f").split())
     heading(figure, [*([name] if name != "f" else []), *caveats(record.result)])
-    handles = [
-        Line2D([], [], label="steps to a gap", linestyle="", **series(0)),
-        Line2D([], [], label="to a gradient norm", linestyle="", **series(1)),
-        Line2D([], [], label="promised", linestyle="", **_PROMISED),
+    arrived = {name in on_gap for name, (observed, _) in counts.items() if observed > 0}
+    key = [
+        ("steps to a gap", series(0), True in arrived),
+        ("steps to a gradient norm", series(1), False in arrived),
+        ("promised", _PROMISED, any(promised > 0 for _, promised in counts.values())),
     ]
-    return finish(figure, "theorem's bound", handles=handles)
+    handles = [Line2D([], [], label=text, linestyle="", **look) for text, look, used in key if used]
+    bounded = any(run["bound"].count() for run in runs.values())
+    return finish(figure, *["theorem's bound"] * bounded, handles=handles)
 
 
 def draw_comparison(record: Record) -> Figure:
@@ -65,48 +78,57 @@ def draw_comparison(record: Record) -> Figure:
     return finish(figure, handles=comparison_key())
 
 
-def _worth_a_line(record: Record) -> list[str]:
-    """The first source's theorems, the user's, and those that are recommended."""
+def _worth_a_line(record: Record) -> dict[str, pd.DataFrame]:
+    """Give the runs of the first source's theorems, of the user's, and of the recommended ones."""
     sources = {name: labels.get("source") for name, labels in record.labels.items()}
     first, chosen = next(iter(sources.values())), record.result.get("recommendation", {}).values()
-    return [name for name, source in sources.items() if source in (first, "") or name in chosen]
+    names = [name for name, source in sources.items() if source in (first, "") or name in chosen]
+    table = record.tables["trajectories"]
+    runs = {name: drawable(table[table["theorem"] == name]) for name in names}
+    return {name: run for name, run in runs.items() if run["measured"].count()}
 
 
-def _steps(axes: Axes, record: Record) -> None:
-    """Those to a gap, and under them those to a gradient norm."""
-    theorems, on_gap = record.result["theorems"], bounds_on_the_gap(record.labels)
-    names = [name for name in theorems if theorems[name]["constants"] is not None]
-    names.sort(key=lambda name: name not in on_gap)
-    for place, name in enumerate(names):
-        observed, promised = (
-            count if 0 < (count := theorems[name][key] or 0) < 1e100 else math.nan
+def _step_counts(record: Record) -> dict[str, list[float]]:
+    """Give each theorem's observed and promised steps, if it has either. NaN is for none."""
+    counts = {
+        name: [
+            float(count) if 0 < (count := found[key] or 0) < 1e100 else math.nan
             for key in ("steps_observed", "steps_promised")
-        )
+        ]
+        for name, found in record.result["theorems"].items()
+        if found["constants"] is not None
+    }
+    return {name: pair for name, pair in counts.items() if np.isfinite(pair).any()}
+
+
+def _steps(axes: Axes, record: Record, counts: dict[str, list[float]]) -> None:
+    """Draw the steps to a gap, and under them those to a gradient norm."""
+    on_gap = bounds_on_the_gap(record.labels)
+    names = sorted(counts, key=lambda name: name not in on_gap)
+    for place, name in enumerate(names):
+        observed, promised = counts[name]
         axes.plot([observed, promised], [place, place], color="0.8", linewidth=0.6)
         axes.plot(observed, place, **series(0 if name in on_gap else 1))
-        axes.plot(float(promised), place, **_PROMISED)
+        axes.plot(promised, place, **_PROMISED)
     axes.set_yticks(range(len(names)), [shortened(short_name(record, name)) for name in names])
     for label in axes.get_yticklabels():
         label.set(parse_math=False, fontsize=0.9 * small())
     axes.set_title(r"Steps to the accuracy $\varepsilon$")
-    if any(np.isfinite(line.get_xdata()).any() for line in axes.lines):
-        axes.set(xscale="log", ylim=(len(names) - 0.5, -0.5), xlabel="steps")
-    else:
-        _no_run(axes)
+    axes.set(xscale="log", ylim=(len(names) - 0.5, -0.5), xlabel="steps")
 
 
-def _no_run(axes: Axes) -> None:
-    axes.set(xticks=[], yticks=[])
-    note(axes, "no run", 0.5, 0.5, ha="center")
-
-
-def _curvature(axes: Axes, record: Record) -> None:
+def _points(record: Record) -> pd.DataFrame:
+    """Give the samples of the curvature that logarithmic axes can show."""
     # Whether two points all but coincide depends on rounding, and a dot drawn twice is darker.
     table = record.tables["curvature"].drop_duplicates().sort_values(["gradient", "curvature"])
-    table = table[
-        (table["gradient"] > 1e-8 * table["gradient"].median()) & (table["gradient"] > 1e-100)
-    ]
-    table = table[(table["curvature"] < 1e150) & (table["gradient"] < 1e150)]
+    table = table[table["gradient"].between(1e-100, 1e150) & (table["curvature"] < 1e150)]
+    if not (table["curvature"] > 1e-100).any():
+        return table[:0]
+    # By a whole power of ten, since the median moves with every point that rounding adds.
+    return table[table["gradient"] > 10.0 ** (round(math.log10(table["gradient"].median())) - 8)]
+
+
+def _curvature(axes: Axes, record: Record, table: pd.DataFrame) -> None:
     axes.plot(
         table["gradient"],
         table["curvature"],
@@ -117,38 +139,45 @@ def _curvature(axes: Axes, record: Record) -> None:
     )
     axes.plot(table["gradient"], table["envelope"].where(table["envelope"] < 1e150), **BOUND)
     axes.set(xlabel=r"$\Vert\nabla f\Vert$", ylabel=r"$\Vert\nabla^2 f\Vert$")
-    if (table["curvature"] > 1e-100).any():
-        axes.set(xscale="log", yscale="log")
-        low, high = axes.get_ylim()
-        axes.set_ylim(max(low, table["curvature"].max() * 1e-9), 1.3 * high)
+    axes.set(xscale="log", yscale="log")
+    low, high = axes.get_ylim()
+    axes.set_ylim(max(low, table["curvature"].max() * 1e-9), 1.3 * high)
     smoothness = record.result["smoothness"]
     on_box = smoothness["box"] and smoothness["status"] in ("certified", "sampled")
     where = " everywhere" if smoothness.get("everywhere") else " on the box" if on_box else ""
     axes.set_title(rf"$\ell$: {smoothness['status']}{where}")
 
 
-def _runs(axes: Axes, record: Record, names: list[str], label: str) -> None:
-    table, theorems, lines = record.tables["trajectories"], record.result["theorems"], {}
-    for k, name in enumerate(names):
-        run = drawable(table[table["theorem"] == name])
-        if len(run):
-            # Two theorems may share a run. Staggered markers show both.
-            every = 0.07 * k % 0.3, 0.3
-            [lines[name]] = axes.plot(run["t"], run["measured"], markevery=every, **series(k))
-            style: dict[str, Any] = BOUND | {
-                "color": colour(k),
-                "marker": "x" if run["bound"].count() == 1 else "",
-            }
-            axes.plot(run["t"], run["bound"], **style)
-            mark_failure(axes, theorems[name], colour(k))
-    if axes.lines:
-        axes.set(xscale="log", yscale="log", xlabel="step $t$", ylabel=label)
-        titles = [_title(record, name) for name in lines]
-        plain_legend(
-            axes, list(lines.values()), titles, ncols=2 if room() >= 1 else 1, **_UNDER_THE_PANEL
-        )
-    else:
-        _no_run(axes)
+def _runs(axes: Axes, record: Record, runs: dict[str, pd.DataFrame], of: str, label: str) -> None:
+    lines = []
+    for k, (name, run) in enumerate(runs.items()):
+        # Two theorems may share a run. Staggered markers show both.
+        every = (0.07 * k % 0.3, 0.3) if run["measured"].count() > 1 else None
+        lines += axes.plot(*_corners(run, "measured"), markevery=every, **series(k))
+        style: dict[str, Any] = BOUND | {
+            "color": colour(k),
+            "marker": "x" if run["bound"].count() == 1 else "",
+        }
+        axes.plot(*_corners(run, "bound"), **style)
+        mark_failure(axes, record.result["theorems"][name], colour(k))
+    axes.set(xscale="log", yscale="log", xlabel="step $t$", ylabel=label)
+    axes.set_title(f"Bounds on the {of}")
+    titles = [_title(record, name) for name in runs]
+    plain_legend(axes, lines, titles, ncols=2 if room() >= 1 else 1, **_UNDER_THE_PANEL)
+
+
+def _corners(run: pd.DataFrame, column: str) -> Array:
+    """Give t and the column, without the points at which the line goes straight on.
+
+    At such a point, as on any bound C/t, the last digit of a logarithm decides how the two
+    segments are joined. That digit depends on the processor, and it moves a pixel.
+    """
+    points = run[["t", column]].to_numpy(float)
+    across, up = np.diff(np.log(points), axis=0).T
+    straight = np.zeros(len(points), bool)
+    # A level line is exact, and its markers need its points.
+    straight[1:-1] = (np.abs(np.diff(np.arctan2(up, across))) < 1e-6) & (up[1:] != 0)
+    return points[~straight].T
 
 
 def _title(record: Record, name: str) -> str:

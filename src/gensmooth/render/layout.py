@@ -18,7 +18,8 @@ _HIGHEST = 1e250
 
 def lay_out(figure: Figure) -> None:
     """Once for all formats, since it takes longer than drawing."""
-    ConstrainedLayoutEngine().execute(figure)
+    if figure.axes:
+        ConstrainedLayoutEngine().execute(figure)
     if sum(map(_wrap_long_text, figure.axes)):
         ConstrainedLayoutEngine().execute(figure)
     for axes in figure.axes:

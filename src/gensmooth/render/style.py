@@ -133,6 +133,23 @@ def panels(rows: int, columns: int, height: float = 1.8) -> tuple[Figure, list[A
     return figure, list(figure.subplots(rows, columns, squeeze=False).flat)
 
 
+def two_abreast(count: int, height: float) -> tuple[Figure, list[Axes]]:
+    """Make `count` panels in rows of two. An odd one at the end takes its whole row."""
+    if not count:
+        figure, [spare] = panels(1, 1, height=0.1)
+        spare.remove()
+        return figure, []
+    figure, places = panels(math.ceil(count / 2), min(count, 2), height)
+    if len(places) > count:
+        grid = places[0].get_gridspec()
+        assert grid is not None
+        if grid.ncols == 1:
+            return panels(count, 1, height)
+        places.pop().remove()
+        places[-1].set_subplotspec(grid[-1, :])
+    return figure, places
+
+
 def finish(figure: Figure, *roles: str, handles: Sequence[Artist] = ()) -> Figure:
     """Letter the panels, and explain `handles` and the line styles once beneath them."""
     if len(figure.axes) > 1:

@@ -81,7 +81,9 @@ def stationary_point(f: Callables, near: Array, evaluations: int) -> Array:
     if not 0 < unit < np.inf:
         return near
     options = {"maxfev": evaluations, "ftol": f.eps}
-    found = root(lambda z: f.slope(near + unit * z) / u, 0 * near, method="df-sane", options=options)
+    found = root(
+        lambda z: f.slope(near + unit * z) / u, 0 * near, method="df-sane", options=options
+    )
     return near + unit * found.x if length(found.fun) < 1 else near
 
 
@@ -139,7 +141,9 @@ def _rungs(f: Callables, x: Array, v: Array, h: float) -> Iterator[Rung]:
         curvature, gradient = max(map(length, now)), max(length(f.slope(end)) for end in sides)
         change = length([length(a - b) for a, b in zip(now, before, strict=True)])
         error = min(noise(f.slope, end, h / 64 * v, f.eps) for end in sides) + underflow
-        yield Rung(h, curvature, gradient, change, 8 * (error + 4 * curvature * _resolution(f, x)) / h)
+        yield Rung(
+            h, curvature, gradient, change, 8 * (error + 4 * curvature * _resolution(f, x)) / h
+        )
         before, h = now, h / 2
 
 

@@ -126,9 +126,9 @@ class Landscape:
         for step in range(1, 17):
             values, vectors, slopes = self.eigen(points)
             rank = np.argsort(np.argsort(-np.abs(values)))
-            points = points - np.einsum(
-                "nij,nj->ni", vectors, np.where(rank < stiff, slopes / values, 0)
-            )
+            steps = np.einsum("nij,nj->ni", vectors, np.where(rank < stiff, slopes / values, 0))
+            # What a step leaves when it cancels is rounding, which differs between processors.
+            points = np.where(abs(points - steps) < 1e-12 * abs(steps), 0.0, points - steps)
             if step in (1, 4, 16):
                 stops.append(points)
         return np.vstack(stops)
