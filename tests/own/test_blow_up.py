@@ -90,6 +90,12 @@ def test_a_function_of_the_class_is_not_accused(both, x0):
     assert answer_for(both, x0).as_json()["smoothness"]["status"] == "sampled"
 
 
+def test_the_fit_covers_a_narrow_peak():
+    assert 1e9 <= answer_for(huber, [2.5]).ell(0.5) <= 1.2e9
+    assert answer_for(huber, [2.5], ell="1.0e9").ok
+    assert not answer_for(huber, [2.5], ell="0.9e9").ok
+
+
 def relu_network(precision):
     """Half the mean squared error of max(XW, 0)·a, with its gradient, its hvp, and a start."""
     rng = np.random.default_rng(2)

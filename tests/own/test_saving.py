@@ -65,7 +65,7 @@ def refused(monkeypatch, capsys):
 )
 def test_a_file_of_the_users_is_in_the_way(command, name, tmp_path, refused):
     (tmp_path / name).write_text('{"mine": 1}')
-    assert f"{name} is not from an answer" in refused(command, tmp_path)
+    assert f"{name} seems to be yours" in refused(command, tmp_path)
 
 
 def test_an_edited_file_is_the_users(saved, answer, refused):
@@ -86,9 +86,8 @@ def test_an_input_is_kept_even_if_an_answer_wrote_it(link, saved, tmp_path, refu
 
 def test_save_remembers_its_input_in_another_folder(saved, tmp_path, monkeypatch):
     monkeypatch.chdir(saved)
-    fit = gensmooth.check(
-        data="curvature.csv", target="curvature", features="gradient", loss="squared", max_steps=9
-    )
+    gensmooth.check("x^4", "x=1", max_steps=9).save(".")
+    fit = gensmooth.check(data="curvature.csv", target="curvature", loss="squared", max_steps=9)
     monkeypatch.chdir(tmp_path)
     with pytest.raises(InputError, match="is an input"):
         fit.save(saved)

@@ -90,6 +90,8 @@ class Answer:
         (True, 7.0, 'certified')
     """
 
+    _inputs: Sequence[Path] = ()
+
     def __init__(
         self, checked: Checked, compare: bool = False, files: Sequence[str | Path] = ()
     ) -> None:

@@ -64,7 +64,8 @@ def _tried(f: Any, gradient: Any, hvp: Any, x: Array, convert: Callable[[Array],
         raise InputError("f must return one number, or that and its gradient with gradient=True")
     if _size_at_start("gradient", slope, x) != len(x):
         raise InputError(f"f must return one number, and gradient {len(x)}, as x0 has")
-    if product and _size_at_start("hvp(x, v)", product, x, np.ones_like(x)) != len(x):
+    name = "hvp, called with two vectors x and v,"
+    if product and _size_at_start(name, product, x, np.ones_like(x)) != len(x):
         raise InputError(f"hvp(x, v) must return the vector ∇²f(x)v, of {len(x)} numbers")
     return Callables(value, slope, x, product)
 

@@ -50,7 +50,7 @@ def require_room(folder: Path, names: Iterable[str], inputs: Sequence[Path]) -> 
     }
     for name in sorted({*names, LEDGER} if recorded is None else names):
         if os.path.lexists(file := folder / name) and name not in ours:
-            why = "has changed since it was saved" if name in listed else "is not from an answer"
+            why = "has changed since it was saved" if name in listed else "seems to be yours"
             why = "is an input" if _is_among(file, inputs) else why
             raise InputError(
                 f"{file} {why}, and would be overwritten. Move it, or choose another folder"

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.optimize import root
 
 from gensmooth.core.arrays import Array
-from gensmooth.problems.callables import Callables
+from gensmooth.problems.callables import Callables, Secant
 from gensmooth.problems.differences import EPS, length, noise
 
 _INTERVALS = 16
@@ -42,10 +42,18 @@ class Rung(NamedTuple):
     error: float
     """A bound on the part of that change which is rounding."""
 
+    @property
+    def is_level(self) -> bool:
+        """Whether the curvature has all but stopped changing, as it never does at a jump."""
+        return self.change + self.error < self.curvature / 10
+
+    def as_secant(self) -> Secant:
+        gradient = self.gradient + self.curvature * self.distance
+        return Secant(self.curvature - self.error, gradient, np.inf, self.distance)
+
 
 class BlowUp(NamedTuple):
     point: Array
-    direction: Array
     far: Rung
     near: Rung
 
@@ -87,24 +95,31 @@ def stationary_point(f: Callables, near: Array, evaluations: int) -> Array:
     return near + unit * found.x if length(found.fun) < 1 else near
 
 
-def blow_up_on(f: Callables, line: Line, radius: float) -> BlowUp | None:
-    """Find a point of the line towards which the curvature rises for as long as floats can tell."""
+def roughest_point(f: Callables, line: Line, radius: float) -> tuple[Array, list[Rung]]:
+    """Close in on the roughest point of the line, and measure ever nearer to it.
+
+    There is no measurement if the gradient is smooth on a large scale there, or is unbounded.
+    """
     (x, v, reach), widest = _closed_in(f, line), f.eps**0.2 * radius
     if reach > widest / 2**_HALVINGS or not np.isfinite(f.f(x)):
-        return None
-    ladder = _rungs(f, x, v, widest)
-    rungs = list(takewhile(lambda rung: rung.error < rung.change < np.inf, ladder))
-    last = rungs[-1 - _HALVINGS :]
-    if len(last) <= _HALVINGS or rungs[-1].gradient > 2 * rungs[0].gradient:
+        return x, []
+    rungs = list(_rungs(f, x, v, widest))
+    return x, rungs if all(rung.gradient <= 2 * rungs[0].gradient for rung in rungs) else []
+
+
+def blow_up_at(f: Callables, x: Array, rungs: list[Rung]) -> BlowUp | None:
+    """Describe the curvature's rise towards x, if it goes on for as long as floats can tell."""
+    clear = list(takewhile(lambda rung: rung.error < rung.change < np.inf, rungs))
+    if len(last := clear[-1 - _HALVINGS :]) <= _HALVINGS:
         return None
     # A curvature with a limit changes less at each halving. A logarithm changes by the same.
     rises = all(b.curvature > a.curvature and b.change > 0.8 * a.change for a, b in pairwise(last))
     if not (rises and last[-1].change > 0.98 * last[0].change):
         return None
     # A corner, as of Huber's function, passes for an error on one rung, and the limit follows.
-    if any(rung.change + rung.error < last[-1].change / 2 for rung in ladder):
+    if any(rung.change + rung.error < last[-1].change / 2 for rung in rungs[len(clear) :]):
         return None
-    found = BlowUp(x, v, min(rungs, key=lambda rung: rung.curvature), rungs[-1])
+    found = BlowUp(x, min(clear, key=lambda rung: rung.curvature), last[-1])
     is_rounding = found.is_a_kink and last[-1].change * last[-1].distance < f.slope_error
     return None if is_rounding else found
 
@@ -133,7 +148,7 @@ def _closed_in(f: Callables, line: Line) -> Line:
 
 
 def _rungs(f: Callables, x: Array, v: Array, h: float) -> Iterator[Rung]:
-    """Halve the distance h from x, for as long as floats resolve it."""
+    """Halve the distance h from x, until the curvature is constant or floats run out."""
     before = _mean_curvatures(f, x, 2 * h * v)
     underflow = float(np.finfo(float if f.eps == EPS else np.float32).tiny)
     while h > 32 * _resolution(f, x):
@@ -141,9 +156,10 @@ def _rungs(f: Callables, x: Array, v: Array, h: float) -> Iterator[Rung]:
         curvature, gradient = max(map(length, now)), max(length(f.slope(end)) for end in sides)
         change = length([length(a - b) for a, b in zip(now, before, strict=True)])
         error = min(noise(f.slope, end, h / 64 * v, f.eps) for end in sides) + underflow
-        yield Rung(
-            h, curvature, gradient, change, 8 * (error + 4 * curvature * _resolution(f, x)) / h
-        )
+        error = 8 * (error + 4 * curvature * _resolution(f, x)) / h
+        yield (rung := Rung(h, curvature, gradient, change, error))
+        if change <= error and (rung.is_level or not curvature):
+            return
         before, h = now, h / 2
 
 

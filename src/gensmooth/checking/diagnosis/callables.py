@@ -222,7 +222,7 @@ class _Findings:
 
 
 def _unbounded(found: BlowUp) -> str:
-    _, _, far, near = found
+    _, far, near = found
     point = np.array([_shortest(x, near.distance) for x in found.point])
     gradient = "as u falls to 0" if near.gradient < far.gradient / 16 else "while u does not"
     return (

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gensmooth.checking.diagnosis.blow_up import BlowUp, Line, blow_up_on
+from gensmooth.checking.diagnosis.blow_up import BlowUp, Line, blow_up_at, roughest_point
 from gensmooth.checking.diagnosis.findings import levels_off
 from gensmooth.core.arrays import Array
 from gensmooth.core.smoothness import Ell
@@ -91,13 +91,17 @@ class Survey:
         self.samples.append(Sample(0.0, u, curvature))
 
     def across(self, lines: Iterable[Line], radius: float) -> None:
-        """Search the lines for a point at which the curvature blows up."""
-        found = (blow_up_on(self.f, line, radius) for line in lines)
-        self.blow_up = next(filter(None, found), None)
-        if self.blow_up:
-            x, step = self.blow_up.point, self.blow_up.near.distance * self.blow_up.direction
-            if secant := self.f.secant(x - step / 2, step):
-                self._against_ell(x, secant)
+        """Search the lines for a point where the curvature blows up, or has a narrow peak."""
+        for line in lines:
+            x, rungs = roughest_point(self.f, line, radius)
+            if found := blow_up_at(self.f, x, rungs):
+                self.blow_up = found
+                return self._against_ell(x, found.near.as_secant())
+            peak = max((rung.as_secant() for rung in rungs if rung.is_level), default=None)
+            if peak and peak.curvature > self.ell(peak.gradient):
+                self._against_ell(x, peak)
+                self.samples.append(Sample(0.0, peak.gradient, peak.curvature))
+        return None
 
     def closely(self, x: Array, v: Array, distance: float) -> Sample | None:
         """The curvature along v. It bears on ℓ alone, as x may be far outside the region."""

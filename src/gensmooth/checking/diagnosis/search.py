@@ -79,6 +79,7 @@ class Search:
             end = stationary_point(self.survey.f, end, affordable(PATH, len(end)))
         chosen = islice(lines(self.x0, end, self.radius), affordable(LINES, len(end)))
         self.survey.across(chosen, self.radius)
+        self._refit()
 
     def along(self, iterates: Iterable[Array]) -> None:
         """Of a run that failed."""
