@@ -73,7 +73,8 @@ def test_a_starved_run_is_inconclusive_and_still_draws(
 def test_a_figure_draws_the_instances_of_its_record(experiment, settings, swapped, monkeypatch):
     monkeypatch.setattr(experiment.THEOREM.parts, "INSTANCES", swapped)
     drawing = import_module(experiment.__name__.replace("experiments", "figures"))
-    figure = drawing.draw(experiment.run(settings))
+    with style.using():
+        figure = drawing.draw(experiment.run(settings))
     lines = [line for axes in figure.axes for line in axes.lines if line.get_label()[0] != "_"]
     words = " ".join([*map(Line2D.get_label, lines), *(a.get_title("left") for a in figure.axes)])
     assert all(len(line.get_xdata()) for line in lines)
