@@ -10,6 +10,7 @@ import pandas as pd
 
 from gensmooth.api.arguments import (
     GIVEN_FUNCTION,
+    Gradient,
     HessianProduct,
     NumpyFunction,
     Start,
@@ -18,12 +19,12 @@ from gensmooth.api.arguments import (
     refuse_gradient,
     stated_ell,
 )
+from gensmooth.api.saving import replace_answer
 from gensmooth.api.tables import as_data_problem
 from gensmooth.checking.checked import Checked, apply_theorems
 from gensmooth.checking.comparing import MOST_VARIABLES
 from gensmooth.checking.diagnosis import callables, data
 from gensmooth.checking.diagnosis.formula import diagnose
-from gensmooth.checking.diagnosis.lemma import NOTHING_IS_PROVED
 from gensmooth.checking.language.rule import read_rule
 from gensmooth.checking.settings import AnyProblem, Claims, DataProblem, OwnProblem, kind_of
 from gensmooth.checking.text import text
@@ -33,6 +34,13 @@ from gensmooth.core.smoothness import Ell
 from gensmooth.core.validation import validated
 from gensmooth.core.verdicts import Verdict
 from gensmooth.verify.finding import from_files
+
+FILES = [
+    "curvature.csv", "figure.pdf", "figure.png", "labels.json", "lemma.tex", "result.json",
+    "table.tex", "trajectories.csv",
+]  # fmt: skip
+"""Those that an answer may save. A comparison adds the next."""
+COMPARISON_FILES = [f"comparison.{kind}" for kind in ("csv", "pdf", "png", "tex")]
 
 
 @dataclass(frozen=True)
@@ -82,9 +90,14 @@ class Answer:
         (True, 7.0, 'certified')
     """
 
-    def __init__(self, checked: Checked, compare: bool = False) -> None:
+    _inputs: Sequence[Path] = ()
+
+    def __init__(
+        self, checked: Checked, compare: bool = False, files: Sequence[str | Path] = ()
+    ) -> None:
+        self._inputs = input_files(checked.settings, files)
         self._record, smoothness = checked.record(compare), checked.diagnosis.smoothness
-        self._lemma = checked.diagnosis.lemma or NOTHING_IS_PROVED
+        self._lemma = checked.diagnosis.lemma
         self._ell: Ell | str | None = None
         if smoothness.ell and smoothness.status in ("certified", "sampled"):
             # The text of a formula can be pickled, and the function made from it cannot.
@@ -136,36 +149,45 @@ class Answer:
         return copy.deepcopy(self._record.result)
 
     def save(self, folder: str | Path) -> list[Path]:
-        """Write the record, its plotted numbers, a LaTeX table and lemma, and the figure.
+        """Write the record, its plotted numbers, a LaTeX table, the figure, and any proved lemma.
 
-        A comparison adds its own table and figure.
+        A comparison adds its own table and figure. They take the place of an earlier answer in the
+        folder. If an input or a file of yours is in the way, nothing is written, and the error is
+        an `InputError`.
 
         Args:
-            folder: It is made if it does not exist. The paths of the main files are returned.
+            folder: It is made if it does not exist. The paths of all the files are returned.
         """
+        return replace_answer(Path(folder), self._write, self._inputs)
+
+    def _write(self, folder: Path) -> None:
         from gensmooth.checking.figure import draw, draw_comparison
         from gensmooth.checking.table import comparison_table, theorems_table
         from gensmooth.render import style
         from gensmooth.render.rounding import for_drawing
 
-        folder = Path(folder)
         self._record.write_to(folder)
         write_text(folder / "table.tex", theorems_table(self._record).latex())
-        write_text(folder / "lemma.tex", self._lemma)
-        style.save(draw(for_drawing(self._record)), folder / "figure")
-        names = ["figure.pdf", "figure.png", "table.tex", "lemma.tex", "result.json"]
-        if "tuned" in self._record.result.get("comparison", {}):
-            write_text(folder / "comparison.tex", comparison_table(self._record).latex())
-            style.save(draw_comparison(self._record), folder / "comparison")
-            names += ["comparison.pdf", "comparison.png", "comparison.tex"]
-        return [folder / name for name in names]
+        if self._lemma:
+            write_text(folder / "lemma.tex", self._lemma)
+        with style.using():
+            style.save(draw(for_drawing(self._record)), folder / "figure")
+            if "tuned" in self._record.result.get("comparison", {}):
+                write_text(folder / "comparison.tex", comparison_table(self._record).latex())
+                style.save(draw_comparison(self._record), folder / "comparison")
+
+
+def input_files(problem: Claims, theorems: Sequence[str | Path]) -> list[Path]:
+    """List the files that an answer is read from, by paths that outlast a change of folder."""
+    table = [problem.data] if isinstance(problem, DataProblem) else []
+    return [Path(file).expanduser().absolute() for file in [*table, *theorems]]
 
 
 def check(
     f: str | NumpyFunction | None = None,
     x0: Start | None = None,
     *,
-    gradient: NumpyFunction | None = None,
+    gradient: Gradient = None,
     hvp: HessianProduct | None = None,
     ell: str | Ell | None = None,
     x_star: Start | None = None,
@@ -176,9 +198,10 @@ def check(
     """Check a function against each upper-bound theorem, and against your own.
 
     Args:
-        f: A formula, or a function of a NumPy vector.
+        f: A formula, or a function of a vector. It may return PyTorch's tensors, and take them if
+            x0 is one.
         x0: The start. For a formula it names the variables, as in {"x": 1} or "x=1, y=2".
-        gradient: Of a function. A formula is differentiated exactly.
+        gradient: Of a function, or True if f returns (value, gradient). A formula needs none.
         hvp: Of a function, if you have it: (x, v) → ∇²f(x)v. Otherwise differences of the gradient
             stand in for it.
         ell: A claimed ℓ, as a formula in u or an `Ell`. Without it, one is found.
@@ -220,14 +243,14 @@ def check(
             ell = f"{float(ell.L0)!r} + {float(ell.Lrho)!r} * u^{float(ell.rho)!r}"
         typed = {"formula": f, "x0": x0, "ell": ell, "x_star": x_star}
         return answer_to(validated(OwnProblem, options | typed, "the argument"), files, compare)
+    claims, theorems = validated(Claims, options, "the argument"), from_files(files)
     objective, start = as_callables(f, gradient, x0, hvp)
     _refuse_too_many(compare, len(start))
-    claims, theorems = validated(Claims, options, "the argument"), from_files(files)
     read_rule(claims)  # A slip in it is told before the slow part.
     minimiser = None if x_star is None else as_vector(x_star, "x_star", len(start))
     stated, shown = (None, None) if ell is None else stated_ell(ell)
     found = callables.diagnose(objective, start, stated, shown, claims, minimiser)
-    return Answer(apply_theorems(found, claims, theorems), compare)
+    return Answer(apply_theorems(found, claims, theorems), compare, files)
 
 
 def answer_to(
@@ -241,7 +264,7 @@ def answer_to(
     read_rule(problem)  # A slip in it is told before the slow part.
     found = data.diagnose(problem, table) if isinstance(problem, DataProblem) else diagnose(problem)
     _refuse_too_many(compare, len(found.x0))
-    return Answer(apply_theorems(found, problem, theorems), compare)
+    return Answer(apply_theorems(found, problem, theorems), compare, files)
 
 
 def _refuse_too_many(compare: bool, variables: int) -> None:
