@@ -104,8 +104,10 @@ def test_a_users_rule_is_never_stored(cache):
         s.x[0] -= 1
         return 1.0
 
+    minimise(Method(rule, compiles=False), "x^2", "x=8", steps=2)
+    of_the_function = set(cache.glob("*"))
     assert minimise(Method(rule), "x^2", "x=8", steps=2).x[0] == 6
-    assert not list(cache.glob("*"))
+    assert set(cache.glob("*")) == of_the_function
 
 
 def test_a_further_call_of_minimise_compiles_nothing(monkeypatch):

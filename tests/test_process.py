@@ -78,3 +78,23 @@ def test_a_closed_pipe_is_silent():
     os.close(reader)
     with os.fdopen(writer, "w") as pipe:
         assert run(stdout=pipe) == (141, "")
+
+
+ENDLESS = """
+import os, threading, gensmooth.cli
+from gensmooth.core.jit import compiled
+@compiled
+def halve(x):
+    while x >= 0:
+        x /= 2
+    return x
+def command(_):
+    halve(-1.0)
+    threading.Timer(0.1, os.kill, [os.getpid(), signal.SIGINT]).start()
+    halve(1.0)
+gensmooth.cli._theorems = command
+"""
+
+
+def test_ctrl_c_ends_a_compiled_loop_that_never_does():
+    assert run(ENDLESS) == (130, "")

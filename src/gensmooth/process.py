@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from types import FrameType
@@ -12,12 +13,14 @@ from gensmooth.core.garbage import collect_seldom
 
 FAILED, INTERRUPTED, PIPE_CLOSED = 3, 130, 141
 """Python's own status for a crash is 1, which here means that a claim is refuted."""
+_obeyed = threading.Event()
 
 
 def run() -> int:
     """Run the command. Everything slow is imported in here, where Ctrl-C and errors are caught."""
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, _interrupt)
+        _exit_if_ctrl_c_is_not_obeyed()
     sys.unraisablehook = _unraisable
     collect_seldom()
     try:
@@ -40,11 +43,27 @@ def run() -> int:
 
 def _interrupt(_: int, frame: FrameType | None) -> None:
     """Handle Ctrl-C. A library that is loading may swallow the exception, or change it."""
+    _obeyed.set()
     while frame:
         if frame.f_code.co_filename.startswith("<frozen importlib"):
             os._exit(INTERRUPTED)
         frame = frame.f_back
     raise KeyboardInterrupt
+
+
+def _exit_if_ctrl_c_is_not_obeyed() -> None:
+    """Watch from a thread, since no handler runs inside a compiled loop that never ends."""
+    signals, written = os.pipe()
+    os.set_blocking(written, False)
+    signal.set_wakeup_fd(written, warn_on_full_buffer=False)
+
+    def watch() -> None:
+        while os.read(signals, 1)[0] != signal.SIGINT:
+            pass
+        if not _obeyed.wait(timeout=1):
+            os._exit(INTERRUPTED)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _unraisable(event: "sys.UnraisableHookArgs") -> None:

@@ -90,7 +90,8 @@ def _kind(value: Any) -> Any:
 
 
 def compiled(function: Function) -> Function:
-    return cast(Function, Compiled(function, _nrt=False))
+    """Compile a loop. Other threads run meanwhile, so one of them can obey Ctrl-C."""
+    return cast(Function, Compiled(function, _nrt=False, nogil=True))
 
 
 def allocating(function: Function) -> Function:
