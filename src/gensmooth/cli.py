@@ -274,12 +274,14 @@ def _redraw(arguments: argparse.Namespace) -> None:
 
 def _summary(arguments: argparse.Namespace) -> int:
     """Print the summary table, and compare it with what we published. Exits with 1 if violated."""
-    from gensmooth.core.records import read_records
+    from gensmooth.render.theorems import verdict_on
     from gensmooth.study.documents import pdf, published
+    from gensmooth.study.stored import read_record
     from gensmooth.study.tables import followups, summary
 
     outdir = arguments.outdir
-    records = read_records(outdir, _chosen(arguments.names, outdir, list(EXPERIMENTS)))
+    names = _chosen(arguments.names, outdir, list(EXPERIMENTS))
+    records = {name: read_record(outdir, name) for name in names}
     if records.keys() & summary.ROWS.keys():
         print(f"\n{summary.brief(records).text()}\n")
     if "followups" in records:
@@ -287,7 +289,8 @@ def _summary(arguments: argparse.Namespace) -> int:
     in_a_table = [*summary.ROWS, *(f"theorems/{n}" for n in followups.listed(records))]
     for name, record in records.items():
         if record.outcome.reason or name not in in_a_table:
-            print(": ".join(filter(None, [name, record.outcome.verdict, record.outcome.reason])))
+            verdict = verdict_on(name, record.outcome.verdict)
+            print(": ".join(filter(None, [name, verdict, record.outcome.reason])))
     places = ["results", "figures"]
     if records.keys() >= EXPERIMENTS.keys() - NOT_IN_EVERY_RELEASE:
         places += ["paper/generated/summary.tex", "paper/report.html", "paper/main.pdf"]

@@ -126,7 +126,3 @@ def strict_json(value: Any) -> Any:
     if isinstance(value, np.generic):
         value = value.item()
     return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
-def read_records(outdir: Path, names: Iterable[str]) -> dict[str, Record]:
-    return {name: Record.read(outdir, name) for name in names}

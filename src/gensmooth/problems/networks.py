@@ -4,8 +4,7 @@ The data are from the UCI set "Optical Recognition of Handwritten Digits" (E. Al
 C. Kaynak, 1998), as shipped with scikit-learn.
 """
 
-from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import autograd.numpy as anp
 import numpy as np
@@ -23,26 +22,33 @@ SHAPES = {
 }
 
 
+class Loss(Protocol):
+    """The mean loss on the samples with these numbers, or on all of them."""
+
+    def __call__(self, flat: Array, rows: Array | slice = ..., /) -> float: ...
+
+
 class Network(NamedTuple):
-    loss: Callable[[Array], float]
+    loss: Loss
     start: Array
 
 
 def network(model: str, samples: int, rng: np.random.Generator) -> Network:
     pixels, labels = load_digits(return_X_y=True)
-    images, targets = pixels[:samples] / 16, np.eye(10)[labels[:samples]]
+    all_images, all_targets = pixels[:samples] / 16, np.eye(10)[labels[:samples]]
     layers = [
         rng.standard_normal(shape) / np.sqrt(shape[0]) * (len(shape) == 2)
         for shape in SHAPES[model]
     ]
     start, unflatten = flatten(layers)
 
-    def loss(flat: Array) -> float:
+    def loss(flat: Array, rows: Array | slice = slice(None)) -> float:
+        images, targets = all_images[rows], all_targets[rows]
         *inner, readout, offset = unflatten(flat)
         outputs = anp.dot(_features(model, images, inner), readout) + offset
         if model == "least_squares":
-            return anp.sum((outputs - targets) ** 2) / (2 * samples)
-        return (anp.sum(logsumexp(outputs, axis=1)) - anp.sum(outputs * targets)) / samples
+            return anp.sum((outputs - targets) ** 2) / (2 * len(images))
+        return (anp.sum(logsumexp(outputs, axis=1)) - anp.sum(outputs * targets)) / len(images)
 
     return Network(loss, start)
 

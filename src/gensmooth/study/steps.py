@@ -58,10 +58,10 @@ def shard(_: Path, name: str, settings: str, file: str) -> None:
 
 
 def figure(outdir: Path, name: str) -> None:
-    from gensmooth.core.records import Record
     from gensmooth.render.empty import explain_empty_panels
     from gensmooth.render.rounding import for_drawing
     from gensmooth.render.style import save
+    from gensmooth.study.stored import read_record
 
     kind = name.partition("/")[0]
     drawing = "checking.figure" if kind == "problems" else f"study.figures.{kind}"
@@ -69,14 +69,14 @@ def figure(outdir: Path, name: str) -> None:
     if name == "definition":
         drawn = module.draw()
     elif name == "overview":
-        records = {key: for_drawing(Record.read(outdir, key)) for key in module.PANELS}
+        records = {key: for_drawing(read_record(outdir, key)) for key in module.PANELS}
         reasons = (f"{key}: {r.outcome.reason}" for key, r in records.items() if r.outcome.reason)
         drawn = explain_empty_panels(module.draw(records), reasons)
     elif kind != "problems":
-        record = for_drawing(Record.read(outdir, name))
+        record = for_drawing(read_record(outdir, name))
         drawn = explain_empty_panels(module.draw(record), [record.outcome.reason])
     else:
-        drawn = module.draw(for_drawing(Record.read(outdir, name)))
+        drawn = module.draw(for_drawing(read_record(outdir, name)))
     save(drawn, outdir / "figures" / name)
 
 

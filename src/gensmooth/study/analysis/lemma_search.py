@@ -7,7 +7,7 @@ from scipy.optimize import differential_evolution
 
 from gensmooth.core.arrays import Array
 from gensmooth.core.checks import ROUNDING, Check, at_most, judge
-from gensmooth.core.verdicts import Outcome
+from gensmooth.core.verdicts import Outcome, Verdict
 from gensmooth.problems.problem import Problem
 from gensmooth.theorems.li.lemmas import Lemma, Probe
 from gensmooth.verify.hypotheses import Hypotheses
@@ -25,7 +25,9 @@ class Attack:
     """At every point that was tried."""
 
     def outcome(self, label: str) -> Outcome:
-        return judge(label, self.hypotheses, [self.check])
+        """The verdict of the search. One that finds no counterexample proves nothing."""
+        found = judge(label, self.hypotheses, [self.check])
+        return Outcome(Verdict.UNBROKEN) if found.verdict is Verdict.HOLDS else found
 
 
 def attack(

@@ -47,8 +47,9 @@ def output(path: str, text: str) -> str:
     return f'<a href="../{quote(path)}">{html.escape(text)}</a>'
 
 
-def verdict(word: str) -> str:
-    return f'<span class="verdict {word.split()[0]}">{word}</span>'
+def verdict(words: str) -> str:
+    """A badge, which takes its colour from the first word."""
+    return f'<span class="verdict {re.split("[ ,]", words)[0]}">{words}</span>'
 
 
 def section(anchor: str, label: str, title: str, body: str) -> str:

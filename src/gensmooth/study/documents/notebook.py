@@ -17,7 +17,7 @@ from gensmooth.core.records import Record
 from gensmooth.core.verdicts import Outcome, Verdict
 from gensmooth.render.names import readable
 from gensmooth.render.table import Cell, Table, number
-from gensmooth.render.theorems import citation, stated
+from gensmooth.render.theorems import citation, stated, verdict_on
 from gensmooth.study.documents import captions, generated, markup, passages, sliders, values
 from gensmooth.study.settings import EXPERIMENTS, SIX_THEOREMS
 from gensmooth.study.stored import read_run
@@ -82,7 +82,7 @@ class Report:
         body += self._body(name, [self.figure(name)], folded or {})
         label = f"{labels['number']} {labels['title']}"
         title = markup.inline(self._passage(name).title)
-        verdict = markup.verdict(record.outcome.verdict)
+        verdict = markup.verdict(verdict_on(name, record.outcome.verdict))
         return HTML(markup.folded_section(name, label, title, body, verdict))
 
     def passage(self, name: str) -> Folds:
@@ -158,7 +158,8 @@ class Report:
 
         def row(name: str, outcome: Outcome) -> list[Cell]:
             passes = outcome.verdict is Verdict.HOLDS and name in EXPERIMENTS.keys() - SIX_THEOREMS
-            return [f"results/{name}", "passes" if passes else outcome.verdict, outcome.reason]
+            verdict = "passes" if passes else verdict_on(name, outcome.verdict)
+            return [f"results/{name}", verdict, outcome.reason]
 
         rows = [row(name, record.outcome) for name, record in self.records.items()]
         links = [f"../results/{name}/result.json" for name in self.records]
@@ -216,7 +217,7 @@ class Report:
 
 def _warning(outcome: Outcome) -> str:
     """A passage describes the default run, which this one may contradict."""
-    if outcome.verdict is Verdict.HOLDS:
+    if outcome.verdict in (Verdict.HOLDS, Verdict.UNBROKEN):
         return ""
     reason = html.escape(outcome.reason)
     return f'<p class="notice"><b>In this run: {outcome.verdict}.</b> {reason}</p>'

@@ -16,6 +16,7 @@ from gensmooth.core.files import write_text
 from gensmooth.core.records import Record
 from gensmooth.render.table import as_text
 from gensmooth.study.documents.generated import TABLES, value, values_in_the_paper
+from gensmooth.study.stored import lacks
 from gensmooth.study.tables import summary
 
 FILE = Path(__file__).with_name("published.json")
@@ -38,9 +39,9 @@ def comparison(records: Mapping[str, Record]) -> list[str]:
     published = json.loads(FILE.read_bytes())
     known = [name for name in records if name in published]
     altered = [name for name in known if _settings(records[name]) != published[name]["settings"]]
-    incomplete = []
+    incomplete = [name for name in known if name not in altered and lacks(records[name])]
     differences: list[str] = []
-    for name in [name for name in known if name not in altered]:
+    for name in [name for name in known if name not in altered + incomplete]:
         try:
             differences += _differences(name, records[name], published[name])
         except InputError:

@@ -8,6 +8,7 @@ from gensmooth.core.records import Record
 from gensmooth.core.verdicts import Verdict
 from gensmooth.render.table import Cell, exact, number
 from gensmooth.study.settings import EXPERIMENTS, Config
+from gensmooth.study.stored import lacks
 
 
 def look_up(records: Mapping[str, Record], path: str) -> Any:
@@ -37,7 +38,11 @@ def notice(records: Mapping[str, Record]) -> str:
     """What opens the paper and the report if their prose may not fit this run. Else it is empty."""
     ours = [name for name in records if name in EXPERIMENTS]
     violated = [name for name in ours if records[name].outcome.verdict is Verdict.VIOLATED]
-    causes = {"Not the default settings for": _altered(records), "A claim is violated in": violated}
+    causes = {
+        "Not the default settings for": _altered(records),
+        "A claim is violated in": violated,
+        "An earlier release did not measure all of": [n for n in ours if lacks(records[n])],
+    }
     said = "".join(f"{cause} {', '.join(names)}. " for cause, names in causes.items() if names)
     return said and (
         f"{said}The numbers, figures and verdicts are this run's; the prose describes the "

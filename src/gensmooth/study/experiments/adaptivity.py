@@ -5,7 +5,7 @@ factor that does not depend on ε. That is about the worst case, so no single pr
 it. Convex problems and ρ ≥ 2 are outside the claim. Every tuned run is outside the theorems.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,7 @@ from gensmooth.verify.grid import TRIALS
 from gensmooth.verify.rates import slope
 
 FEWEST_VARIABLES = 3
-"""In the problems that the factors range over. With fewer, tuning can hit the solution by luck."""
+"""In the problems that `factors` ranges over. With fewer, tuning can hit the solution by luck."""
 FACTORS = {
     "tuning": ("theory/gd", ["tuned/gd"]),
     "following_ell": ("theory/gd", ["theory/tyurin"]),
@@ -56,6 +56,9 @@ def run(settings: Adaptivity, *shards: Path) -> Record:
         for method, rows in by_eps.groupby("method", sort=False)
     }
     ends = noisy.groupby(["instance", "method"], sort=False).tail(1).set_index("method")
+    ours = {name: instances[name] for name in CONTESTS if name in instances}
+    factors = _factors(ours)
+    larger = [name for name, summary in ours.items() if summary["variables"] >= FEWEST_VARIABLES]
     return Record.of(
         settings,
         [
@@ -81,7 +84,9 @@ def run(settings: Adaptivity, *shards: Path) -> Record:
         },
         instances=dict.fromkeys(CONTESTS) | instances,
         not_compared={race["name"]: race["reason"] for race in races if race["reason"]},
-        factors=_factors([instances[name] for name in CONTESTS if name in instances]),
+        factors=factors.loc[larger].agg(["min", "max"]).to_dict(),
+        factors_on_all=factors.agg(["min", "max"]).to_dict(),
+        factors_by_instance=dict.fromkeys(CONTESTS) | factors.to_dict("index"),
         factors_at_constant_ell=_at_constant_ell(controls),
         gain_by_eps=dict.fromkeys(["tyurin", *runs["method"]]) | growth,
         gain_limit=limit,
@@ -100,7 +105,9 @@ def _ends(rows: pd.DataFrame) -> dict[str, float]:
     return {"first": rows["factor"].iloc[0], "last": rows["factor"].iloc[-1]}
 
 
-def _factors(summaries: Sequence[dict[str, Any]]) -> dict[str, dict[str, float]]:
+def _factors(summaries: Mapping[str, dict[str, Any]]) -> pd.DataFrame:
+    """Each of `FACTORS`, with a row for each problem."""
+
     def calls(summary: dict[str, Any], path: str) -> float:
         group, method = path.split("/")
         return summary[group].get(method, {}).get("calls") or np.nan
@@ -110,10 +117,9 @@ def _factors(summaries: Sequence[dict[str, Any]]) -> dict[str, dict[str, float]]
             name: calls(summary, slow) / np.fmin.reduce([calls(summary, path) for path in fast])
             for name, (slow, fast) in FACTORS.items()
         }
-        for summary in summaries
-        if summary["variables"] >= FEWEST_VARIABLES
+        for summary in summaries.values()
     ]
-    return pd.DataFrame(rows, columns=list(FACTORS), dtype=float).agg(["min", "max"]).to_dict()
+    return pd.DataFrame(rows, list(summaries), list(FACTORS), dtype=float)
 
 
 def _at_constant_ell(controls: pd.DataFrame) -> dict[str, float]:

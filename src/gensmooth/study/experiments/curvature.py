@@ -1,8 +1,8 @@
 """The observation behind the original: local smoothness against gradient norm during training.
 
-Two estimates are taken along clipped GD: the Hessian norm, and the secant of Zhang et al. (2020).
-Least squares, whose Hessian is constant, is the control. The verdict is about the instruments;
-what they show is reported as it is.
+Two estimates are taken along clipped steps: the Hessian norm, and the secant of Zhang et al.
+(2020). The steps use mini-batches, as theirs do, or all the samples. Least squares, whose Hessian
+is constant, is the control. The verdict is about the instruments, and not what they show.
 """
 
 from pathlib import Path
@@ -18,6 +18,7 @@ from gensmooth.core.verdicts import expect
 from gensmooth.problems.networks import Network
 from gensmooth.study.settings import Curvature
 from gensmooth.study.shards.curvature_shards import (
+    BATCHES,
     LANCZOS_TOLERANCE,
     STEP_SIZES,
     hessian_norm,
@@ -38,8 +39,8 @@ def run(settings: Curvature, *shards: Path) -> Record:
     runs = pd.DataFrame(join_shards(shards, "training"))
     table = pd.concat(runs[runs["model"] == model] for model in STEP_SIZES)
     fits = pd.DataFrame(
-        {"model": model, "seed": seed, "estimate": estimate, **_fit(path, estimate)}
-        for (model, seed), path in table.groupby(["model", "seed"], sort=False)
+        {"model": model, "batch": arm, "seed": seed, "estimate": estimate, **_fit(path, estimate)}
+        for (model, arm, seed), path in table.groupby(["model", "batch", "seed"], sort=False)
         for estimate in ESTIMATES
     )
     control = table["hessian"][table["model"] == "least_squares"]
@@ -47,11 +48,26 @@ def run(settings: Curvature, *shards: Path) -> Record:
         expect(_constant(control), "the control's Hessian norm is not constant"),
         expect(fits["slope"].notna().all(), "too few points to fit a slope"),
     ]
+    full = fits["batch"] == "all"
+    return Record.of(
+        settings,
+        outcomes,
+        {"paths": table, "fits": fits},
+        models=_ranges(fits[full]),
+        mini_batches={
+            "sizes": [size for size in BATCHES.values() if size],
+            "models": _ranges(fits[~full]),
+            "by_size": {arm: _ranges(part) for arm, part in fits[~full].groupby("batch")},
+        },
+    )
+
+
+def _ranges(fits: pd.DataFrame) -> dict[str, Any]:
+    """The least and the largest of the fits, by model and estimate."""
     models: dict[str, Any] = {model: {} for model in STEP_SIZES}
     for (model, estimate), fit in fits.groupby(["model", "estimate"]):
-        ranges = fit[["correlation", "slope"]].agg(["min", "max"])
-        models[model][estimate] = ranges.to_dict()
-    return Record.of(settings, outcomes, {"paths": table, "fits": fits}, models=models)
+        models[model][estimate] = fit[["correlation", "slope"]].agg(["min", "max"]).to_dict()
+    return models
 
 
 def dense_norm(net: Network) -> float:

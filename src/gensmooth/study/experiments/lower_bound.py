@@ -13,7 +13,7 @@ import pandas as pd
 
 from gensmooth.core.checks import Check, judge, tallies
 from gensmooth.core.records import Record
-from gensmooth.core.verdicts import expect
+from gensmooth.core.verdicts import Outcome, Verdict, expect
 from gensmooth.methods.driver import drive
 from gensmooth.methods.gd import gd
 from gensmooth.problems.hard import Adversary
@@ -46,6 +46,7 @@ def run(settings: LowerBound, *shards: Path) -> Record:
         settings,
         [
             judge("hard", hypotheses, claims),
+            Outcome(Verdict.HOLDS, "for G₀ > 1 and L₀ ≥ L₂; as printed, the theorem is false"),
             *rate.outcomes,
             expect(not undecided, f"{undecided} runs of the sweep outlast max_steps"),
             expect(all(counts.values()), "the sweep does not show all three regimes"),

@@ -1,7 +1,8 @@
 """Theorems 4.2, 4.3, 4.4 and 5.2 against the worst function of one variable, for ℓ(u) = 1 + u^ρ.
 
 Each runs at its own step for the limits of the class. The *share* is what the worst function found
-reaches of the bound, which is taken at that function's own R and Δ.
+reaches of the bound, which is taken at that function's own R and Δ. Huber's function and a
+quadratic are the baselines. A search proves nothing, so the verdict is at best `unbroken`.
 """
 
 from pathlib import Path
@@ -18,6 +19,8 @@ from gensmooth.study.shards.files import read_texts
 
 STEP_ACCURACY = 0.01
 """How near the measured step for convex GD's gradient must come to the exact one."""
+SHARE_ACCURACY = 0.001
+"""By what part of it the search may fall short of a baseline's share."""
 
 
 def run(settings: WorstCase, *shards: Path) -> Record:
@@ -30,6 +33,7 @@ def run(settings: WorstCase, *shards: Path) -> Record:
         for stem in ("shares", "functions")
     }
     shares = tables["shares"]
+    classical = {name: found.pop("classical") for name, found in theorems.items()}
     outcomes = []
     for row in shares.itertuples():
         verdict, reason = row.outcome
@@ -39,6 +43,8 @@ def run(settings: WorstCase, *shards: Path) -> Record:
         own = shares[shares["theorem"] == name]
         found |= {"least_share": own["share"].min(), "largest_share": own["share"].max()}
         found |= _longer_steps(found)
+        reaches = found["share"] >= max(classical[name].values()) * (1 - SHARE_ACCURACY)
+        outcomes.append(expect(reaches, f"{name}: the search misses the classical worst case"))
         if not found["control"]["caught"]:
             outcomes.append(Outcome(Verdict.VIOLATED, f"{name}: the tightened bound is not caught"))
     exact, measured = (
@@ -58,6 +64,7 @@ def run(settings: WorstCase, *shards: Path) -> Record:
         controls_caught=sum(found["control"]["caught"] for found in theorems.values()),
         exact_step=exact,
         theorems=theorems,
+        classical=classical,
     )
 
 

@@ -8,21 +8,20 @@ from gensmooth.core.records import Record
 from gensmooth.render.style import finish, panels, room, series
 
 TITLES = {"mlp": "MLP", "rnn": "RNN", "least_squares": "A quadratic"}
-ESTIMATES = {"hessian": "Hessian norm", "secant": "secant estimate"}
+_DOTS: dict[str, Any] = {"linestyle": "none", "markersize": 2.2, "markeredgewidth": 0}
 
 
 def draw(record: Record) -> Figure:
     figure, row = panels(1, 3, height=1.55)
     paths = record.tables["paths"]
+    shown = {"Hessian norm": (paths, "hessian")}
+    for arm, part in paths.groupby("batch", sort=False):
+        steps = "full batch" if arm == "all" else f"batches of {arm}"
+        shown[f"secant, {steps}"] = part, "secant"
     for axes, (model, title) in zip(row, TITLES.items(), strict=True):
-        points = paths[paths["model"] == model]
-        for k, estimate in enumerate(ESTIMATES):
-            dots: dict[str, Any] = series(k) | {
-                "linestyle": "none",
-                "markersize": 2.2,
-                "markeredgewidth": 0,
-            }
-            axes.plot(points["gradient"], points[estimate], alpha=0.75, **dots)
+        for k, (part, estimate) in enumerate(shown.values()):
+            points = part[part["model"] == model]
+            axes.plot(points["gradient"], points[estimate], alpha=0.75, **series(k), **_DOTS)
         axes.set(xscale="log", yscale="log", xlabel="gradient norm")
         axes.set_title(title)
         axes.xaxis.set_major_locator(LogLocator(subs=(1, 3) if room() >= 1 else (2,)))
@@ -31,7 +30,6 @@ def draw(record: Record) -> Figure:
             axis.set_minor_formatter(NullFormatter())
     row[0].set_ylabel("curvature")
     handles = [
-        Line2D([], [], label=label, linestyle="", **series(k))
-        for k, label in enumerate(ESTIMATES.values())
+        Line2D([], [], label=name, linestyle="", **series(k)) for k, name in enumerate(shown)
     ]
     return finish(figure, handles=handles)

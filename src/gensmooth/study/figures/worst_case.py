@@ -1,11 +1,16 @@
+from typing import Any
+
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, MaxNLocator
 
 from gensmooth.core.records import Record
-from gensmooth.render.style import REFERENCE, finish, panels, series
+from gensmooth.render.style import GREY, REFERENCE, finish, panels, series
 
 _SHAPE = {"f": ("$f(x)$", "The worst $f$ for {}"), "gradient": ("slope of $f$", "Its slope")}
+_BARELY_MOVES = 0.01
+"""The share of a run that closes less of its gap than this describes the start, not the method."""
+_HOLLOW: dict[str, Any] = {"linestyle": "none", "markerfacecolor": "white"}
 
 
 def draw(record: Record) -> Figure:
@@ -15,7 +20,9 @@ def draw(record: Record) -> Figure:
     for axes, (name, found) in zip(grid[:-2], theorems.items(), strict=True):
         rows = shares[shares["theorem"] == name]
         for rho, part in rows.groupby("rho"):
-            axes.plot(part["T"], part["share"], linewidth=0.9, clip_on=False, **styles[rho])
+            still, style = part["gap_closed"] < _BARELY_MOVES, styles[rho] | {"clip_on": False}
+            axes.plot(part["T"], part["share"].mask(still), linewidth=0.9, **style)
+            axes.plot(part["T"], part["share"].where(still), **_HOLLOW, **style)
         axes.axhline(0.5, zorder=1, **REFERENCE)
         axes.set(xscale="log")
         axes.xaxis.set_major_locator(LogLocator(numticks=6))
@@ -29,4 +36,6 @@ def draw(record: Record) -> Figure:
             axes.plot(part["x"], part[column], markevery=[-1], linewidth=0.9, **styles[rho])
         axes.set(xlabel="$x - x^*$", ylabel=label, title=title.format(theorems[first]["theorem"]))
     handles = [Line2D([], [], label=rf"$\rho$ = {rho:g}", **style) for rho, style in styles.items()]
+    if (shares["gap_closed"] < _BARELY_MOVES).any():
+        handles.append(Line2D([], [], label="barely moves", color=GREY, marker="o", **_HOLLOW))
     return finish(figure, handles=handles)

@@ -1,6 +1,7 @@
 """The training runs behind the `curvature` experiment, one job for each seed."""
 
 from collections.abc import Callable, Iterator
+from itertools import product
 
 import numpy as np
 from autograd import grad, make_hvp
@@ -16,16 +17,18 @@ from gensmooth.study.shards.files import columns
 # Least squares needs a step under 2/λ_max, which is about 0.17.
 STEP_SIZES = {"mlp": 0.5, "rnn": 0.5, "least_squares": 0.1}
 CLIP = 0.25
+BATCHES = {"all": None, "128": 128, "32": 32}
+"""The samples behind each step, by the name of that arm of the experiment."""
 LANCZOS_TOLERANCE = 1e-6
 
 
 def training(runs: range, seed: int, samples: int, steps: int, every: int) -> dict[str, Array]:
     rows, progress = [], Progress("curvature")
-    for run in runs:
-        for model, eta in STEP_SIZES.items():
-            for row in train(seeded_network(model, samples, seed, run), eta, steps, every):
-                rows.append({"model": model, "seed": run, **row})
-                progress.update(f"{model}, seed %d, step %d", run, row["step"])
+    for run, (model, eta), (arm, size) in product(runs, STEP_SIZES.items(), BATCHES.items()):
+        net = seeded_network(model, samples, seed, run)
+        for row in train(net, eta, batches_in_order(samples, size or samples, steps), every):
+            rows.append({"model": model, "batch": arm, "seed": run, **row})
+            progress.update(f"{model}, batch {arm}, seed %d, step %d", run, row["step"])
     return columns(rows)
 
 
@@ -34,12 +37,24 @@ def seeded_network(model: str, samples: int, seed: int, run: int) -> Network:
     return network(model, samples, np.random.default_rng(key))
 
 
-def train(net: Network, eta: float, steps: int, every: int) -> Iterator[dict[str, float]]:
+def batches_in_order(samples: int, size: int, steps: int) -> Iterator[Array]:
+    """The samples of each step. Each batch begins where the last ended, and none is shuffled."""
+    return (np.arange(step * size, (step + 1) * size) % samples for step in range(steps))
+
+
+def train(
+    net: Network, eta: float, batches: Iterator[Array], every: int
+) -> Iterator[dict[str, float]]:
+    """Take a clipped step on each batch, and measure the whole loss along every so many.
+
+    The code of Zhang et al. also steps on a batch, and measures on a larger sample that is fixed.
+    """
     gradient, w = grad(net.loss), net.start
-    for step in range(steps):
-        g = gradient(w)
-        update = -min(eta, CLIP / norm(g)) * g
+    for step, batch in enumerate(batches):
+        direction = gradient(w, batch)
+        update = -min(eta, CLIP / norm(direction)) * direction
         if step % every == 0:
+            g = gradient(w)
             yield {
                 "step": step,
                 "loss": net.loss(w),

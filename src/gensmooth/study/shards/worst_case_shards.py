@@ -22,6 +22,7 @@ from gensmooth.study.analysis.attacks import (
     share_to_four_digits,
     the_bound_at_T,
 )
+from gensmooth.study.analysis.classical import classical_shares
 from gensmooth.study.shards.files import as_text
 from gensmooth.theorems.li import convex_gd, nag, nonconvex_gd, strongly_convex_gd
 from gensmooth.verify.statement import Statement
@@ -37,7 +38,7 @@ LIMITS: dict[Any, dict[str, Any]] = {
 def attack(
     span: range, seed: int, rho: list[float], horizons: list[int], generations: int
 ) -> dict[str, Array]:
-    """As JSON text. The control and the longer steps are for the ρ that is nearest to 1."""
+    """Search against one theorem. The control, baselines and longer steps take the ρ nearest 1."""
     module, limits = list(LIMITS.items())[span[0]]
     theorem, budget = Statement.of(module), budget_of(generations)
     spaces = {r: FunctionClass(Ell(1, 1, r), **limits) for r in rho}
@@ -64,6 +65,7 @@ def attack(
         "title": theorem.labels["title"],
         "limits": limits,
         **{key: closest[key] for key in ("rho", "T", "share", "eta")},
+        "classical": classical_shares(at_closest, spaces[usual]),
         "control": control(at_closest, spaces[usual], closest["share"], seed, budget),
         "breaks_at": {
             c: least_breaking_step(short, spaces[usual], c, seed, budget) for c in claims
@@ -80,6 +82,7 @@ def _row(found: dict[str, Finding]) -> dict[str, Any]:
         "share": found[LAST].ratio,
         "eta": run.constants.eta,
         **{name: getattr(run.problem, name) for name in ("R", "g0", "Delta")},
+        "gap_closed": 1 - run.trajectory.last["gap"] / run.problem.Delta,
         "outcome": astuple(outcome_of(found)),
     }
 

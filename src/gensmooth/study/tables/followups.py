@@ -66,7 +66,8 @@ def _notes(record: Record) -> list[Cell]:
             EPS, ") from ", exact(coarse), " to ", exact(fine), ", on the instance where it is ",
             "largest. The share is the most of its bound that a search over functions of one ",
             "variable reached, for ", Math("ℓ(u) = 1 + u", r"$\ell(u) = 1 + u$"),
-            f", after any of {horizons} steps.",
+            f", after any of {horizons} steps. Unbroken: every run keeps the claims, and the "
+            "search finds no counterexample.",
         ),
         f"The statements and their numbers are second-hand. Ours: {ours}.",
     ]  # fmt: skip

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from gensmooth.core.records import Record
 from gensmooth.render.table import Cell, Table, number, stacked
+from gensmooth.render.theorems import verdict_on
 
 
 def table(records: Mapping[str, Record]) -> Table:
@@ -17,7 +18,11 @@ def table(records: Mapping[str, Record]) -> Table:
     ]
     figures = ("problems", "random_points", "worst_ratio", "loosest_ratio")
     rows = [
-        [statement["name"], *(number(statement[key]) for key in figures), statement["verdict"]]
-        for statement in records["lemmas"].result["statements"].values()
+        [
+            found["name"],
+            *(number(found[key]) for key in figures),
+            verdict_on(name, found["verdict"]),
+        ]
+        for name, found in records["lemmas"].result["statements"].items()
     ]
-    return Table("lrrlll", header, rows, padding=6)
+    return Table("lrrlll", header, rows, padding=5)

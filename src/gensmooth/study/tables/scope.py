@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from gensmooth.core.records import Record
 from gensmooth.core.verdicts import Outcome, Verdict, combine
 from gensmooth.render.table import Cell, Table
+from gensmooth.render.theorems import verdict_on
 
 _SEARCH = "search for a counterexample"
 _RUNS = "the claims at every iterate, and the rate"
@@ -15,20 +16,18 @@ _NOT_TESTED = ["not tested", ""]
 def table(records: Mapping[str, Record]) -> Table:
     def lemmas(*keys: str) -> str:
         found = records["lemmas"].result["statements"]
-        return combine(Outcome(Verdict(found[key]["verdict"]), key) for key in keys).verdict
+        outcome = combine(Outcome(Verdict(found[key]["verdict"]), key) for key in keys)
+        return verdict_on(keys[0], outcome.verdict)
 
     def verdict(name: str) -> str:
-        return records[name].outcome.verdict
-
-    def corrected(found: str) -> str:
-        return f"{found}, as corrected"
+        return verdict_on(name, records[name].outcome.verdict)
 
     rows: list[list[Cell]] = [
         ["Assumptions 1–4, Defs 1–4, Rem. 3.1", "the hypotheses",
          "at sample points; each instance is closed by construction", ""],
         ["Proposition 3.2", "the definitions agree",
          f"{_SEARCH}, with a locally Lipschitz gradient (Proposition 4)",
-         corrected(lemmas("to_local", "from_local"))],
+         lemmas("to_local", "from_local")],
         ["Lemma 3.3, Rem. 3.4", "smoothness on a ball", _SEARCH,
          lemmas("ball", "lipschitz", "upper_bound")],
         ["Lemma 3.5, Cor. 3.6", "gap bounds gradient", _SEARCH,
@@ -45,10 +44,10 @@ def table(records: Mapping[str, Record]) -> Table:
         ["Theorem 5.3", "SGD", "many seeds at one accuracy; the rate at a tuned step",
          verdict("sgd")],
         ["Theorem 5.4", "the lower bound",
-         "a sweep of the step, outside the two false corners (Proposition 3)",
-         corrected(verdict("lower_bound"))],
-        ["Theorems 4.2–4.4, 5.2", "over the whole class",
-         "search for the worst function of one variable", verdict("worst_case")],
+         "a sweep of the step, in the range where we prove it (Proposition 3)",
+         verdict("lower_bound")],
+        ["Theorems 4.2–4.4, 5.2", "the worst function",
+         "search in one variable, within limits on the start", verdict("worst_case")],
         ["its Appendix C", "NAG, sub-linear ℓ", *_NOT_TESTED],
         ["its Appendix D", "strongly convex NAG", *_NOT_TESTED],
     ]  # fmt: skip

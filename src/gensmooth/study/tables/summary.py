@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from gensmooth.core.records import Record
 from gensmooth.render.table import Cell, Math, Table, exact, joined, number, stacked
+from gensmooth.render.theorems import verdict_on
 
 _ANY = "No requirement"
 _SUB_QUADRATIC = Math("Sub-quadratic ℓ", r"Sub-quadratic $\ell$")
@@ -63,7 +64,7 @@ def table(records: Mapping[str, Record]) -> Table:
             number(r["rate"]["measured"]),
             _ratio(r["worst_ratio"]),
             *([number(attacked[name]["share"] if name in attacked else None)] if attacked else []),
-            r["verdict"],
+            verdict_on(name, r["verdict"]),
         ]
         for name, r in results.items()
     ]
@@ -105,9 +106,9 @@ def _lower_bound_scope(record: Record) -> Cell:
     G0, ratio, gap = Math("G₀", "$G_0$"), Math("L₀/L₂", "$L_0/L_2$"), Math("L₂F₀", "$L_2F_0$")
     parts: list[Cell] = [
         *("Theorem 5.4 is false as printed if ", G0, " ≤ 1, and for a locally Lipschitz gradient "),
-        *("also if ", ratio, " is tiny. "),
-        *("Its verdict is for ", G0, " = ", exact(settings["G0"]), " and ", ratio, " = "),
-        *(exact(settings["L0"] / settings["L2"]), " only."),
+        *("also if ", ratio, " is tiny. We prove it for ", G0, " > 1 and ", ratio, " ≥ 1, "),
+        *("and run it at ", G0, " = ", exact(settings["G0"]), " and ", ratio, " = "),
+        *(exact(settings["L0"] / settings["L2"]), "."),
     ]
     # From the table, since older records lack `floor_under_one_step_up_to`.
     if len(trivial := growth["K"][growth["bound"] < 1]):

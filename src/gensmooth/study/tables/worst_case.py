@@ -9,11 +9,14 @@ CLAIMS = ["gradient", "potential", "bound"]
 
 
 def table(records: Mapping[str, Record]) -> Table:
+    result = records["worst_case"].result
+    classical = {name: max(shares.values()) for name, shares in (result["classical"] or {}).items()}
     header: list[Cell] = [
         "Theorem",
         RHO,
         "Share",
         Math("at T", "at $T$"),
+        stacked("Classical", "share"),
         stacked("Largest", joined("at any ", RHO)),
         "Control",
         stacked("Theorem's", ETA),
@@ -25,11 +28,12 @@ def table(records: Mapping[str, Record]) -> Table:
             exact(found["rho"]),
             number(found["share"]),
             exact(found["T"]),
+            number(classical.get(name)),
             number(found["largest_share"]),
             "caught" if found["control"]["caught"] else "missed",
             number(found["eta"]),
             *(number(found["breaks_at"][claim]) for claim in CLAIMS),
         ]
-        for found in records["worst_case"].result["theorems"].values()
+        for name, found in result["theorems"].items()
     ]
-    return Table("lrrrrlrrrr", header, rows, padding=5)
+    return Table("lrrrrrlrrrr", header, rows, padding=3)

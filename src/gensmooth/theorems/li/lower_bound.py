@@ -29,7 +29,8 @@ SOURCE, NUMBER, TITLE = ORIGINAL, "5.4", "GD, lower bound"
 STATEMENT = r"""Let $\ell(u) = L_0 + L_2 u^2$ and $L_2 F_0 \ge 10$. For every constant step there
 are an $f$ of one variable, and a start with $|f'(x_0)| \le G_0$ and $\Delta \le F_0$, from which GD
 never reaches $|f'| \le 1$, or needs at least $\exp(L_2 F_0/8)/6$ steps. As printed, this is false
-for $G_0 \le 1$, and with a locally Lipschitz gradient also for a tiny $L_0/L_2$."""
+for $G_0 \le 1$, and with a locally Lipschitz gradient also for a tiny $L_0/L_2$. It holds, as
+corrected, for $G_0 > 1$ and $L_0 \ge L_2$."""
 GROWTH = 1 / 8
 
 
