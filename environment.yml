@@ -1,4 +1,4 @@
-# micromamba create -f environment.yml, from the top of the checkout.
+# micromamba create -f environment.yml, in this file's folder.
 name: gensmooth
 channels:
   - conda-forge

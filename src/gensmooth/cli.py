@@ -232,15 +232,11 @@ def _theorems(arguments: argparse.Namespace) -> None:
 
 def _reproduce(arguments: argparse.Namespace) -> None:
     """Put the workflow in a folder, and run it there. Files that you edited are kept."""
-    from gensmooth.core.yaml_files import read_yaml
+    from gensmooth.study import config_files
 
     project.deliver(arguments.folder)
     os.chdir(arguments.folder)
-    # Snakemake opens these before the workflow can, and would not say which one is broken.
-    files = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
-    files.add_argument("--configfile", "--configfiles", nargs="*", type=Path, default=[])
-    for file in files.parse_known_args(arguments.arguments)[0].configfile:
-        read_yaml(file)
+    config_files.require_readable(arguments.arguments)
     # Snakemake takes the last --cores, and -P keeps the folder's files from shadowing a module.
     command = [sys.executable, "-P", "-m", "snakemake", "--cores", "all", *arguments.arguments]
     os.execv(sys.executable, command)
@@ -264,9 +260,9 @@ def _chosen(names: list[str], outdir: Path, ours: list[str]) -> list[str]:
 def _redraw(arguments: argparse.Namespace) -> None:
     """Draw figures again from the records, without simulating, as the config's `figures` says."""
     from gensmooth.render.style import using
-    from gensmooth.study import redrawing
+    from gensmooth.study import config_files
 
-    outdir, look = redrawing.outdir_and_look(arguments.outdir, arguments.configfile)
+    outdir, look = config_files.outdir_and_look(arguments.outdir, arguments.configfile)
     with using(look):
         for name in _chosen(arguments.names, outdir, [*EXPERIMENTS, "overview", "definition"]):
             steps.figure(outdir, name)

@@ -1,7 +1,8 @@
 """Snakemake's output as one line for each finished job, and the end of a failed job's log.
 
 Snakemake finds a logger plugin by the name of its package, and profiles/default turns this one on.
-The file under .snakemake/log still gets everything.
+The file under .snakemake/log still gets everything. Nothing else of ours runs before Snakemake
+opens a `--configfile`, so a broken one is refused here.
 """
 
 import sys
@@ -15,6 +16,7 @@ from typing import Any, NamedTuple
 from snakemake_interface_logger_plugins.base import LogHandlerBase
 from snakemake_interface_logger_plugins.common import LogEvent
 
+from gensmooth.core.errors import InputError
 from gensmooth.core.progress import SECONDS_BETWEEN_LINES, StatusLine
 
 LINES_OF_A_FAILED_LOG = 15
@@ -49,6 +51,13 @@ class LogHandler(LogHandlerBase):
     writes_to_file = needs_rulegraph = has_filter = has_formatter = False
 
     def __post_init__(self) -> None:
+        # Snakemake imports every plugin for every workflow, so this waits until ours is chosen.
+        from gensmooth.study.config_files import require_readable
+
+        try:
+            require_readable(sys.argv[1:])
+        except InputError as error:
+            sys.exit(str(error))
         settings = self.common_settings
         self._brief = not (settings.dryrun or settings.verbose or settings.printshellcmds)
         self._stream = sys.stdout if settings.stdout else sys.stderr

@@ -10,6 +10,13 @@ from pathlib import Path
 from snakemake.common.configfile import load_configfile
 from snakemake.utils import update_config
 
+# A clone runs its own code. The logger may have loaded another copy, which is installed.
+SOURCE = Path(workflow.basedir).resolve() / "src"
+if (SOURCE / "gensmooth/__init__.py").is_file():
+    for module in [name for name in sys.modules if name.partition(".")[0] == "gensmooth"]:
+        del sys.modules[module]
+    sys.path.insert(0, str(SOURCE))
+
 from gensmooth.core.garbage import collect_seldom
 
 collect_seldom()  # Before the slow imports.
@@ -24,12 +31,16 @@ from gensmooth.core.yaml_files import read_yaml
 from gensmooth.study import busy
 from gensmooth.study.contest_names import CONTESTS
 from gensmooth.study.settings import EXPERIMENTS, SIX_THEOREMS, WRITE_THEIR_TABLE, read_config
-from gensmooth.study.sources import code
+from gensmooth.study.sources import code, digest, nearby, users_modules
+
+# The paper's sources are here. The outputs, and the paths in a config, start in the working folder.
+PROJECT = nearby(SOURCE.parent)
 
 
 def config_sources():
     """In Snakemake's order. Its own reader is for YAML 1.1, and drops a doubled key unseen."""
     given, defaults = workflow.config_settings, Path("config/config.yaml")
+    defaults = defaults if defaults.exists() else PROJECT / defaults
     declared = [Path(file) for file in workflow.configfiles[len(given.configfiles) :]]
     replaced = given.overwrite_config and (given.replace_workflow_config or not defaults.exists())
     for file in [*([] if replaced else declared or [defaults]), *given.configfiles]:
@@ -76,11 +87,14 @@ try:
         **{file_stem(name): name for name in BUILT_IN if name not in EXPERIMENTS},
         **{file_stem(file.stem): str(file) for file in sorted(CONFIG.theorems)},
     }
+    THEIR_IMPORTS = []
     if CONFIG.theorems:
         # It loads the compiler, which a run without them should not wait for.
         from gensmooth.verify.finding import from_files
 
+        loaded = set(sys.modules)
         from_files(CONFIG.theorems)
+        THEIR_IMPORTS = sorted({*users_modules(sys.modules.keys() - loaded)} - {*CONFIG.theorems})
     folders = ["results", "figures", "paper/generated", "work"]
     require_writable(*(CONFIG.outdir / folder for folder in folders))
     if workflow.is_main_process:
@@ -101,7 +115,16 @@ OTHERS = [*(f"problems/{stem}" for stem in PROBLEMS), *(f"theorems/{stem}" for s
 
 # Steps run on Snakemake's own interpreter. It goes through the environment, and the outdir too,
 # because a change in a rule's parameters would rerun the rule.
-os.environ.update(GENSMOOTH_PYTHON=sys.executable, GENSMOOTH_OUTDIR=str(OUT))
+os.environ.update(
+    GENSMOOTH_PYTHON=sys.executable,
+    GENSMOOTH_OUTDIR=str(OUT),
+    GENSMOOTH_PROJECT=str(PROJECT),
+    GENSMOOTH_OUTDIR_FROM_PROJECT=str(OUT if PROJECT == Path() else OUT.absolute()),
+)
+if str(SOURCE) in sys.path:
+    paths = [str(SOURCE), os.environ.get("PYTHONPATH")]
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
+DRAWING = ["study.stored", "render.empty", "render.rounding", "render.style"]
 
 
 onstart:
@@ -115,6 +138,18 @@ def step(arguments, variables=""):
         f'{variables}"$GENSMOOTH_PYTHON" -P -m gensmooth step --outdir="$GENSMOOTH_OUTDIR" '
         f"{arguments} >{{log:q}} 2>&1"
     )
+
+
+def document_step(arguments):
+    """A step that reads the paper's sources, and so runs in their folder."""
+    return (
+        '(cd "$GENSMOOTH_PROJECT" && "$GENSMOOTH_PYTHON" -P -m gensmooth step '
+        f'--outdir="$GENSMOOTH_OUTDIR_FROM_PROJECT" {arguments}) >{{log:q}} 2>&1'
+    )
+
+
+def digests(files):
+    return [digest(file) for file in files]
 
 
 def drawing_step(arguments):

@@ -36,9 +36,11 @@ for experiment in EXPERIMENTS:
             experiment
         input:
             code=code(
-                f"study.experiments.{experiment}", f"study.figures.{experiment}", "render.empty"
+                f"study.experiments.{experiment}",
+                f"study.figures.{experiment}",
+                *(f"study.tables.{name}" for name in own_table),
+                *DRAWING,
             ),
-            table_code=code(*(f"study.tables.{name}" for name in own_table)),
             shards=[*SHARDS.get(experiment, []), *READS.get(experiment, [])],
         output:
             record_files(experiment, TABLES[experiment]),

@@ -1,9 +1,11 @@
 # From the records to the overview, the tables and the paper.
 
 FIGURES = [*EXPERIMENTS, "overview", "definition"]
-CAPTIONS = [f"workflow/captions/{name}.rst" for name in [*FIGURES, "problems", "theorems"]]
-PAPER = ["paper/main.tex", *sorted(Path("paper/sections").glob("*.tex"))]
-PASSAGES = sorted(Path("paper/passages").glob("*.md"))
+CAPTIONS = [
+    PROJECT / f"workflow/captions/{name}.rst" for name in [*FIGURES, "problems", "theorems"]
+]
+PAPER = [PROJECT / "paper/main.tex", *sorted(PROJECT.glob("paper/sections/*.tex"))]
+PASSAGES = sorted(PROJECT.glob("paper/passages/*.md"))
 REPORT = OUT / "paper/report.html"
 GENERATED = [
     "summary",
@@ -39,7 +41,7 @@ localrules:
 
 rule definition:
     input:
-        code("study.figures.definition"),
+        code("study.figures.definition", *DRAWING),
     output:
         figure_files("definition"),
     log:
@@ -54,7 +56,7 @@ rule definition:
 
 rule overview:
     input:
-        code("study.figures.overview", "render.empty"),
+        code("study.figures.overview", *DRAWING),
         [OUT / "results" / name / "result.json" for name in SIX_THEOREMS],
     output:
         figure_files("overview"),
@@ -85,14 +87,14 @@ rule tables:
     params:
         others=OTHERS,
     shell:
-        step("tables {params.others:q}")
+        document_step("tables {params.others:q}")
 
 
 rule pdf:
     input:
         code("study.documents.pdf"),
         PAPER,
-        "paper/refs.bib",
+        PROJECT / "paper/refs.bib",
         rules.tables.output,
         [OUT / "paper/generated" / f"{name}.tex" for name in WRITE_THEIR_TABLE],
         [OUT / "figures" / f"{name}.pdf" for name in FIGURES],
@@ -103,11 +105,12 @@ rule pdf:
     conda:
         ENVIRONMENT
     shell:
-        step("pdf")
+        document_step("pdf")
 
 
 rule provenance:
     input:
+        code("study.provenance"),
         RECORDS,
         OTHER_RECORDS,
     output:
@@ -133,6 +136,7 @@ EVIDENCE = [
 # Snakemake deletes the outputs of a failed job, so a violation fails this rule and no other.
 rule verdict:
     input:
+        code("study.stored"),
         RECORDS,
         OTHER_RECORDS,
         EVIDENCE,

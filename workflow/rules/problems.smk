@@ -3,7 +3,7 @@
 
 rule problem:
     input:
-        code("checking.checked", "checking.figure", *BUILT_IN.values()),
+        code("checking.checked", "checking.figure", *DRAWING, *BUILT_IN.values()),
         lambda wildcards: data_files(PROBLEMS[wildcards.stem]),
     output:
         record_files("problems/{stem}", ["curvature", "trajectories"]),
@@ -20,6 +20,7 @@ rule problem:
     params:
         figures=LOOK,
         settings=lambda wildcards: PROBLEMS[wildcards.stem].model_dump_json(),
+        content=lambda wildcards: digests(data_files(PROBLEMS[wildcards.stem])),
     shell:
         drawing_step("problem {wildcards.stem:q} {params.settings:q}")
 

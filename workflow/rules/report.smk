@@ -28,8 +28,8 @@ rule sliders:
 rule html:
     input:
         code("study.documents.report", "study.documents.notebook", settings=True),
-        "paper/report.py",
-        [f"paper/report_page.{suffix}" for suffix in ("html", "css", "js")],
+        PROJECT / "paper/report.py",
+        [PROJECT / f"paper/report_page.{suffix}" for suffix in ("html", "css", "js")],
         rules.sliders.output,
         RECORDS,
         OTHER_RECORDS,
@@ -47,4 +47,4 @@ rule html:
         others=OTHERS,
         links_to_the_pdf=bool(shutil.which("latexmk")),
     shell:
-        step("report {params.others:q}")
+        document_step("report {params.others:q}")

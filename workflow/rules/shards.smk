@@ -70,7 +70,7 @@ VARIABLES = {
     "worst_case": "MALLOC_MMAP_MAX_=0 MALLOC_TRIM_THRESHOLD_=500000000 ",
 }
 # These are found by name, so no import shows them.
-FOUND_BY_NAME = {"followups": LATER_THEOREMS.values()}
+FOUND_BY_NAME = {"followups": BUILT_IN.values()}
 
 for experiment, rule_name in SHARD_RULES.items():
 
@@ -78,8 +78,11 @@ for experiment, rule_name in SHARD_RULES.items():
         name:
             rule_name
         input:
-            code(f"study.shards.{experiment}_shards", "study.shards.files"),
-            code(*FOUND_BY_NAME.get(experiment, [])),
+            code(
+                f"study.shards.{experiment}_shards",
+                "study.shards.files",
+                *FOUND_BY_NAME.get(experiment, []),
+            ),
         output:
             OUT / "work/shards" / experiment / "{part,[a-z]+}.{span}.npz",
         log:
@@ -103,7 +106,7 @@ for experiment, rule_name in SHARD_RULES.items():
 
 rule own_race:
     input:
-        code("study.shards.own_race_shards"),
+        code("study.shards.own_race_shards", "study.shards.files"),
         lambda wildcards: data_files(OWN_RACES[wildcards.stem]),
     output:
         OUT / "work/shards/own_race/{stem}/race.0-0.npz",
@@ -117,5 +120,6 @@ rule own_race:
         runtime=minutes("adaptivity"),
     params:
         settings=own_race_settings,
+        content=lambda wildcards: digests(data_files(OWN_RACES[wildcards.stem])),
     shell:
         step("shard own_race {params.settings:q} {output:q}")

@@ -7,13 +7,14 @@ for stem, source in THEOREMS.items():
     ours = source in BUILT_IN
     # A user's file can name any method, and any name of the Python interface.
     used = [BUILT_IN[source]] if ours else ["api", *modules_in("methods").values()]
+    theirs = [] if ours else [Path(source), *THEIR_IMPORTS, *data_files(*PROBLEMS.values())]
 
     rule:
         name:
             stem
         input:
-            code("study.any_theorem", "study.figures.theorems", "render.empty", *used),
-            [] if ours else [source, *data_files(*PROBLEMS.values())],
+            code("study.any_theorem", "study.figures.theorems", *DRAWING, *used),
+            theirs,
         output:
             record_files(f"theorems/{stem}", ["trajectories", "complexity", "promised", "controls"]),
             OUT / "results/theorems" / stem / "labels.json",
@@ -30,6 +31,7 @@ for stem, source in THEOREMS.items():
             figures=LOOK,
             stem=stem,
             source=source,
+            content=digests(theirs),
             settings=CONFIG.theorem_runs.model_dump_json(),
             problems=[] if ours else [problem.model_dump_json() for problem in PROBLEMS.values()],
         shell:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import logging
+from importlib.metadata import distribution
 from pathlib import Path
 
 from gensmooth.core.discovery import PACKAGE
@@ -33,6 +34,8 @@ def deliver(folder: Path) -> None:
             (folder / name).unlink()
     for name, file in shipped.items():
         content = file.read_bytes()
+        if name == "environment.yml":
+            content = content.replace(b"--editable .", json.dumps(_requirement()).encode())
         ours, target = _digest(content), folder / name
         theirs = _digest(target.read_bytes()) if target.exists() else None
         if theirs not in (None, ours, delivered.get(name)):
@@ -43,6 +46,17 @@ def deliver(folder: Path) -> None:
                 stream.write(content)
         delivered[name] = ours
     write_text(ledger, json.dumps(delivered, indent=1) + "\n")
+
+
+def _requirement() -> str:
+    """The line by which pip installs this package again, from where it came."""
+    installed = distribution("gensmooth")
+    origin = json.loads(installed.read_text("direct_url.json") or "{}")
+    if not origin:
+        return f"gensmooth=={installed.version}"
+    if vcs := origin.get("vcs_info"):
+        return f"gensmooth @ {vcs['vcs']}+{origin['url']}@{vcs['commit_id']}"
+    return f"gensmooth @ {origin['url']}"
 
 
 def _files_in(folder: Path) -> dict[str, Path]:

@@ -56,7 +56,7 @@ def run(settings: Adaptivity, *shards: Path) -> Record:
         for method, rows in by_eps.groupby("method", sort=False)
     }
     ends = noisy.groupby(["instance", "method"], sort=False).tail(1).set_index("method")
-    ours = {name: instances[name] for name in CONTESTS if name in instances}
+    ours: dict[str, Any] = {name: instances[name] for name in CONTESTS if name in instances}
     factors = _factors(ours)
     larger = [name for name, summary in ours.items() if summary["variables"] >= FEWEST_VARIABLES]
     return Record.of(

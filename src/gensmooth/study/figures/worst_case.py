@@ -20,7 +20,8 @@ def draw(record: Record) -> Figure:
     for axes, (name, found) in zip(grid[:-2], theorems.items(), strict=True):
         rows = shares[shares["theorem"] == name]
         for rho, part in rows.groupby("rho"):
-            still, style = part["gap_closed"] < _BARELY_MOVES, styles[rho] | {"clip_on": False}
+            still = part["gap_closed"] < _BARELY_MOVES
+            style: dict[str, Any] = styles[rho] | {"clip_on": False}
             axes.plot(part["T"], part["share"].mask(still), linewidth=0.9, **style)
             axes.plot(part["T"], part["share"].where(still), **_HOLLOW, **style)
         axes.axhline(0.5, zorder=1, **REFERENCE)
