@@ -1,18 +1,15 @@
 from dataclasses import replace
 
-import numpy as np
 import pytest
 import sympy as sp
-from sklearn.datasets import load_digits
 
 from gensmooth.core.smoothness import Ell
 from gensmooth.methods.nag import update
 from gensmooth.problems import catalogue
 from gensmooth.problems.examples import EXAMPLES, x
-from gensmooth.problems.networks import network
-from gensmooth.study.experiments import controls, curvature, function_class, lemmas
-from gensmooth.study.settings import Controls, Curvature, FunctionClass, Lemmas
-from gensmooth.study.shards import curvature_shards
+from gensmooth.study.experiments import controls, function_class, lemmas
+from gensmooth.study.settings import Controls, FunctionClass, Lemmas
+from gensmooth.study.tables.lemmas import table as lemma_table
 from gensmooth.theorems.li import nag
 from gensmooth.theorems.li.lemmas import Inequality, Lemma
 
@@ -65,6 +62,14 @@ def test_a_false_lemma_is_violated(monkeypatch):
     assert result["statements"]["false"]["worst_ratio"] == pytest.approx(2)
 
 
+def test_a_lemma_that_survives_the_search_is_only_unbroken(monkeypatch):
+    monkeypatch.setattr(lemmas, "LEMMAS", {"to_local": lemmas.LEMMAS["to_local"]})
+    monkeypatch.setattr(lemmas, "everything", lambda: [catalogue.quadratic()])
+    record = lemmas.run(Lemmas(points=100, generations=1))
+    assert record.outcome.verdict == "unbroken"
+    assert lemma_table({"lemmas": record}).rows[0][-1] == "unbroken, as corrected"
+
+
 def test_every_control_is_caught():
     record = controls.run(Controls())
     trials = record.tables["controls"]
@@ -78,23 +83,3 @@ def test_a_control_that_is_not_caught_is_a_violation(monkeypatch):
     result = controls.run(Controls()).result
     assert (result["verdict"], result["caught"]) == ("violated", result["trials"] - 1)
     assert "z-step doubled is not caught" in result["reason"]
-
-
-def test_lanczos_against_closed_forms():
-    design = np.c_[load_digits().data[:100] / 16, np.ones(100)]
-    control = network("least_squares", 100, np.random.default_rng(0))
-    assert curvature.hessian_norm(*control) == pytest.approx(np.linalg.norm(design, 2) ** 2 / 100)
-    saddle = np.array([1.0, -7.0, *np.linspace(0, 2, 20)])
-    assert curvature.hessian_norm(lambda w: (saddle * w * w).sum() / 2, saddle) == pytest.approx(7)
-
-
-def test_a_wrong_hessian_norm_is_noticed(monkeypatch, run_with_shards):
-    for model in ("mlp", "rnn"):
-        monkeypatch.delitem(curvature.STEP_SIZES, model)
-    settings = Curvature(seeds=1, samples=50, steps=40)
-    assert run_with_shards(curvature, settings).result["verdict"] == "holds"
-    for module in (curvature, curvature_shards):
-        monkeypatch.setattr(module, "hessian_norm", lambda loss, w: loss(w))
-    reason = run_with_shards(curvature, settings).result["reason"]
-    assert "dense Hessian" in reason
-    assert "not constant" in reason

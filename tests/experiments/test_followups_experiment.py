@@ -50,7 +50,8 @@ def test_the_steps_on_the_steepest_function_against_a_plain_loop(run):
     x, t = np.array([math.sqrt(48.75), 0.5]), 0
     while (u := np.linalg.norm(np.expm1(x))) > 1e-3:
         x, t = x - math.log((1 + 2 * u) / (1 + u)) / u * np.expm1(x), t + 1
-    assert (record.outcome.verdict, steps[NAME]) == ("holds", t)
+    assert (record.outcome.verdict, steps[NAME]) == ("unbroken", t)
+    assert record.result["theorems"][NAME]["verdict"] == "unbroken"
     assert record.result["original"]["convex_gd"]["growth_in_R"] == pytest.approx(1, abs=0.05)
     assert (
         record.result["hard"]["last"]["steps"] < record.result["hard"]["last"]["best_constant_step"]

@@ -37,7 +37,9 @@ from gensmooth.study.tables import summary
 )
 def test_a_short_range_shows_the_rate(experiment, settings, rate, run_with_shards):
     result = run_with_shards(experiment, settings).result
-    assert (result["verdict"], result["reason"]) == ("holds", "")
+    assert result["verdict"] == "holds"
+    assert ("as printed, the theorem is false" in result["reason"]) == (experiment is lower_bound)
+    assert experiment is lower_bound or not result["reason"]
     assert result["rate"]["measured"] == pytest.approx(rate, abs=0.05)
 
 

@@ -1,19 +1,27 @@
 """The experiments that rest on the search: `worst_case` and `nag_beyond`."""
 
+import json
 import math
+from itertools import islice
 
 import mpmath
 import numpy as np
+import pandas as pd
 import pytest
 
 import gensmooth
 from gensmooth.attacking.limits import FunctionClass
+from gensmooth.attacking.request import target_of
+from gensmooth.core.records import Record
 from gensmooth.core.smoothness import Ell
 from gensmooth.study.analysis import attacks
+from gensmooth.study.analysis.classical import classical_shares
 from gensmooth.study.experiments import nag_beyond, worst_case
+from gensmooth.study.figures.worst_case import draw
 from gensmooth.study.settings import NagBeyond, WorstCase
 from gensmooth.study.shards import worst_case_shards
-from gensmooth.theorems.li import convex_gd, nag
+from gensmooth.theorems.li import convex_gd, nag, nonconvex_gd
+from gensmooth.verify.statement import Statement
 
 SMALL = WorstCase(rho=[0], horizons=[4], generations=25)
 
@@ -29,7 +37,7 @@ def test_the_share_and_the_longest_step_are_the_classical_ones(run_with_shards):
     """With ℓ = L = 2 and η = 1/(2L), the worst gap is LR²/(4LηT + 2), and GD is stable to 2/L."""
     result = run_with_shards(worst_case, SMALL).result
     found = result["theorems"]["convex_gd"]
-    assert (result["verdict"], found["control"]["caught"]) == ("holds", True)
+    assert (result["verdict"], found["control"]["caught"]) == ("unbroken", True)
     assert found["share"] == pytest.approx(2 / 10 / (1 / 2), rel=1e-4)
     assert found["breaks_at"]["gradient"] == pytest.approx(1, rel=2e-3)
 
@@ -45,6 +53,50 @@ def test_a_false_bound_and_a_control_that_is_not_caught_are_violations(
     assert outcome.verdict == "violated"
     assert "bound fails at step 4" in outcome.reason
     assert "the tightened bound is not caught" in outcome.reason
+
+
+def classical(module, T):
+    """For ℓ(u) = 1 + u, with the step."""
+    space = FunctionClass(Ell(1, 1, 1), **worst_case_shards.LIMITS[module])
+    target = target_of(Statement.of(module), space, T)
+    return classical_shares(target, space), target.eta
+
+
+def test_the_baselines_of_gd_against_closed_forms():
+    """Drori and Teboulle's worst case at L = ℓ(0) = 1, and geometric series on x²/2."""
+    shares, eta = classical(convex_gd, 100)
+    assert shares["huber"] == pytest.approx(100 * eta / (200 * eta + 1))
+    assert shares["quadratic"] == pytest.approx(100 * eta * (1 - eta) ** 200)
+    shares, eta = classical(nonconvex_gd, 100)
+    assert shares == pytest.approx(dict.fromkeys(["huber", "quadratic"], 1 / (2 - eta)))
+
+
+def test_the_baseline_of_nag_against_a_plain_loop():
+    shares, eta = classical(nag, 10_000)
+    knees = np.linspace(0.05, 0.25, 2001)
+    run = algorithm_1(lambda y: np.clip(y, -knees, knees), np.ones_like(knees), eta)
+    _, x = next(islice(run, 9_999, None))
+    gap, Delta = (np.where(abs(v) < knees, v * v / 2, knees * (abs(v) - knees / 2)) for v in (x, 1))
+    assert shares["huber"] == pytest.approx(max(gap * (eta * 1e8 + 4) / (4 * Delta + 4)), rel=1e-5)
+
+
+@pytest.mark.usefixtures("only_convex_gd")
+def test_a_search_that_falls_short_of_a_baseline_is_noticed(run_with_shards, monkeypatch):
+    monkeypatch.setattr(worst_case_shards, "least_breaking_step", lambda *_: None)
+    monkeypatch.setattr(worst_case_shards, "classical_shares", lambda *_: {"huber": 0.41})
+    assert "misses the classical worst case" in run_with_shards(worst_case, SMALL).outcome.reason
+
+
+def test_a_run_that_does_not_move_is_drawn_hollow_and_off_the_line():
+    """Theorem 4.4's step is 1e-17 at ρ = 1.5. At ρ = 0 it is 1/64, and ten steps get somewhere."""
+    [text] = worst_case_shards.attack(range(2, 3), 0, [0, 1.5], [10], 1)["found"]
+    found = json.loads(text)
+    tables = {
+        stem: pd.DataFrame(found[stem]).assign(theorem="0") for stem in ("shares", "functions")
+    }
+    panel = draw(Record({"theorems": dict.fromkeys("0123", found)}, tables)).axes[0]
+    drawn = [line for line in panel.lines[:4] if np.isfinite(line.get_ydata()).all()]
+    assert [line.get_markerfacecolor() == "white" for line in drawn] == [False, True]
 
 
 def test_the_exact_step_is_the_integral():

@@ -1,10 +1,11 @@
-"""What 1a1cc2a released keeps working. The folder of that name holds its files, unchanged.
+"""What each release stored keeps working. The folder of its name holds its files, unchanged.
 
 quick_results.tar.xz is the results/ of its own run with config/quick.yaml.
 """
 
 import json
 import pickle
+import re
 import runpy
 import shutil
 import subprocess
@@ -17,14 +18,23 @@ import pytest
 import gensmooth
 from gensmooth.cli import main
 from gensmooth.core.records import Record
+from gensmooth.study.documents import published
+from gensmooth.study.settings import Curvature
+from gensmooth.study.stored import read_record
 from gensmooth.study.tables import problems
 
-RELEASE = Path(__file__).with_name("1a1cc2a")
+HERE = Path(__file__).parent
+FIGURES = {"1a1cc2a": 17, "e7b68a5": 28}
+
+
+@pytest.fixture(params=FIGURES)
+def release(request):
+    return HERE / request.param
 
 
 @pytest.fixture
-def stored(tmp_path):
-    with tarfile.open(RELEASE / "quick_results.tar.xz") as archive:
+def stored(release, tmp_path):
+    with tarfile.open(release / "quick_results.tar.xz") as archive:
         for member in filter(tarfile.TarInfo.isfile, archive):
             (tmp_path / member.name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / member.name).write_bytes(archive.extractfile(member).read())
@@ -32,7 +42,7 @@ def stored(tmp_path):
 
 
 def test_its_tutorial(capsys):
-    runpy.run_path(RELEASE / "tutorial.py")
+    runpy.run_path(HERE / "1a1cc2a/tutorial.py")
     printed = capsys.readouterr().out
     assert "ends at x = " in printed
     assert "sgd: gradient norm" in printed
@@ -51,35 +61,61 @@ def test_its_python_interface():
     }
 
 
-def test_its_config_and_rule_names_plan_every_file_that_it_wrote(root, stored, tmp_path):
+def test_its_config_and_rule_names_plan_every_file_that_it_wrote(root, release, stored, tmp_path):
     project = tmp_path / "project"
     for name in ("workflow", "paper"):
         shutil.copytree(root / name, project / name)
     for name in ("Snakefile", "environment.yml"):
         shutil.copy(root / name, project)
     (project / "config").mkdir()
-    shutil.copy(RELEASE / "config.yaml", project / "config")
+    shutil.copy(release / "config.yaml", project / "config")
 
     def snakemake(*arguments):
         command = [sys.executable, "-m", "snakemake", *arguments]
         return subprocess.check_output(command, cwd=project, encoding="utf-8")
 
-    assert set((RELEASE / "rules.txt").read_text().split()) <= set(
+    assert set((release / "rules.txt").read_text().split()) <= set(
         snakemake("--list-rules").split()
     )
-    plan = snakemake("--dry-run", "--configfile", RELEASE / "quick.yaml")
+    plan = snakemake("--dry-run", "--configfile", release / "quick.yaml")
     written = [f"quick/{file.relative_to(stored)}" for file in stored.glob("results/**/*.*")]
     assert len(written) > 50
     assert [file for file in written if file not in plan] == []
 
 
-def test_its_results_open_whole(stored, capsys):
+def test_its_results_open_whole(release, stored, capsys):
     assert main(["summary", "--outdir", str(stored)]) == 0
     rate = json.loads((stored / "results/nag/result.json").read_bytes())["rate"]["measured"]
-    assert f"{rate:.3f}" in capsys.readouterr().out
+    printed = capsys.readouterr().out
+    assert f"{rate:.3f}" in printed
+    assert "lemmas: unbroken" in printed
+    assert "holds, as corrected" in printed
     assert main(["redraw", "--outdir", str(stored)]) == 0
-    assert len(list(stored.glob("figures/**/*.png"))) == 17
+    assert len(list(stored.glob("figures/**/*.png"))) == FIGURES[release.name]
     name = "problems/cosh_quartic"
     record = Record.read(stored, name)
     assert record.labels["nag"]["title"] == "NAG"
     assert "holds: 4.2, 4.3," in " ".join(problems.table({name: record}).text().split())
+
+
+@pytest.mark.parametrize("release", ["e7b68a5"], indirect=True)
+def test_its_results_give_the_tables_and_the_documents(root, stored, monkeypatch):
+    monkeypatch.chdir(root)
+    others = [
+        str(file.parent.relative_to(stored / "results")) for file in stored.glob("*/*/*/*.json")
+    ]
+    assert main(["redraw", "--outdir", str(stored)]) == 0
+    for step in ("tables", "report"):
+        assert main(["step", "--outdir", str(stored), step, *sorted(set(others))]) == 0
+    page = (stored / "paper/report.html").read_text("utf-8")
+    assert "An earlier release did not measure all of curvature, adaptivity, worst_case." in page
+    assert re.search(r"along those the power is n/a", page)
+    scope = (stored / "paper/generated/scope.tex").read_text("utf-8")
+    assert re.search("the worst function & .* & unbroken", scope)
+
+
+@pytest.mark.parametrize("release", ["e7b68a5"], indirect=True)
+def test_what_it_did_not_measure_is_no_mismatch_with_the_published_numbers(stored):
+    record = read_record(stored, "curvature")
+    record.result["settings"] = Curvature().model_dump(mode="json")
+    assert "as in an older" in " ".join(published.comparison({"curvature": record}))

@@ -24,6 +24,17 @@ TRACKED = [
     "workflow",
 ]
 
+# As sitecustomize.py, this ends each job's log with the package's files that the job loaded.
+LIST_MODULES = """
+import atexit, os, sys
+
+@atexit.register
+def list_modules():
+    for name, module in sys.modules.items() if "step" in sys.argv else ():
+        if name.partition(".")[0] == "gensmooth":
+            print("loaded", os.path.relpath(module.__file__))
+"""
+
 
 class Project:
     def __init__(self, path):
@@ -121,7 +132,10 @@ def finished_once(root, tmp_path_factory):
     with (shared / "finished.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not log.exists():
-            log.write_text(clone(root, project.path).snakemake(), encoding="utf-8")
+            (hook := shared / "hook").mkdir()
+            (hook / "sitecustomize.py").write_text(LIST_MODULES)
+            output = clone(root, project.path).snakemake(PYTHONPATH=str(hook))
+            log.write_text(output, encoding="utf-8")
     project.output = log.read_text(encoding="utf-8")
     return project
 

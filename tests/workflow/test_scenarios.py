@@ -21,6 +21,23 @@ def test_the_run_ends_with_the_table_and_the_outputs(finished_once):
     assert end.endswith("The other numbers match the published ones.\n")
 
 
+def test_theorem_5_4_is_corrected_and_a_search_never_holds_wherever_they_are_shown(finished_once):
+    end = finished_once.output.rpartition("jobs done")[2]
+    tables = [(finished_once / f"paper/generated/{n}.tex").read_text("utf-8") for n in TABLES]
+    page = (finished_once / "paper/report.html").read_text("utf-8")
+    rows = [*end.splitlines(), *"".join(tables).splitlines(), *re.findall("(?s)<tr.*?</tr>", page)]
+    verdict = r"(?:holds|inconclusive)(?:, as corrected)?"
+    about = [row for row in rows if re.search(r"\b5\.4\b|lower_bound", row)]
+    shown = re.findall(rf"(?:  |& |>|: )({verdict})", "".join(about))
+    shown += re.findall(rf'(?s)id="lower_bound".*?class="verdict \w+">({verdict})', page)
+    assert len(shown) >= 7
+    assert all(words.endswith("as corrected") for words in shown)
+    searches = r"search (for|in)|^(lemmas|worst_case|followups):|results/(lemmas|worst_case)/"
+    found = [row for row in rows if re.search(searches, row)]
+    assert any("unbroken" in row for row in found)
+    assert [row for row in found if re.search("holds|passes", row)] == []
+
+
 def test_the_run_prints_one_line_for_each_job(finished_once):
     _, *lines = finished_once.output.partition("\n\n")[0].splitlines()
     assert [line.partition(":")[0] for line in lines] == [
