@@ -6,7 +6,6 @@ import re
 import shutil
 
 import pytest
-from pytest import param
 
 from gensmooth.core.yaml_files import read_yaml
 from gensmooth.study import project
@@ -98,9 +97,13 @@ def test_a_clone_runs_its_own_code_and_not_an_installed_copy(fresh, tmp_path):
 @pytest.mark.parametrize(
     ("content", "said"),
     [
-        param(b"seed: 1\nsgd: [1\n", r"mine.yaml is not valid YAML(?s:.*)line 2", id="bracket"),
-        param(b"- seed\n", "mine.yaml should hold keys and values", id="list"),
-        param("seed: 1\n".encode("utf-16"), "mine.yaml should be saved as UTF-8", id="utf-16"),
+        pytest.param(
+            b"seed: 1\nsgd: [1\n", r"mine.yaml is not valid YAML(?s:.*)line 2", id="bracket"
+        ),
+        pytest.param(b"- seed\n", "mine.yaml should hold keys and values", id="list"),
+        pytest.param(
+            "seed: 1\n".encode("utf-16"), "mine.yaml should be saved as UTF-8", id="utf-16"
+        ),
     ],
 )
 def test_a_broken_config_file_is_named(fresh, content, said):
