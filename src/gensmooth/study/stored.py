@@ -12,7 +12,7 @@ _SEARCHES = {"lemmas": "statements", "worst_case": "theorems", "followups": "the
 """The experiments that search for a counterexample, with the field that lists their statements."""
 _ADDED = {
     "curvature": ["mini_batches"],
-    "adaptivity": ["factors_on_all", "factors_by_instance"],
+    "adaptivity": ["factors_by_instance"],
     "worst_case": ["classical"],
 }
 """Fields that an earlier release did not measure."""

@@ -85,7 +85,6 @@ def run(settings: Adaptivity, *shards: Path) -> Record:
         instances=dict.fromkeys(CONTESTS) | instances,
         not_compared={race["name"]: race["reason"] for race in races if race["reason"]},
         factors=factors.loc[larger].agg(["min", "max"]).to_dict(),
-        factors_on_all=factors.agg(["min", "max"]).to_dict(),
         factors_by_instance=dict.fromkeys(CONTESTS) | factors.to_dict("index"),
         factors_at_constant_ell=_at_constant_ell(controls),
         gain_by_eps=dict.fromkeys(["tyurin", *runs["method"]]) | growth,

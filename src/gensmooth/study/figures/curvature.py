@@ -15,9 +15,9 @@ def draw(record: Record) -> Figure:
     figure, row = panels(1, 3, height=1.55)
     paths = record.tables["paths"]
     shown = {"Hessian norm": (paths, "hessian")}
-    for arm, part in paths.groupby("batch", sort=False):
+    for arm in sorted(set(paths["batch"]), reverse=True):
         steps = "full batch" if arm == "all" else f"batches of {arm}"
-        shown[f"secant, {steps}"] = part, "secant"
+        shown[f"secant, {steps}"] = paths[paths["batch"] == arm], "secant"
     for axes, (model, title) in zip(row, TITLES.items(), strict=True):
         for k, (part, estimate) in enumerate(shown.values()):
             points = part[part["model"] == model]
