@@ -25,12 +25,13 @@ def test_theorem_5_4_is_corrected_and_a_search_never_holds_wherever_they_are_sho
     end = finished_once.output.rpartition("jobs done")[2]
     tables = [(finished_once / f"paper/generated/{n}.tex").read_text("utf-8") for n in TABLES]
     page = (finished_once / "paper/report.html").read_text("utf-8")
-    rows = [*end.splitlines(), *"".join(tables).splitlines(), *re.findall("(?s)<tr.*?</tr>", page)]
+    latex = "".join(tables).replace(r"\allowbreak{}", "")
+    rows = [*end.splitlines(), *latex.splitlines(), *re.findall("(?s)<tr.*?</tr>", page)]
     verdict = r"(?:holds|inconclusive)(?:, as corrected)?"
     about = [row for row in rows if re.search(r"\b5\.4\b|lower_bound", row)]
     shown = re.findall(rf"(?:  |& |>|: )({verdict})", "".join(about))
     shown += re.findall(rf'(?s)id="lower_bound".*?class="verdict \w+">({verdict})', page)
-    assert len(shown) >= 7
+    assert len(shown) == 8  # Twice in the terminal, twice in the paper, four times on the page.
     assert all(words.endswith("as corrected") for words in shown)
     searches = r"search (for|in)|^(lemmas|worst_case|followups):|results/(lemmas|worst_case)/"
     found = [row for row in rows if re.search(searches, row)]

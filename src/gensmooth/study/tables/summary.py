@@ -108,7 +108,7 @@ def _lower_bound_scope(record: Record) -> Cell:
         *("Theorem 5.4 is false as printed if ", G0, " ≤ 1, and for a locally Lipschitz gradient "),
         *("also if ", ratio, " is tiny. We prove it for ", G0, " > 1 and ", ratio, " ≥ 1, "),
         *("and run it at ", G0, " = ", exact(settings["G0"]), " and ", ratio, " = "),
-        *(exact(settings["L0"] / settings["L2"]), "."),
+        *(exact(settings["L0"] / settings["L2"]), " only."),
     ]
     # From the table, since older records lack `floor_under_one_step_up_to`.
     if len(trivial := growth["K"][growth["bound"] < 1]):
