@@ -21,7 +21,7 @@ def draw(record: Record) -> Figure:
     for axes, (model, title) in zip(row, TITLES.items(), strict=True):
         for k, (part, estimate) in enumerate(shown.values()):
             points = part[part["model"] == model]
-            style = series(k) | _DOTS | {"zorder": 2 - k / 10}
+            style: dict[str, Any] = series(k) | _DOTS | {"zorder": 2 - k / 10}
             axes.plot(points["gradient"], points[estimate], alpha=0.75, **style)
         axes.set(xscale="log", yscale="log", xlabel="gradient norm")
         axes.set_title(title)
