@@ -240,15 +240,11 @@ def _theorems(arguments: argparse.Namespace) -> None:
 
 def _reproduce(arguments: argparse.Namespace) -> None:
     """Put the workflow in a folder, and run it there. Files that you edited are kept."""
-    from gensmooth.core.yaml_files import read_yaml
+    from gensmooth.study import config_files
 
     project.deliver(arguments.folder)
     os.chdir(arguments.folder)
-    # Snakemake opens these before the workflow can, and would not say which one is broken.
-    files = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
-    files.add_argument("--configfile", "--configfiles", nargs="*", type=Path, default=[])
-    for file in files.parse_known_args(arguments.arguments)[0].configfile:
-        read_yaml(file)
+    config_files.require_readable(arguments.arguments)
     # Snakemake takes the last --cores, and -P keeps the folder's files from shadowing a module.
     command = [sys.executable, "-P", "-m", "snakemake", "--cores", "all", *arguments.arguments]
     os.execv(sys.executable, command)
@@ -272,9 +268,9 @@ def _chosen(names: list[str], outdir: Path, ours: list[str]) -> list[str]:
 def _redraw(arguments: argparse.Namespace) -> None:
     """Draw figures again from the records, without simulating, as the config's `figures` says."""
     from gensmooth.render.style import using
-    from gensmooth.study import redrawing
+    from gensmooth.study import config_files
 
-    outdir, look = redrawing.outdir_and_look(arguments.outdir, arguments.configfile)
+    outdir, look = config_files.outdir_and_look(arguments.outdir, arguments.configfile)
     with using(look):
         for name in _chosen(arguments.names, outdir, [*EXPERIMENTS, "overview", "definition"]):
             steps.figure(outdir, name)
@@ -282,12 +278,14 @@ def _redraw(arguments: argparse.Namespace) -> None:
 
 def _summary(arguments: argparse.Namespace) -> int:
     """Print the summary table, and compare it with what we published. Exits with 1 if violated."""
-    from gensmooth.core.records import read_records
+    from gensmooth.render.theorems import verdict_on
     from gensmooth.study.documents import pdf, published
+    from gensmooth.study.stored import read_record
     from gensmooth.study.tables import followups, summary
 
     outdir = arguments.outdir
-    records = read_records(outdir, _chosen(arguments.names, outdir, list(EXPERIMENTS)))
+    names = _chosen(arguments.names, outdir, list(EXPERIMENTS))
+    records = {name: read_record(outdir, name) for name in names}
     if records.keys() & summary.ROWS.keys():
         print(f"\n{summary.brief(records).text()}\n")
     if "followups" in records:
@@ -295,7 +293,8 @@ def _summary(arguments: argparse.Namespace) -> int:
     in_a_table = [*summary.ROWS, *(f"theorems/{n}" for n in followups.listed(records))]
     for name, record in records.items():
         if record.outcome.reason or name not in in_a_table:
-            print(": ".join(filter(None, [name, record.outcome.verdict, record.outcome.reason])))
+            verdict = verdict_on(name, record.outcome.verdict)
+            print(": ".join(filter(None, [name, verdict, record.outcome.reason])))
     places = ["results", "figures"]
     if records.keys() >= EXPERIMENTS.keys() - NOT_IN_EVERY_RELEASE:
         places += ["paper/generated/summary.tex", "paper/report.html", "paper/main.pdf"]
