@@ -29,7 +29,7 @@ if TYPE_CHECKING:
         minimise,
     )
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Answer", "Attack", "Control", "Ell", "InputError", "Iterates", "Method", "Theorem", "at_most",
     "attack", "check", "coordinates", "distance_sq_scale", "gap_scale", "minimise",
