@@ -3,9 +3,10 @@
 import math
 
 import mpmath as mp
+import numpy as np
 import pytest
 
-from gensmooth import InputError
+from gensmooth import InputError, check
 from gensmooth.checking.diagnosis.formula import diagnose
 from gensmooth.checking.settings import OwnProblem
 
@@ -101,6 +102,17 @@ def test_R_is_to_the_nearest_minimiser_or_to_the_users(formula, x0, x_star, R):
     problem = found(formula, x0, x_star=x_star).problem
     assert pytest.approx(R, rel=2e-3) == problem.R
     assert problem.mu == 0
+
+
+def test_a_descent_on_callables_that_overshoots_onto_a_plateau_comes_back():
+    def excess(x):
+        return np.maximum(np.abs(x) - 10, 0)
+
+    def f(x):
+        return np.sum(np.hypot(1, excess(x)))
+
+    answer = check(f, [31], gradient=lambda x: np.sign(x) * excess(x) / f(x), max_steps=10)
+    assert answer.as_json()["hypotheses"]["x_star"]["value"] == pytest.approx([10])
 
 
 def test_samples_never_show_that_the_constants_settle():

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gensmooth.checking.diagnosis.blow_up import BlowUp
-from gensmooth.checking.diagnosis.descent import descend, is_minimiser
+from gensmooth.checking.diagnosis.descent import descend, edge_of_plateau, is_minimiser
 from gensmooth.checking.diagnosis.findings import (
     AGREES,
     Diagnosis,
@@ -50,6 +50,8 @@ def diagnose(
     start = x_star if x_star is not None and np.isfinite(f.f(x_star)) else x0
     end = descend(f, start, affordable(DESCENT, len(x0)))
     attained = is_minimiser(f, x0, end)
+    if attained and x_star is None:
+        end = edge_of_plateau(f, x0, end)
     # A descent that runs off says nothing of the scale, so only its first stretch counts.
     travel = length(end - x0)
     share = 1.0 if attained or not travel else min(1.0, 16 * f.length / travel)

@@ -56,6 +56,22 @@ def _quasi_newton(
     return start + unit * found.x, found.nit
 
 
+def edge_of_plateau(f: Callables, x0: Array, end: Array) -> Array:
+    """The first minimiser on the way from the start, if the descent has overshot onto a plateau."""
+
+    def is_a_minimiser(share: float) -> bool:
+        point = x0 + share * (end - x0)
+        return not f.slope(point).any() and f.f(point) <= f.f(end)
+
+    outside, inside = 0.0, 0.999
+    if not is_a_minimiser(inside):
+        return end
+    for _ in range(50):
+        middle = (outside + inside) / 2
+        outside, inside = (outside, middle) if is_a_minimiser(middle) else (middle, inside)
+    return x0 + inside * (end - x0)
+
+
 def gradient_path(f: Callables, x: Array, trials: int) -> Iterator[Array]:
     """Points near the gradient flow, which the theorems' short steps follow and L-BFGS does not."""
     slope, reach, steps = f.slope(x), f.length / 16, 0
