@@ -60,6 +60,7 @@ def test_row_labels_elsewhere(fit, text):
     [
         ("x,y\n1,2\n2,3\n3,7\n", {}, ["x"]),
         ("x,k,y\n1,5,2\n2,5,3\n3,5,7\n", {}, ["x"]),
+        ("x,x2,y\n1,1,2\n2,4,3\n3,9,7\n4,16,9\n", {}, ["x", "x2"]),
         (",x,y\n0,1,2\n1,2,3\n2,3,7\n", {}, ["x"]),
         ("year,z,y\n2001,4,2\n2002,1,3\n2003,2,7\n", {}, ["year", "z"]),
         ("rank,z,y\n2,4,2\n1,1,3\n3,2,7\n", {}, ["rank", "z"]),
@@ -111,3 +112,22 @@ def test_totals_in_a_frame():
 )
 def test_a_last_row_that_is_data(fit, text):
     assert fit(text, loss="squared").as_json()["data"]["rows"] == text.count("\n") - 1
+
+
+@pytest.mark.parametrize("rows", ["126,176.17,14\n31.5,44.04,3.5\n", "31.5,44.04,14\n"])
+def test_totals_beside_means_are_refused(fit, rows):
+    with pytest.raises(InputError, match="line 6 seems to hold the totals"):
+        fit(VISITS + rows, loss="squared")
+
+
+def test_a_header_of_numbers_is_never_fitted(fit):
+    assert list(fit("2019,2020\n1,3\n2,5\n4,9\n", target="2020").coefficients)[1:] == ["2019"]
+    with pytest.raises(InputError, match="may be data or a header"):
+        fit("0,1\n1.5,3\n2.5,5\n4.5,9\n", target="1")
+
+
+def test_as_is_leaves_out_no_column_that_is_independent():
+    start = pd.Series(range(1, 31)) * 10**9 + 17 * 10**11
+    table = pd.DataFrame({"start": start, "end": start + start % 7, "y": start % 7})
+    with pytest.raises(InputError, match="'end' differs"):
+        check(data=table, target="y", loss="squared", as_is=True, max_steps=9)

@@ -80,11 +80,11 @@ def _header(rows: list[list[str]], target: str) -> tuple[int, list[str]]:
             continue  # A title.
         gaps = {j for j, c in enumerate(row) if c.lower() in MARKS_OF_MISSING or (j and not c)}
         words = {j for j, cell in enumerate(row) if not _is_number(cell)} - gaps
+        may_name = words or all(re.fullmatch(r"(19|20)\d\d", cell) for cell in row)
         above[k] = is_data = bool(numbers) and not words & numbers
-        if is_data and target.isdecimal() and (int(target) <= len(row) or not words):
+        if is_data and target.isdecimal() and (int(target) <= len(row) or not may_name):
             break
-        # Names may be numbers, as in country,2019,2020. They do not recur below.
-        if target in row and not (is_data and target in chain(*rows[k + 1 :])):
+        if target in row and not (is_data and target in chain(*rows[k + 1 :])):  # No name recurs.
             if any(_filled(r) == _filled(row) and any(map(_is_number, r)) for r in rows[:k]):
                 raise InputError(f"a row above the header, which names {target!r}, looks like data")
             return k + 1, row
@@ -92,7 +92,7 @@ def _header(rows: list[list[str]], target: str) -> tuple[int, list[str]]:
         raise InputError("it is empty, or is no table with commas, semicolons, tabs or spaces")
     if not above[k := min(above)]:
         raise columns.unknown_column(target, rows[k])
-    if len(rows[k]) > 2 and rows[k] == [*map(str, range(len(rows[k])))]:
+    if rows[k] == [*map(str, range(len(rows[k])))]:
         raise InputError("its first row, 0, 1, 2, …, may be data or a header; name the columns")
     return k, []
 

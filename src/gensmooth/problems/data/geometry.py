@@ -23,13 +23,15 @@ def triangle_of(A: Array) -> Array:
     return triangle / math.sqrt(len(A))
 
 
-def independent_columns(R: Array, noise: Sequence[float] | float = 0.0) -> list[int]:
+def independent_columns(
+    R: Array, noise: Sequence[float] | float = 0.0, precision: float = _NO_RANK
+) -> list[int]:
     """The columns that those before them do not determine to within rounding.
 
     `noise` is each column's relative error. It counts only where that column takes part.
     """
     sizes, kept = np.linalg.norm(R, axis=0), list[int]()
-    errors = sizes * (_NO_RANK + np.asarray(noise))
+    errors = sizes * (precision + np.asarray(noise))
     Q, T = np.zeros((len(R), R.shape[1])), np.zeros((R.shape[1], R.shape[1]))
     for j, column in enumerate(R.T):
         k, rest = len(kept), column

@@ -14,7 +14,11 @@ _LABEL = re.compile(
     r"(?i:(row[ ._]*)?(id|idx|index|names?)|(row|case|record|s[lr]?)[ ._]*(no|number)\.?"
     r"|row|n[or]\.|#|level_0|.*[ ._]id)|.*[a-z](Id|ID)"
 )
-_TOTAL = r"(?i)\W*(grand |sub-?)?(totals?|sum|summe|gesamt|somme|all|mean|average)\b"
+# A quantity that may well take the values 1, 2, 3, … R calls a column of row numbers X.
+_QUANTITY = re.compile(
+    r"x|(?i:x_?\d+|[tk]|(time|day|week|month|year|hour|age|dose|period|trend).*)"
+)
+_TOTAL = r"(?i)\W*(grand |sub-?)?(totals?|sum[am]?e?|gesamt|somme|(over)?all|mean|average|avg)\b"
 
 
 def row_labels(table: pd.DataFrame, features: list[str]) -> list[str]:
@@ -43,21 +47,22 @@ def _labels_rows(table: pd.DataFrame, name: str, is_first: bool, is_alone: bool)
         return counts or (is_first and cells.is_unique and (whole or is_text))
     # Text that starts with a digit may be a number with a unit, or a date.
     names = is_text and cells.is_unique and not cells.str.match(r"\W*\d").any()
-    return (counts or names) and not is_alone
+    return ((counts and not _QUANTITY.fullmatch(name)) or names) and not is_alone
 
 
 def refuse_totals(table: pd.DataFrame) -> None:
-    """Refuse a row that sums the others: the first that says so, or one at either end."""
+    """Refuse a row of totals: one that says so, the first, or one of the last four."""
     numbers = [as_numbers(cells, table).to_numpy() for _, cells in table.items()]
     marked, at = np.zeros(len(table), bool), np.arange(len(table))
     for cells in (cells for _, cells in table.items() if cells.dtype.kind == "O"):
         marked |= cells.astype(str).str.match(_TOTAL, na=False).to_numpy(bool)
-    for k in (*np.flatnonzero(marked)[:1], at[-1], 0):
+    for k in (*np.flatnonzero(marked)[:1], *at[-4:], 0):
         others = ~marked & (at < k if k else at > 0)
         found = [_summary(x[k], x[others], marked[k]) for x in numbers if np.isfinite(x[k])]
         # One sum may match by chance, so a row needs most of them unless it says what it is.
         says_so = marked[k] and k in (0, at[-1]) and "sum" in found
-        if says_so or len(found) - found.count(None) >= max(2, len(found) / 2):
+        most_match = len(found) - found.count(None) >= max(2, len(found) / 2)
+        if says_so or (most_match and (marked[k] or "sum" in found)):
             raise InputError(
                 f"{place(table, at == k)} seems to hold the totals of other rows. Remove it, or "
                 "if it is data, move it elsewhere"
@@ -73,4 +78,4 @@ def _summary(value: float, others: Array, marked: bool) -> str | None:
     slack = min(abs(value) / 200, np.inf if marked else np.abs(terms).min() / 2)
     if abs(value - terms.sum()) <= slack + 1e-12 * abs(value):
         return "sum"
-    return "mean" if marked and abs(value - terms.sum() / len(others)) <= slack else None
+    return "mean" if abs(value - terms.sum() / len(others)) <= slack else None

@@ -97,6 +97,11 @@ def _without_dependent_columns(design: Design, loss: Loss, ridge: float) -> Geom
         whole = Geometry(design.A, triangle, has_intercept, ridge)
         columns = range(len(design.names))
         kept = [j for j in columns if j in whole.independent or whole.is_exactly_dependent(j)]
+    if design.as_is and (lost := set(independent_columns(triangle, precision=1e-13)) - set(kept)):
+        raise InputError(
+            f"column {design.names[min(lost)]!r} differs from a combination of the others only in "
+            "digits that the fit cannot resolve. Centre the columns, or leave out as_is"
+        )
     design.keep_only(kept)
     return Geometry(design.A, triangle[:, kept], has_intercept, ridge)
 
