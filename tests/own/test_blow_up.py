@@ -139,3 +139,15 @@ def test_the_curvatures_of_a_relu_network(precision, exact, tmp_path):
 def test_a_start_on_a_kink_is_no_wrong_gradient():
     answer = answer_for(lambda x: (max(x[0], 0) + (x[0] - 1) ** 2, (x > 0) + 2 * (x - 1)), [0])
     assert "kink" in answer.as_json()["smoothness"]["note"]
+
+
+@pytest.mark.parametrize("weight", [0, 1])
+def test_the_kink_of_a_norm_is_found(weight):
+    def f(x):
+        return weight * (x - 3) @ (x - 3) / 2 + np.linalg.norm(x)
+
+    def gradient(x):
+        return weight * (x - 3) + x / np.linalg.norm(x)
+
+    answer = check(f, np.array([1.0, -1.0]), gradient=gradient, max_steps=10)
+    assert answer.as_json()["smoothness"]["status"] == "undecided"

@@ -64,7 +64,7 @@ class BlowUp(NamedTuple):
 
 
 def lines(x0: Array, end: Array, radius: float) -> Iterator[Line]:
-    """Give the lines to search: through the end of the descent, along its way, and at random."""
+    """Give the lines to search: through the end of the descent, through 0, and at random."""
     rng = np.random.default_rng(0)
 
     def random_direction() -> Array:
@@ -73,6 +73,9 @@ def lines(x0: Array, end: Array, radius: float) -> Iterator[Line]:
 
     for share in (2**-10, 2**-5, 1, 2**-15):
         yield Line(end, random_direction(), share * radius)
+    # The kink of a norm is a single point, which no other line meets.
+    if length(end) <= 2 * radius:
+        yield Line(np.zeros_like(end), random_direction(), 2**-10 * radius)
     # In pieces, since a steep wall at one end would draw the search away from the rest.
     way = (x0 - end) / length(x0 - end) if length(x0 - end) else random_direction()
     for centre, v in (end, way), (x0, random_direction()):
@@ -103,7 +106,9 @@ def roughest_point(f: Callables, line: Line, radius: float) -> tuple[Array, list
     (x, v, reach), widest = _closed_in(f, line), f.eps**0.2 * radius
     if reach > widest / 2**_HALVINGS or not np.isfinite(f.f(x)):
         return x, []
-    rungs = list(_rungs(f, x, v, widest))
+    # Rounding takes x this far off the line, where the kink of a norm would look smooth.
+    drift = f.eps * line.reach * (len(x) > 1)
+    rungs = list(takewhile(lambda rung: rung.distance > 32 * drift, _rungs(f, x, v, widest)))
     return x, rungs if all(rung.gradient <= 2 * rungs[0].gradient for rung in rungs) else []
 
 

@@ -18,7 +18,7 @@ from gensmooth.problems.callables import Callables
 from gensmooth.problems.differences import length
 
 # Each budget holds up to 1,000 variables, and then falls in proportion, down to its second value.
-SAMPLES, PATH, ASCENT, RESTARTS, LINES = (1024, 48), (2048, 32), (50, 4), (1, 0), (20, 2)
+SAMPLES, PATH, ASCENT, RESTARTS, LINES = (1024, 48), (2048, 32), (50, 4), (1, 0), (21, 2)
 SCALES = (1, 4, 16, 64, 256)
 """The growing distances, as multiples of the region's radius."""
 FURTHER = (1024, 4096, 16384)
