@@ -164,9 +164,43 @@ def test_a_bound_that_breaks_late_is_violated(step, bound, T):
     assert verdict(step=step, bound=bound)["first_failure"] == T
 
 
-@pytest.mark.parametrize("formula", ["(x-1)^2/2", "(x-0.1)^2/2+3"])
-def test_a_failure_that_rounding_may_cause_or_hide_gets_no_verdict(formula):
-    assert verdict(formula, "x=2", step="0.5+t/101", bound="R^2/T")["verdict"] == "inconclusive"
+@pytest.mark.parametrize(
+    ("formula", "step"),
+    [
+        ("(x-1)^2/2", "0.5+t/101"),
+        ("(x-0.1)^2/2+3", "0.5+t/101"),
+        ("x^2/2", "0.5+t/1001"),
+        ("cosh(x)-1", "0.2+t/101+gap/100"),
+    ],
+)
+def test_a_failure_that_rounding_may_cause_or_hide_gets_no_verdict(formula, step):
+    assert verdict(formula, "x=2", step=step, bound="R^2/T")["verdict"] == "inconclusive"
+
+
+def test_a_false_linear_rate_is_violated_however_small_the_gap():
+    T = next(T for T in range(1, 999) if 0.25**T / 2 > 100 * 0.24**T)
+    assert verdict(step="0.5", bound="100*0.24^T")["first_failure"] == T
+
+
+def test_the_answer_says_where_rounding_hides_the_bound():
+    found = verdict("cosh(x)-1", step="0.5", bound="100*0.24^T")
+    assert "rounding hides the bound from T = " in found["reason"]
+
+
+@pytest.mark.parametrize("update", [LOCAL_STEP, ARMIJO])
+def test_a_claim_that_breaks_late_does_not_hold(theorem, update):
+    file = theorem(update, "1e3 / T", "at_most('late', b.gap, 5 - b.t / 100)")
+    assert verdict("cosh(x)-1", "x=2", theorem=file, max_steps=600)["verdict"] != "holds"
+
+
+def test_a_step_that_decays_late_means_what_it_does_in_python():
+    def decay(s, f):
+        eta = 1e-4 * 2 ** -(int(s.t) // 2000)
+        s.x -= eta * s.g
+        return eta
+
+    expected = np.prod([(1 - 1e-4 / 2**k) ** 2000 for k in range(3)])
+    assert minimise(decay, "x^2/2", "x=1", steps=6000).x == pytest.approx([expected])
 
 
 @pytest.mark.parametrize("formula", ["x^2/2", "(x-0.1)^2/2+3"])
@@ -178,7 +212,7 @@ def test_a_true_bound_holds_for_ten_thousand_steps_and_says_so(formula):
 
 def test_noise_is_never_ignored(theorem):
     assert verdict(step="1", bound="R^2/T", sigma=5, seeds=2)["verdict"] == "not applicable"
-    random = theorem("eta = np.random.random() / 2; s.x -= eta * s.g", "1e3 / T")
+    random = theorem("eta = 3.0 if np.random.random() < 1e-4 else 0.5; s.x -= eta * s.g", "1e3 / T")
     found = verdict(theorem=random)
     assert (found["verdict"], "random numbers" in found["reason"]) == ("inconclusive", True)
     with pytest.raises(InputError, match="random numbers"):
@@ -195,6 +229,8 @@ def test_noise_is_never_ignored(theorem):
         ("sqrt(1+x^2)", "x=1", "4", "cycled"),
         ("x^4/4-x^2/2+1/4", "x=0.3", "1.3", "wandered"),
         ("3x^2", "x=2", "0.1/(t+1)^2", "stalled"),
+        ("x^2", "x=0.97", "0.1/u", "cycled"),
+        ("x^2", "x=1", "1.00001", "diverged"),
         ("3x^2", "x=2", "0.4", "diverged"),
         ("3x^2", "x=2", "0.33335", "diverged"),
         ("3x^2", "x=2", "1e-5", "unfinished"),

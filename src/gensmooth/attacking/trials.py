@@ -17,6 +17,7 @@ from gensmooth.core.arrays import Array
 from gensmooth.core.checks import ROUNDING
 from gensmooth.core.errors import InputError
 from gensmooth.core.jit import entry_point
+from gensmooth.methods.agreement import is_a_users
 from gensmooth.methods.compiling import compiled_rule
 from gensmooth.methods.driver import (
     Block,
@@ -24,7 +25,6 @@ from gensmooth.methods.driver import (
     as_meant,
     errors_of,
     fill_block,
-    is_a_users,
     row_names,
 )
 from gensmooth.methods.rule import Method

@@ -79,7 +79,7 @@ def conjecture(theorem: Statement, problem: Problem, eps: float, budget: int) ->
     outcome, c, path = conjectures.outcome(run), run.constants, run.trajectory
     judged_at = min([path.steps, *(failure.t for failure in run.failures.values())])
     if outcome.verdict is Verdict.HOLDS:
-        outcome = Outcome(Verdict.HOLDS, f"in one run of {path.steps:,} steps")
+        outcome = Outcome(Verdict.HOLDS, conjectures.extent(run))
     if left_the_box := bool(left_at <= judged_at):
         left = f"the run leaves the box at step {left_at:,.0f}, and ℓ is not known beyond it"
         outcome = Outcome(outcome.verdict, "; ".join(filter(None, [outcome.reason, left])))

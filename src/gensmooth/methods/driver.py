@@ -12,11 +12,11 @@ import numpy as np
 from numba.extending import overload, register_jitable
 
 from gensmooth.core.arrays import Array
-from gensmooth.core.fingerprint import is_ours
 from gensmooth.core.jit import INLINED, compiled, entry_point
 from gensmooth.core.user_code import located
+from gensmooth.methods.agreement import BothForms, needs_comparing
 from gensmooth.methods.rule import Method, coordinates, squared_norm
-from gensmooth.methods.state import Layout, Oracle, Prepared, named, prepare
+from gensmooth.methods.state import Layout, Oracle, named, prepare
 from gensmooth.problems.problem import Problem
 
 # Each array of a block stays under 128 KiB, above which the allocator asks the kernel every time.
@@ -24,7 +24,9 @@ LONGEST_BLOCK = 16_000
 SHARED_STEPS = 2**22
 """By then a loop with the function inlined saves about the time that it takes to compile."""
 COMPARED_STEPS = 1024
-"""A user's compiled rule is compared with plain Python over these first steps."""
+"""A user's compiled rule is compared with Python over these first steps, and then in spots."""
+_NUDGE = 1e-150
+"""The last digit of a coordinate that is 0. Its square does not yet underflow."""
 _LARGEST_FLOAT = float(np.finfo(float).max)
 
 
@@ -123,6 +125,8 @@ def drive(
     block. Otherwise it would stay there under a step size that drives an exact run away.
     """
     method = as_meant(method, problem, steps, keep_path)
+    is_compared = needs_comparing(method, problem)
+    forms = BothForms(method, problem, fill_block, keep_path) if is_compared else None
     shared = 0 if getattr(problem.objective, "has_its_loops", False) else SHARED_STEPS
     first = replace(method, compiles=False) if uncompiled else method
     is_compiled, update, query, numbers, layout, f = prepare(first, problem, shared > 0)
@@ -143,74 +147,42 @@ def drive(
         numbers[np.abs(numbers) < tiny] = 0.0
         rows, step_sizes = np.empty((len(names), length + 1)), np.empty(length + 1)
         path = np.empty((length + 1, len(problem.x0))) if keep_path else None
+        before = numbers.copy()
         with errors_of(method, problem, is_compiled):
             sound = advance(
                 update, query, numbers.copy(), layout, f, f_star, centre, start,
                 kept, rows, step_sizes, path,
             )  # fmt: skip
         t = np.arange(start, start + length + 1, dtype=float)
+        if forms and not _spot_check(forms, before, numbers, t, sound):
+            # The block is made again, and the run goes on, as plain Python.
+            method, forms, numbers[:] = replace(method, compiles=False), None, before
+            is_compiled, update, query, _, _, f = prepare(replace(method, start=None), problem)
+            advance = entry_point(fill_block, is_compiled)
+            continue
         columns = {"t": t, **dict(zip(names, rows, strict=True)), "step_size": step_sizes}
         yield Block(columns, state.x.copy(), path, sound, least)
-        if restless and columns["grad_norm"][-1] == 0:
-            state.x = np.nextafter(state.x, 2 * state.x)
+        if restless and columns["grad_norm"][-1] < _NUDGE:
+            state.x = np.where(abs(state.x) < _NUDGE, _NUDGE, np.nextafter(state.x, 2 * state.x))
         start, length = start + length, min(2 * length, LONGEST_BLOCK)
 
 
 def as_meant(method: Method, problem: Problem, steps: float, keep_path: bool = False) -> Method:
-    """The method, set to run as plain Python if compiling changes what a user's rule does.
-
-    Compiled, 2**-k is 0, integers wrap, and an assignment overwrites the old vector. Both forms
-    take each step from the same state, so that a chaotic run does not part them by rounding.
-    """
-    if not (method.compiles and problem.objective.compiles and is_a_users(method)):
+    """The method, set to run as plain Python if compiling changes a user's rule's first steps."""
+    if not needs_comparing(method, problem):
         return method
-    in_python = replace(method, compiles=False)
-    plain, fast = prepare(in_python, problem), prepare(replace(method, start=None), problem)
-    python_step, compiled_step = (
-        _stepper(way, method, problem, keep_path) for way in (plain, fast)
-    )
-    numbers, kept = plain.numbers, named(plain.numbers, plain.layout)._kept
-    for t in range(int(min(steps, COMPARED_STEPS))):
-        try:
-            with np.errstate(all="ignore"):
-                meant = python_step(numbers, t)
-        except ArithmeticError:
-            break  # Python stops at 1/0 or an overflow, where a rule may go on with ∞.
-        except Exception:
-            meant = np.full(len(kept) + 1, np.nan)
-        with errors_of(method, problem, is_compiled=True):
-            found = compiled_step(numbers, t)
-            if not np.isfinite(meant).all() and not np.isfinite(found).all():
-                break
-            size = np.abs(meant) + np.abs(np.append(kept, 0.0))
-            if not np.all(np.abs(found - meant) <= 1e-9 * size + 1e-290):
-                return in_python
-        kept[:] = meant[:-1]
-    return method
+    forms = BothForms(method, problem, fill_block, keep_path)
+    agree = forms.agree(forms.first_state, 0, int(min(steps, COMPARED_STEPS)))
+    return replace(method, compiles=agree)
 
 
-def is_a_users(method: Method) -> bool:
-    """Whether a user wrote a rule that runs at every step."""
-    return not all(is_ours(rule) for rule in (method.update, method.query) if rule)
-
-
-def _stepper(
-    prepared: Prepared, method: Method, problem: Problem, keep_path: bool
-) -> Callable[[Array, int], Array]:
-    """From a state and its time, to what the state keeps after one step, and the step size."""
-    is_compiled, update, query, _, layout, f = prepared
-    advance, kept = entry_point(fill_block, is_compiled), np.empty(layout["_kept"].shape)
-    rows, step_sizes = np.empty((len(row_names(method)), 2)), np.empty(2)
-    path = np.empty((2, len(problem.x0))) if keep_path else None
-
-    def step(numbers: Array, t: int) -> Array:
-        advance(
-            update, query, numbers.copy(), layout, f, problem.f_star, problem.centre, t,
-            kept, rows, step_sizes, path,
-        )  # fmt: skip
-        return np.append(kept, step_sizes[0])
-
-    return step
+def _spot_check(forms: BothForms, before: Array, after: Array, t: Array, sound: bool) -> bool:
+    """Compare a block's last steps, or all of them if something has gone wrong in it."""
+    start, end = int(t[0]), int(t[-1])
+    if not sound:
+        return forms.agree(before, start, end - start)
+    count = 1 if end - start == LONGEST_BLOCK else min(8, end - start)
+    return forms.agree(after, end - count, count)
 
 
 def row_names(method: Method) -> list[str]:

@@ -12,7 +12,7 @@ from gensmooth.core.checks import ROUNDING
 from gensmooth.core.smoothness import Ell
 from gensmooth.problems.region import EVERYWHERE, Box, Region
 
-# A diagnosis overstates the error of f* a thousandfold, so under this share it is mere rounding.
+# The error of f* is overstated hundreds of times, so under this share it is mere rounding.
 _NEGLIGIBLE = 1e-11
 
 
@@ -113,7 +113,7 @@ class Problem:
     @cached_property
     def Delta(self) -> float:
         """f(x₀) − f*. If it has lost digits, it is rounded up, as the theorems allow."""
-        error = self._Delta_error
+        error = self._Delta_error if self.diagnosed and self.g0 else 0.0
         return self._first_gap + (error if error > _NEGLIGIBLE * self._first_gap else 0.0)
 
     @cached_property

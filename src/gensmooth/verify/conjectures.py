@@ -1,6 +1,8 @@
 """The run of a statement that may well be false, and what it shows, in words."""
 
 import math
+import pickle
+import random
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -9,15 +11,17 @@ from typing import Any
 
 import numpy as np
 
+from gensmooth.core.fingerprint import mentioned
 from gensmooth.core.user_code import CodeError
 from gensmooth.core.verdicts import Outcome, Verdict
+from gensmooth.methods.agreement import is_a_users, needs_comparing
 from gensmooth.methods.compiling import mentions
-from gensmooth.methods.driver import Block, Stop, drive, is_a_users
+from gensmooth.methods.driver import Block, Stop, drive
 from gensmooth.methods.rule import Method
 from gensmooth.problems.problem import Problem
 from gensmooth.verify.course import course
 from gensmooth.verify.measures import MEASURES
-from gensmooth.verify.runs import Failure, Run, verify
+from gensmooth.verify.runs import Failure, Run, excesses, verify
 from gensmooth.verify.statement import Constants, Statement
 from gensmooth.verify.trajectory import Trajectory, rounding_floor
 
@@ -70,7 +74,7 @@ def _confirmed(
     """A failure of a user's compiled rule stands only if the rule fails as plain Python too."""
     run = verify(theorem, problem, goals, steps, **options)
     rule = theorem.method(problem, run.constants)
-    if not (run.failures and is_a_users(rule) and rule.compiles and problem.objective.compiles):
+    if not (run.failures and needs_comparing(rule, problem)):
         return run
 
     def plain(steps: int) -> Run:
@@ -91,57 +95,92 @@ def _in_python(theorem: Statement, problem: Problem, c: Constants) -> Method:
 
 @np.errstate(all="ignore")
 def is_repeatable(theorem: Statement, problem: Problem, steps: int) -> bool:
-    """Whether the first steps come out the same twice."""
+    """Whether the first steps come out the same twice, and leave the generators the same."""
     ends: list[list[float]] = [[], []]
+    generators = []
     for end in ends:
         rule = _in_python(theorem, problem, theorem.constants(problem))
         with suppress(CodeError):
             for block in drive(rule, problem, min(steps, _REPEATED_STEPS)):
                 end += [*block.grad_norm, *block.distance]
+        generators.append(_random_state(rule))
     one, other = ends
-    return len(one) == len(other) and np.allclose(one, other, rtol=1e-9, atol=0, equal_nan=True)
+    is_alike = len(one) == len(other) and generators[0] == generators[1]
+    return is_alike and np.allclose(one, other, rtol=1e-9, atol=0, equal_nan=True)
+
+
+def _random_state(rule: Method) -> bytes:
+    """Of Python's and NumPy's own generators, and of those that the rule names."""
+    named = mentioned(rule.update).values()
+    own = [value for value in named if isinstance(value, np.random.Generator | random.Random)]
+    return pickle.dumps([random.getstate(), np.random.get_state(), own])  # noqa: NPY002
 
 
 def _prolonged(first: Run, rule: Method, run: Callable[..., Run], watch: Watch) -> Run:
     """The longer run, as far as it shows more than rounding errors.
 
-    At rest the gap is lost in rounding, and with it the step of a rule that reads f, and most
-    claims. The iterates of another rule are sound until the gradient is lost too.
+    A failure is sure until the gap is lost in rounding. That of the bound is sure until the
+    gradient is too, unless the rule reads f. A later one leaves the verdict open if it is large.
     """
-    problem, rest, sound_until = first.problem, first.trajectory.steps, math.inf
-    floor = max(rounding_floor(problem, "grad_norm"), _LEAST_GRADIENT)
+    theorem, problem, rest = first.theorem, first.problem, first.trajectory.steps
+    floors = {key: rounding_floor(problem, key) for key in ("gap", "grad_norm")}
+    floors["grad_norm"] = max(floors["grad_norm"], _LEAST_GRADIENT)
+    # Only at the global minimum does the gap show when the changes in f are lost.
+    lost_at = {
+        "gap": math.inf if theorem.measure.accuracy == "gap" else rest,
+        "grad_norm": math.inf,
+    }
+    noticeable = 1e-9 * max(problem.Delta, problem.g0**2) + LEAST_STEPS * floors["gap"]
+    large: set[str] = set()
 
-    def timed(blocks: Iterator[Block]) -> Iterator[Block]:
-        nonlocal sound_until
+    def observed(blocks: Iterator[Block]) -> Iterator[Block]:
         for block in watch(blocks):
-            sound_until = block.t[block.grad_norm <= floor].min(initial=sound_until)
+            for key, floor in floors.items():
+                lost_at[key] = block.t[block.columns[key] <= floor].min(initial=lost_at[key])
+            _, end = block.fault() or (None, len(block.t))
+            found = excesses(theorem, problem, first.constants, block.head(max(end, 1)))
+            large.update(name for name, excess in found.items() if excess > noticeable)
             yield block
 
-    longer = run(patience=math.inf, watch=timed, restless=True)
-    path, rules = longer.trajectory, filter(None, (rule.update, rule.query))
-    if reads_f := any(mentions(part, name) for part in rules for name in ("gap", "value")):
-        sound_until = rest
-    failures, checks = dict(longer.failures), dict(longer.checks)
-    # No measure is negative, whatever rounding does.
-    bound = failures.get("bound")
-    is_false = bound is not None and (bound.t <= sound_until or bound.bound < 0)
-    unsure = {
-        name: failures.pop(name) for name in list(failures) if name != "bound" or not is_false
-    }
-    checks |= {name: first.checks[name] for name in unsure if name in first.checks}
-    trial = replace(longer, checks=checks, failures=failures)
-    if failures or (what_went_wrong(path) and path.steps <= sound_until):
-        return trial
-    size = max(problem.Delta, problem.g0**2)
-    large = [failure.t for failure in unsure.values() if failure.excess > 1e-6 * size]
-    if not reads_f and (large or ("bound" in unsure and path.last["gap"] > problem.Delta)):
-        t = min(large or [unsure["bound"].t])
-        why = f"a claim fails at step {t:,}, but from step {rest:,} on rounding may be the cause"
-        return replace(first, doubt=why)
+    longer = run(patience=math.inf, watch=observed, restless=True)
+    path, parts = longer.trajectory, filter(None, (rule.update, rule.query))
+    reads_f = any(mentions(part, name) for part in parts for name in ("gap", "value"))
+    claims_until = min(lost_at.values())
+    iterates_until = claims_until if reads_f else lost_at["grad_norm"]
+
+    def is_sure(name: str, failure: Failure) -> bool:
+        if name != "bound":
+            return failure.t < claims_until and name in large
+        return failure.t < iterates_until or failure.bound < 0  # No measure is negative.
+
+    sure = {name: failure for name, failure in longer.failures.items() if is_sure(name, failure)}
+    unsure = {name: failure for name, failure in longer.failures.items() if name not in sure}
+    checks = longer.checks | {name: first.checks[name] for name in unsure if name in first.checks}
+    longer = replace(longer, checks=checks, failures=sure, cut_short=dict.fromkeys(unsure, rest))
+    if sure or (what_went_wrong(path) and path.steps < iterates_until):
+        return longer
+    for name, failure in unsure.items():
+        # As f loses its digits, a line search fails, and so may a claim about its steps.
+        is_expected = reads_f and name != "bound" and failure.t <= claims_until + rest + PATIENCE
+        if name in large and not is_expected:
+            why = f"the claim '{name}' fails at step {failure.t:,}, but rounding may be the cause"
+            return replace(first, doubt=why)
     if "bound" in unsure or what_went_wrong(path):
         return first
     path.stop = first.trajectory.stop
-    return replace(trial, hypotheses=first.hypotheses)
+    return replace(longer, hypotheses=first.hypotheses)
+
+
+def extent(run: Run) -> str:
+    """Over how many steps a conjecture that holds was put to the test."""
+    steps, measure = run.trajectory.steps, run.theorem.measure
+    limits = [f"the claim '{name}' after step {t:,}" for name, t in run.cut_short.items()]
+    T = np.arange(1.0, min(steps, LEAST_STEPS) + 1)
+    floor = max(rounding_floor(run.problem, measure.accuracy) ** measure.power, _LEAST_GRADIENT**2)
+    if len(hidden := T[run.theorem.bound(run.problem, run.constants, T) < floor]):
+        limits.append(f"the bound from T = {hidden[0]:,.0f} on")
+    but = f", in which rounding hides {' and '.join(limits)}" if limits else ""
+    return f"in one run of {steps:,} steps{but}"
 
 
 def outcome(run: Run) -> Outcome:

@@ -29,19 +29,26 @@ def course(path: Trajectory, eps: float) -> Course:
     if path.stop is Stop.NOT_FINITE:
         how = f"it overflows, or leaves the domain, at step {path.steps:,}"
         return Course("diverged", f"the run diverged: {how}")
-    if eps in path.hits and last <= eps:
+    trace = path.trace
+    recent = trace[trace["t"] > 0.5 * path.steps][path.accuracy]
+    has_stayed = (
+        path.stop is not Stop.BUDGET
+        or last < (1 - _CHANGE) * recent[:-1].min()
+        or recent.max() <= eps
+    )
+    if eps in path.hits and last <= eps and has_stayed:
         how = f"{what} is under ε = {eps:.3g} after {path.hits[eps]:,} steps"
         return Course("converged", f"the run converged: {how}")
     if path.stop is Stop.ROUNDING:
         return Course("converged", f"the run converged to rounding level, which is above ε: {ends}")
-    trace = path.trace
     early, late = (
         trace[side] for side in (trace["t"] <= path.steps / 10, trace["t"] > path.steps / 10)
     )
     before, after = early[path.accuracy], late[path.accuracy]
     if path.steps < _FEWEST_STEPS or path.stop is Stop.INVALID_STEP:
         return Course("unfinished", f"the run is too short to judge: {ends}")
-    if after.min() > (1 + _CHANGE) * before.max() or after.max() > 100 * before.max():
+    keeps_rising = after.is_monotonic_increasing and last > (1 + _CHANGE) * before.max()
+    if keeps_rising or after.max() > 100 * before.max():
         return Course("diverged", f"the run diverged: {ends}, and rising")
     # A run that keeps moving, but gets no further, covers the same ground many times.
     way = np.nanmedian(late["step_size"] * late["grad_norm"]) * path.steps

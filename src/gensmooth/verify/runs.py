@@ -1,7 +1,7 @@
 """Run a deterministic method under a theorem, and check the claims at every iterate."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -43,6 +43,8 @@ class Run:
     """By the claim's name."""
     doubt: str = ""
     """Why the run of a conjecture supports no verdict, if it does not."""
+    cut_short: Mapping[str, int] = field(default_factory=dict)
+    """The claims of a conjecture that are judged only up to a step, as rounding then takes over."""
 
     @property
     def problem(self) -> Problem:
@@ -128,13 +130,19 @@ def _first_failure(
 
     k = block.first(fails)
     [bound] = theorem.bound(problem, c, block.t[k : k + 1])
-    with keeping_sides() as sides:
-        theorem.claims(problem, c, block.head(k + 1))
-    is_lost = not np.isfinite(block.gap[k] + block.grad_norm[k])
-    excess = np.max(
-        [_excess(side, is_lost) for side in sides if side.name == claim], initial=-np.inf
-    )
+    excess = excesses(theorem, problem, c, block.head(k + 1)).get(claim, -np.inf)
     return Failure(int(block.t[k]), theorem.measure.values(problem, block)[k], bound, excess)
+
+
+def excesses(theorem: Statement, problem: Problem, c: Constants, block: Block) -> dict[str, float]:
+    """The most by which each claim's left side exceeds its right, in this block."""
+    with keeping_sides() as sides:
+        theorem.claims(problem, c, block)
+    is_lost = not np.isfinite(block.gap[-1] + block.grad_norm[-1])
+    found: dict[str, float] = {}
+    for side in sides:
+        found[side.name] = np.maximum(found.get(side.name, -np.inf), _excess(side, is_lost))
+    return found
 
 
 def _excess(sides: Sides, is_lost: bool) -> float:

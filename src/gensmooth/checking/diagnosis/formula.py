@@ -15,6 +15,7 @@ from gensmooth.checking.diagnosis.smoothness import Examination
 from gensmooth.checking.language import statement
 from gensmooth.checking.settings import OwnProblem
 from gensmooth.core.arrays import Array
+from gensmooth.core.checks import ROUNDING
 from gensmooth.core.errors import InputError
 from gensmooth.problems.differences import EPS
 from gensmooth.problems.problem import Problem
@@ -24,6 +25,7 @@ from gensmooth.problems.symbolic.derivatives import TooLargeError
 # Of one run, in arithmetic operations.
 RUN_WORK = 1e9
 LARGEST = 1e150
+_UNDERFLOW = 1e-280
 
 
 @np.errstate(all="ignore")
@@ -93,7 +95,7 @@ def _diagnose(
             x_star=low.point if usable else None,
             convex=bool(convex.value),
             mu=mu.value or 0.0,
-            f_star_error=_gap_error(land, low, box, np.vstack([end, visited[1:]])),
+            f_star_error=_gap_error(land, low, f_star, box, np.vstack([end, visited[1:]])),
             diagnosed=True,
             resting_point=None if convex.value else end,
         ).within(Box(box))  # fmt: skip
@@ -117,18 +119,44 @@ def _unless_proved(fact: Fact, why: str) -> Fact:
     return fact if fact.status in ("certified", "refuted") else Fact(None, "undecided", why)
 
 
-def _gap_error(land: Landscape, low: minimum.Lowest, box: Array, points: Array) -> float:
+def _gap_error(
+    land: Landscape, low: minimum.Lowest, f_star: Fact, box: Array, points: Array
+) -> float:
     """How far a computed f − f* may be from the truth, at the lowest point and at these."""
     # A hair to one side: where an abs, max or min switches, an enclosure must cover both branches.
     aside = 4 * EPS * np.abs(box).max(axis=1) * np.linspace(1, 2, len(box))
     heights, slopes = land.heights(points), land.enclosure.gradients_at(points + aside)
     slope_error = np.linalg.norm(slopes.high - slopes.low, axis=1)
     rounding = heights.high - heights.low + slope_error * np.linalg.norm(points - points[0], axis=1)
-    error = low.tolerance + 2 * np.fmax.reduce(rounding, initial=0.0)
+    error = 2 * np.fmax.reduce(rounding, initial=0.0)
+    if f_star.value == low.floor and optimum.reaches_floor(land, low):
+        return float(error + _cancellation(land, low))
+    error += low.tolerance
     if low.attained:
         slope = norm(land.enclosure.gradients_at(low.point[None] + aside)).high.item()
         error += low.upper - low.lower + slope * np.linalg.norm(np.ptp(box, axis=1))
     return float(error)
+
+
+def _cancellation(land: Landscape, low: minimum.Lowest) -> float:
+    """The rounding error of f around an exact minimiser, beyond what every check allows for.
+
+    It is all but 0 for x², so that a bound is tested however small it gets, and not for cosh x − 1.
+    """
+    way = land.f.x0 - low.point
+    turned = np.random.default_rng(0).standard_normal((3, len(way))) * np.linalg.norm(way)
+    offsets = np.vstack(
+        np.geomspace(1, 1e-140, 281)[:, None, None] * np.vstack([way, -way, turned])
+    )
+    points = low.point + offsets[land.piece.allows(low.point + offsets)]
+    heights, slopes = land.heights(points), land.enclosure.gradients_at(points)
+    distances = np.linalg.norm(points - low.point, axis=1)
+    error = (
+        heights.high - heights.low + np.linalg.norm(slopes.high - slopes.low, axis=1) * distances
+    )
+    sizes = heights.low - low.floor + (np.linalg.norm(low.point) + distances) * norm(slopes).low
+    largest = np.fmax.reduce(error[error > ROUNDING * sizes], initial=0.0)
+    return float(min(2 * largest, low.tolerance) + _UNDERFLOW)
 
 
 def undiagnosed(settings: OwnProblem, why: str) -> Diagnosis:

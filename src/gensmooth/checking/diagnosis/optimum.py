@@ -22,7 +22,7 @@ def optimal_value(land: Landscape, low: Lowest, box: Array, convex: Fact) -> Fac
     if low.unbounded:
         note = f"f appears unbounded below: it is at most {round_up(low.upper):g} at "
         return Fact(None, "sampled", note + land.f.at(low.point))
-    if _reaches_floor(land, low):
+    if reaches_floor(land, low):
         return Fact(low.floor + 0.0, "certified", "f is nowhere lower", EVERYWHERE)
     if low.upper - low.floor <= low.tolerance:
         value = 0.0 if abs(low.floor) < 1e-300 else low.floor
@@ -61,7 +61,7 @@ def _where(land: Landscape, low: Lowest) -> str:
     return land.f.at(shortened(low.point, 1e-9 * np.abs(low.point)))
 
 
-def _reaches_floor(land: Landscape, low: Lowest) -> bool:
+def reaches_floor(land: Landscape, low: Lowest) -> bool:
     """In exact arithmetic, at the point as it is printed."""
     if not low.lower <= low.floor:
         return False
@@ -114,7 +114,7 @@ def minimiser(land: Landscape, low: Lowest, f_star: Fact, supplied: Array | None
         if land.heights(supplied[None]).low > low.upper + slack:
             note = f"f is lower at {land.f.at(low.point)} than at the supplied x*"
             return Fact(None, "refuted", note)
-    if _reaches_floor(land, low) and f_star.value == low.floor:
+    if reaches_floor(land, low) and f_star.value == low.floor:
         return Fact(low.point, "certified", "f attains f* there", EVERYWHERE)
     if not low.attained:
         return Fact(None, "sampled", "no minimiser was found: f falls, or is flat to rounding")
