@@ -114,10 +114,10 @@ def test_a_last_row_that_is_data(fit, text):
     assert fit(text, loss="squared").as_json()["data"]["rows"] == text.count("\n") - 1
 
 
-@pytest.mark.parametrize("rows", ["126,176.17,14\n31.5,44.04,3.5\n", "31.5,44.04,14\n"])
+@pytest.mark.parametrize("rows", ["252,352.34,28\n31.5,44.04,3.5\n", "31.5,44.04,28\n"])
 def test_totals_beside_means_are_refused(fit, rows):
-    with pytest.raises(InputError, match="line 6 seems to hold the totals"):
-        fit(VISITS + rows, loss="squared")
+    with pytest.raises(InputError, match="line 10 seems to hold the totals"):
+        fit(VISITS + VISITS.partition("\n")[2] + rows, loss="squared")
 
 
 def test_a_header_of_numbers_is_never_fitted(fit):

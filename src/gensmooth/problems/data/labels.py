@@ -19,6 +19,7 @@ _QUANTITY = re.compile(
     r"x|(?i:x_?\d+|[tk]|(time|day|week|month|year|hour|age|dose|period|trend).*)"
 )
 _TOTAL = r"(?i)\W*(grand |sub-?)?(totals?|sum[am]?e?|gesamt|somme|(over)?all|mean|average|avg)\b"
+_MANY_ROWS = 8
 
 
 def row_labels(table: pd.DataFrame, features: list[str]) -> list[str]:
@@ -59,10 +60,15 @@ def refuse_totals(table: pd.DataFrame) -> None:
     for k in (*np.flatnonzero(marked)[:1], *at[-4:], 0):
         others = ~marked & (at < k if k else at > 0)
         found = [_summary(x[k], x[others], marked[k]) for x in numbers if np.isfinite(x[k])]
-        # One sum may match by chance, so a row needs most of them unless it says what it is.
-        says_so = marked[k] and k in (0, at[-1]) and "sum" in found
-        most_match = len(found) - found.count(None) >= max(2, len(found) / 2)
-        if says_so or (most_match and (marked[k] or "sum" in found)):
+        sums, is_at_an_end = found.count("sum"), k in (0, at[-1])
+        matches = sums + found.count("mean")
+        # A match may be chance, so the less a row's label and place say, the more it needs.
+        most = max(2, len(found) / 2)
+        if (
+            (marked[k] and (matches >= most or (is_at_an_end and sums)))
+            or (is_at_an_end and sums >= most)
+            or (sums and matches == len(found) >= 2 and others.sum() >= _MANY_ROWS)
+        ):
             raise InputError(
                 f"{place(table, at == k)} seems to hold the totals of other rows. Remove it, or "
                 "if it is data, move it elsewhere"

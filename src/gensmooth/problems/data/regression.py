@@ -97,13 +97,21 @@ def _without_dependent_columns(design: Design, loss: Loss, ridge: float) -> Geom
         whole = Geometry(design.A, triangle, has_intercept, ridge)
         columns = range(len(design.names))
         kept = [j for j in columns if j in whole.independent or whole.is_exactly_dependent(j)]
-    if design.as_is and (lost := set(independent_columns(triangle, precision=1e-13)) - set(kept)):
-        raise InputError(
-            f"column {design.names[min(lost)]!r} differs from a combination of the others only in "
-            "digits that the fit cannot resolve. Centre the columns, or leave out as_is"
+    if design.as_is:
+        _refuse_to_lose_whole_numbers(
+            design, set(independent_columns(triangle, 0, 1e-13)) - {*kept}
         )
     design.keep_only(kept)
     return Geometry(design.A, triangle[:, kept], has_intercept, ridge)
+
+
+def _refuse_to_lose_whole_numbers(design: Design, nearly_dependent: set[int]) -> None:
+    """Refuse a column such as a time in milliseconds, whose last digits are no rounding."""
+    if exact := [j for j in nearly_dependent if not (design.A[:, j] % 1).any()]:
+        raise InputError(
+            f"column {design.names[min(exact)]!r} differs from a combination of the others only in "
+            "digits that the fit cannot resolve. Centre the columns, or leave out as_is"
+        )
 
 
 def _with_names(table: pd.DataFrame) -> pd.DataFrame:
