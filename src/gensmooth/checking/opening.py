@@ -68,7 +68,9 @@ def in_the_class(result: caveats.Result) -> str:
     ell, everywhere = caveats.ell(s), s.get("everywhere")
     where = " on the box below" if s["box"] and not everywhere else ""
     limits = "" if everywhere else _further_out(result)
-    convexity = result["hypotheses"]["convex"]
+    convexity, domain = (result["hypotheses"][name] for name in ("convex", "domain"))
+    if domain["value"] is False:
+        limits += "; but the domain ends where f is finite, so f is not closed"
     if convexity["value"] and convexity["status"] != "certified":
         limits += "; that f is convex is not proved"
     claim = f"its curvature is at most {ell}, where u = ‖∇f‖"

@@ -212,6 +212,10 @@ def drawable(run: pd.DataFrame) -> pd.DataFrame:
     values = run[["measured", "bound"]].astype(float)
     # A bound far above the whole run would flatten it.
     values["bound"] = values["bound"].mask(values["bound"] > 1e9 * values["measured"].max())
+    # So would the long tail of a run that has converged, unless it is near its bound.
+    measured = values["measured"]
+    is_tail = (measured < 1e-15 * measured.cummax()) & ~(measured > 1e-3 * values["bound"])
+    values["measured"] = measured.mask(is_tail)
     return run.assign(**values.where((values > 1e-100) & (values < 1e100)))
 
 
