@@ -144,7 +144,7 @@ def _run(method: Any, problem: Problem, steps: int, precise: Precise) -> tuple[B
     """By the ordinary driver. The block ends where the run first goes wrong."""
     rules = {name: getattr(method, name) for name in ("update", "query", "start")}
     method = replace(method, **{name: r and precise.function(r) for name, r in rules.items()})
-    update, query = as_python(method.update), method.query and as_python(method.query)
+    update, query = as_python(method.update), as_python(method.query)
     numbers, layout = first_state(method, problem)
     numbers, f = precise.numbers(numbers), problem.objective
     rows = np.empty((len(row_names(method)), steps + 1), object)

@@ -17,18 +17,10 @@ from gensmooth.core.arrays import Array
 from gensmooth.core.checks import ROUNDING
 from gensmooth.core.errors import InputError
 from gensmooth.core.jit import entry_point
-from gensmooth.methods.agreement import is_a_users
 from gensmooth.methods.compiling import compiled_rule
-from gensmooth.methods.driver import (
-    Block,
-    Stop,
-    as_meant,
-    errors_of,
-    fill_block,
-    row_names,
-)
+from gensmooth.methods.driver import Block, Stop, as_meant, errors_of, fill_block, row_names
 from gensmooth.methods.rule import Method
-from gensmooth.methods.state import Oracle, Prepared, first_state, prepare
+from gensmooth.methods.state import Oracle, Prepared, first_state, is_a_users, prepare
 from gensmooth.problems.problem import Problem
 from gensmooth.verify.conjectures import RANDOM, is_repeatable
 from gensmooth.verify.statement import Constants

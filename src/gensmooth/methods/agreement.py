@@ -11,19 +11,13 @@ from typing import Any
 import numpy as np
 
 from gensmooth.core.arrays import Array
-from gensmooth.core.fingerprint import is_ours
 from gensmooth.core.jit import entry_point
 from gensmooth.methods.rule import Method
-from gensmooth.methods.state import Prepared, named, prepare
+from gensmooth.methods.state import Prepared, is_a_users, named, prepare
 from gensmooth.problems.problem import Problem
 
 _RESTING_STEPS = 64
 """After these, a comparison ends where the iterate no longer moves. A line search is slow there."""
-
-
-def is_a_users(method: Method) -> bool:
-    """Whether a user wrote a rule that runs at every step."""
-    return not all(is_ours(rule) for rule in (method.update, method.query) if rule)
 
 
 def needs_comparing(method: Method, problem: Problem) -> bool:

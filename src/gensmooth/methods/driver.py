@@ -147,7 +147,7 @@ def drive(
         numbers[np.abs(numbers) < tiny] = 0.0
         rows, step_sizes = np.empty((len(names), length + 1)), np.empty(length + 1)
         path = np.empty((length + 1, len(problem.x0))) if keep_path else None
-        before = numbers.copy()
+        before = numbers.copy() if forms else numbers
         with errors_of(method, problem, is_compiled):
             sound = advance(
                 update, query, numbers.copy(), layout, f, f_star, centre, start,

@@ -70,9 +70,9 @@ def prepare(method: Method, problem: Problem, shared: bool = False) -> Prepared:
     oracle = Oracle(f.value, f.gradient, problem.parameters, problem.ell)
     if not (f.compiles and method.compiles):
         update = _returning_a_number(update, f.compiles)
-        query = query and as_python(query, f.compiles)
+        query = as_python(query, f.compiles)
         return Prepared(False, update, query, numbers, layout, oracle)
-    if shared and all(is_ours(rule) for rule in filter(None, (update, query))):
+    if shared and not is_a_users(method):
         oracle = Oracle(*by_address(f.value, f.gradient, problem.parameters), problem.ell)
     # Each ℓ is a type of its own to the compiler, so only a rule that reads it is given it.
     oracle = oracle._replace(ell=compiled_ell(problem.ell) if reads_ell(method) else None)
@@ -96,6 +96,11 @@ def first_state(method: Method, problem: Problem) -> tuple[Array, Layout]:
             oracle = Oracle(f.value, f.gradient, problem.parameters, problem.ell)
             as_python(method.start, f.compiles)(state, oracle)
     return numbers, layout
+
+
+def is_a_users(method: Method) -> bool:
+    """Whether a user wrote a rule that runs at every step."""
+    return not all(is_ours(rule) for rule in (method.update, method.query) if rule)
 
 
 def reads_ell(method: Method) -> bool:
