@@ -66,7 +66,7 @@ class Trials:
 
     @np.errstate(all="ignore")
     def scores(self, members: Members, goal: str) -> Array:
-        """The best member also shows whether compiling has changed what a user's rule does."""
+        """Score each member's run. The best also shows if compiling has changed a user's rule."""
         scores = self._scores(members, goal)
         is_in_doubt = self.method.compiles and is_a_users(self.method) and np.any(scores > -np.inf)
         if is_in_doubt and members.objective is not ANSWERING:

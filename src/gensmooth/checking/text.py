@@ -21,7 +21,7 @@ from gensmooth.render.table import SCREEN
 
 
 def text(record: Record) -> str:
-    """A conjecture's verdict comes first, and our own theorems then get a few lines."""
+    """Write the answer as text. If there is a conjecture, its verdict comes first."""
     own = conjectures(record)
     parts = [_opening(record, own), _facts(record.result)]
     if "data" in record.result and (table := fitted.coefficients_table(record.result)):

@@ -21,6 +21,7 @@ _RESTING_STEPS = 64
 
 
 def needs_comparing(method: Method, problem: Problem) -> bool:
+    """Whether a user's rule would run compiled on this problem."""
     return method.compiles and problem.objective.compiles and is_a_users(method)
 
 
@@ -37,7 +38,7 @@ class BothForms:
 
     @np.errstate(all="ignore")
     def agree(self, state: Array, start: int, steps: int) -> bool:
-        """Whether they take the same steps from that state and time. Errors are left to the run."""
+        """Whether both forms take the same steps from that state. Errors are left to the run."""
         numbers = state.copy()
         s = named(numbers, self._layout)
         for t in range(start, start + steps):
@@ -65,7 +66,7 @@ class BothForms:
 def _stepper(
     prepared: Prepared, problem: Problem, loop: Any, keep_path: bool
 ) -> Callable[[Array, int], Array]:
-    """From a state and its time, to what the state keeps after one step, and the step size."""
+    """Make a function that takes one step, and returns the new state and the step size."""
     is_compiled, update, query, _, layout, f = prepared
     advance, kept = entry_point(loop, is_compiled), np.empty(layout["_kept"].shape)
     rows, step_sizes = np.empty((*layout["_row"].shape, 2)), np.empty(2)

@@ -24,7 +24,7 @@ def compiled_rule(rule: Any, options: Mapping[str, Any] = _ANY_RULE) -> Any:
 
 
 def compiled_ell(ell: Ell) -> Callable[[float], float]:
-    """A user's function is looked at anew each time, since what it reads may have changed."""
+    """Compile ℓ. A user's function is looked at anew, since what it reads may have changed."""
     return compiled_rule(ell.function) if ell.function else _power(ell.L0, ell.Lrho, ell.rho)
 
 

@@ -29,7 +29,7 @@ from gensmooth.verify.trajectory import Trajectory, rounding_floor
 FURTHER = 1e-12
 """A false bound may break late, so the run goes on until its measure is this much smaller still."""
 LEAST_STEPS = 10_000
-"""And for at least these steps, if the budget has them."""
+"""The fewest steps that a conjecture gets, if the budget has them."""
 PATIENCE = 100
 """Momentum can carry a run through a minimiser, so it must stay there for this many steps."""
 RANDOM = (
@@ -72,7 +72,7 @@ def try_out(
 def _confirmed(
     theorem: Statement, problem: Problem, goals: list[float], steps: int, **options: Any
 ) -> Run:
-    """A failure of a user's compiled rule stands only if the rule fails as plain Python too."""
+    """Run a conjecture. A compiled rule's failure stands only if plain Python repeats it."""
     run = verify(theorem, problem, goals, steps, **options)
     rule = theorem.method(problem, run.constants)
     if not (run.failures and needs_comparing(rule, problem)):
@@ -111,14 +111,14 @@ def is_repeatable(theorem: Statement, problem: Problem, steps: int) -> bool:
 
 
 def _random_state(rule: Method) -> bytes:
-    """Of Python's and NumPy's own generators, and of those that the rule names."""
+    """Save the states of Python's and NumPy's generators, and of those that the rule names."""
     named = mentioned(rule.update).values()
     own = [value for value in named if isinstance(value, np.random.Generator | random.Random)]
     return pickle.dumps([random.getstate(), np.random.get_state(), own])  # noqa: NPY002
 
 
 def _prolonged(first: Run, rule: Method, run: Callable[..., Run], watch: Watch) -> Run:
-    """The longer run, as far as it shows more than rounding errors.
+    """Repeat the run for longer, and keep what it shows beyond rounding errors.
 
     A failure is sure until the gap is lost in rounding. That of the bound is sure until the
     gradient is too, unless the rule reads f. A later one leaves the verdict open if it is large.
@@ -185,7 +185,7 @@ def extent(run: Run) -> str:
 
 
 def outcome(run: Run) -> Outcome:
-    """A failure is a violation only if its numbers mean something."""
+    """Judge a run from `try_out`. A failure is a violation only if its numbers mean something."""
     path, problem = run.trajectory, run.problem
     eps = path.accuracies[-2]
     in_order = sorted(run.failures.items(), key=lambda pair: pair[1].t)

@@ -22,7 +22,7 @@ class Course(NamedTuple):
 
 
 def course(path: Trajectory, eps: float) -> Course:
-    """Judged by what the accuracy ε refers to: the gap, or the gradient norm."""
+    """Say what the run did, going by what ε refers to: the gap, or the gradient norm."""
     what = "the gap" if path.accuracy == "gap" else "the gradient norm"
     last = path.last[path.accuracy]
     ends = f"{what} is {last:.3g} after {path.steps:,} steps"

@@ -202,7 +202,7 @@ def _at_start(land: Landscape) -> tuple[float, float]:
 
 
 def _boxes(land: Landscape, path: Array, supplied: list[Array], given: Array | None) -> list[Array]:
-    """From wide to tight. They hold the descent from the start, and the user's x* if it is one."""
+    """Choose boxes, from wide to tight, around the descent from the start and the user's x*."""
     if given is not None:
         if np.abs(given).max() > LARGEST:
             raise InputError(f"the box must lie within ±{LARGEST:g}, or squares overflow")

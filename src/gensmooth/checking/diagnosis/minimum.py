@@ -183,9 +183,10 @@ def lowest(land: Landscape, box: Array, paths: list[Array], is_supplied: bool = 
 
 
 def _nearest_minimiser(land: Landscape, point: Array, others: Array, tolerance: float) -> Array:
-    """Of the point and the others that are as low, and of descents from between it and the start.
+    """Find the point nearest to the start that is stationary, and as low as this one.
 
-    Each round of those descents slides further along a valley or a plateau of minimisers.
+    The candidates are the others, and descents from between the point and the start. Each round of
+    those slides further along a valley or a plateau of minimisers.
     """
     x0, level = land.f.x0, land.heights(point[None]).high + tolerance
     shares = np.r_[np.linspace(1 / 16, 15 / 16, 15), 2.0 ** -np.arange(5, 10)][:, None]

@@ -40,9 +40,10 @@ def with_squares(base: sp.Expr) -> sp.Expr:
 
 
 def sign_changing_factors(base: sp.Expr) -> list[sp.Expr] | None:
-    """Of a quotient of polynomials from `with_squares`. Their product has the base's sign.
+    """List the factors of odd power in a quotient of polynomials from `with_squares`.
 
-    None for any other base, whose factors may share a zero and so touch 0 together, as in x sin x.
+    Their product has the base's sign. None for any other base, whose factors may share a zero and
+    so touch 0 together, as in x sin x.
     """
     if not (base.is_rational_function() and _is_small(base)):
         return None
