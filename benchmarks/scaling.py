@@ -8,13 +8,13 @@ import numpy as np
 import sympy as sp
 from tabulate import tabulate
 
+from gensmooth.core.problem import Problem
 from gensmooth.core.smoothness import Ell
 from gensmooth.methods.gd import gd
 from gensmooth.methods.noise import seed_keys
 from gensmooth.methods.seeds import over_seeds
 from gensmooth.problems.catalogue import cubic_ladder, double_well
 from gensmooth.problems.formula import Formula
-from gensmooth.problems.problem import Problem
 from gensmooth.theorems.li import convex_gd
 from gensmooth.verify.runs import verify
 from gensmooth.verify.statement import Statement

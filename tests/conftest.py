@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from gensmooth.core.garbage import collect_seldom
+from gensmooth.process import collect_seldom
 from gensmooth.study.contest_names import CONTESTS
 
 # As in the command, and before NumPy loads. With every core busy, the BLAS's threads only spin.

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from gensmooth.core.checks import at_most, judge, merge, require
 from gensmooth.core.verdicts import Outcome, Verdict, combine, expect
+from gensmooth.verify.checks import at_most, judge, merge, require
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import pytest
 
 import gensmooth
 from gensmooth.cli import main
-from gensmooth.core.yaml_files import read_yaml
+from gensmooth.core.validation import read_yaml
 
 
 def test_environment_yml_has_the_packages_dependencies(root):

@@ -1,7 +1,7 @@
 import pytest
 
 from gensmooth.core.errors import InputError
-from gensmooth.core.yaml_files import read_yaml
+from gensmooth.core.validation import read_yaml
 from gensmooth.study.settings import Config, ConvexGd, NonconvexGd, read_config
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from gensmooth.cli import main
 from gensmooth.core.errors import InputError
-from gensmooth.core.yaml_files import read_yaml
+from gensmooth.core.validation import read_yaml
 from gensmooth.study.settings import read_config
 
 

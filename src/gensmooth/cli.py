@@ -174,7 +174,7 @@ def _check(arguments: argparse.Namespace) -> int:
     """Say whether the theorems apply to a formula or to a loss on data, and at which step size."""
     from gensmooth.api.answers import COMPARISON_FILES, FILES, answer_to, input_files
     from gensmooth.api.saving import require_room
-    from gensmooth.core.yaml_files import read_yaml
+    from gensmooth.core.validation import read_yaml
 
     keys = OwnProblem.model_fields | DataProblem.model_fields
     given = {key: getattr(arguments, key, None) for key in keys}

@@ -1,5 +1,7 @@
-"""The `gensmooth` process, and its exit status if it is stopped or crashes."""
+"""The `gensmooth` process: its garbage collector, and its exit status if it stops or crashes."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -9,7 +11,6 @@ from contextlib import contextmanager, suppress
 from types import FrameType
 
 from gensmooth.core.errors import is_out_of_memory
-from gensmooth.core.garbage import collect_seldom
 
 FAILED, INTERRUPTED, PIPE_CLOSED = 3, 130, 141
 """Python's own status for a crash is 1, which here means that a claim is refuted."""
@@ -106,3 +107,16 @@ def _drop_what_cannot_be_written() -> None:
             stream.flush()
         except OSError:
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
+
+
+def collect_seldom() -> None:
+    """Imports and the compiler make millions of objects that last.
+
+    At Python's usual 700, looking through them for garbage takes a fifth of a short command. It
+    would look through them again as it exits.
+    """
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import sympy as sp
 
+from gensmooth.core.problem import Problem
 from gensmooth.core.smoothness import Ell
 from gensmooth.methods.driver import drive
 from gensmooth.methods.gd import gd
@@ -14,7 +15,6 @@ from gensmooth.methods.seeds import over_seeds
 from gensmooth.methods.tyurin import tyurin
 from gensmooth.problems import catalogue
 from gensmooth.problems.formula import Formula
-from gensmooth.problems.problem import Problem
 from gensmooth.verify.grid import Setting
 from gensmooth.verify.tuning import method_at
 

@@ -11,6 +11,7 @@ import sympy as sp
 
 from gensmooth.checking.diagnosis.formula import diagnose
 from gensmooth.checking.settings import OwnProblem
+from gensmooth.core.problem import Problem
 from gensmooth.core.smoothness import Ell
 from gensmooth.methods.adam import adam
 from gensmooth.methods.driver import drive
@@ -19,7 +20,6 @@ from gensmooth.methods.heavy_ball import heavy_ball
 from gensmooth.methods.normalised import normalised
 from gensmooth.problems import catalogue, walls
 from gensmooth.problems.formula import Formula
-from gensmooth.problems.problem import Problem
 from gensmooth.problems.variants import random_rotation, random_start, rotated
 from gensmooth.verify.attempts import Attempt, Goal, fate
 from gensmooth.verify.comparison import TUNED, Comparison, guaranteed

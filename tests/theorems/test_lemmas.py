@@ -7,12 +7,12 @@ import sympy as sp
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from gensmooth.core.checks import at_most
 from gensmooth.core.smoothness import Ell
 from gensmooth.problems import catalogue
 from gensmooth.problems.formula import Formula
 from gensmooth.study.analysis.lemma_search import attack
 from gensmooth.theorems.li.lemmas import LEMMAS, Probe
+from gensmooth.verify.checks import at_most
 from gensmooth.verify.finding import by_name
 from gensmooth.verify.runs import verify
 

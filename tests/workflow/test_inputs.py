@@ -7,7 +7,7 @@ import shutil
 
 import pytest
 
-from gensmooth.core.yaml_files import read_yaml
+from gensmooth.core.validation import read_yaml
 from gensmooth.study import project
 
 LONG_AGO = (10**9, 10**9)

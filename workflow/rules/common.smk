@@ -17,7 +17,7 @@ if (SOURCE / "gensmooth/__init__.py").is_file():
         del sys.modules[module]
     sys.path.insert(0, str(SOURCE))
 
-from gensmooth.core.garbage import collect_seldom
+from gensmooth.process import collect_seldom
 
 collect_seldom()  # Before the slow imports.
 
@@ -27,7 +27,7 @@ from gensmooth.checking.settings import DataProblem, file_stem
 from gensmooth.core.discovery import modules_in
 from gensmooth.core.errors import InputError
 from gensmooth.core.files import require_writable
-from gensmooth.core.yaml_files import read_yaml
+from gensmooth.core.validation import read_yaml
 from gensmooth.study import busy
 from gensmooth.study.contest_names import CONTESTS
 from gensmooth.study.settings import EXPERIMENTS, SIX_THEOREMS, WRITE_THEIR_TABLE, read_config

@@ -22,6 +22,7 @@ from gensmooth.checking.language import statement
 from gensmooth.checking.settings import OwnProblem
 from gensmooth.core.arrays import Array
 from gensmooth.core.errors import InputError
+from gensmooth.core.problem import Objective, Problem
 from gensmooth.core.smoothness import Ell
 from gensmooth.core.validation import Count, Number, Seed, Settings, validated
 from gensmooth.methods.driver import Stop, drive
@@ -31,7 +32,6 @@ from gensmooth.methods.schedule import reads, scheduled
 from gensmooth.methods.seeds import checkpoints
 from gensmooth.methods.state import reads_ell
 from gensmooth.problems.formula import Formula
-from gensmooth.problems.problem import Objective, Problem
 from gensmooth.problems.symbolic.stable import stable
 
 MOST_NUMBERS = 10**8

@@ -8,11 +8,11 @@ from gensmooth.attacking.confirm import Counterexample, first_failure, recheck
 from gensmooth.attacking.search import Found, Search
 from gensmooth.attacking.target import MARGIN, Target, is_undefined
 from gensmooth.attacking.trials import LAST
-from gensmooth.core.checks import judge
 from gensmooth.core.errors import InputError
+from gensmooth.core.problem import Problem
 from gensmooth.core.verdicts import Outcome, Verdict
 from gensmooth.methods.driver import Stop
-from gensmooth.problems.problem import Problem
+from gensmooth.verify.checks import judge
 from gensmooth.verify.conjectures import what_went_wrong
 from gensmooth.verify.runs import Run, verify
 

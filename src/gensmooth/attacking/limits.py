@@ -12,8 +12,8 @@ from gensmooth.attacking import closed_forms
 from gensmooth.attacking.pieces import Members, piecewise
 from gensmooth.attacking.segments import LARGEST, segments_of
 from gensmooth.core.arrays import Array
+from gensmooth.core.problem import Problem
 from gensmooth.core.smoothness import Ell
-from gensmooth.problems.problem import Problem
 
 
 @dataclass(frozen=True)

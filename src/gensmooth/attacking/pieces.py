@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 
 from gensmooth.attacking import closed_forms
-from gensmooth.core.arrays import Array
-from gensmooth.core.checks import ROUNDING
+from gensmooth.core.arrays import ROUNDING, Array
 from gensmooth.core.jit import INLINED, compiled, inlined
+from gensmooth.core.problem import Problem
 from gensmooth.core.smoothness import Ell
 from gensmooth.methods.compiling import compiled_rule
-from gensmooth.problems.problem import Problem
 
 PIECE = np.dtype([(name, float) for name in ("d", "sign", "mu", "p", "g", "f", "Phi")])
 value_and_slope, along, steepest, level = (

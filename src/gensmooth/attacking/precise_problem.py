@@ -10,9 +10,9 @@ from gensmooth.attacking import closed_forms, pieces
 from gensmooth.attacking.precise import Precise
 from gensmooth.attacking.segments import accumulate
 from gensmooth.core.arrays import Array
+from gensmooth.core.problem import Problem
 from gensmooth.core.progress import Progress
 from gensmooth.core.smoothness import Ell
-from gensmooth.problems.problem import Problem
 
 
 def precise_problem(problem: Problem, precise: Precise) -> Problem:

@@ -16,8 +16,8 @@ from gensmooth.checking.typed_rule import as_theorem
 from gensmooth.core.arrays import Array
 from gensmooth.core.discovery import modules_in
 from gensmooth.core.errors import InputError
+from gensmooth.core.problem import Problem
 from gensmooth.core.validation import Count, Number, Seed, Settings
-from gensmooth.problems.problem import Problem
 from gensmooth.verify.finding import by_name, from_files
 from gensmooth.verify.statement import Constants, Statement
 

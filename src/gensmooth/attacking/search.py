@@ -14,8 +14,8 @@ from gensmooth.attacking.target import TINY, Target
 from gensmooth.attacking.trials import LAST, Trials
 from gensmooth.core.arrays import Array
 from gensmooth.core.errors import InputError
+from gensmooth.core.problem import Problem
 from gensmooth.core.progress import Progress
-from gensmooth.problems.problem import Problem
 
 FULL = Budget(sample=128, population=32, generations=300, patience=15, rounds=8, work=5e7)
 _STEPS_AT_ONCE = 2**17

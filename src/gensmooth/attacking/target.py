@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from gensmooth.core.arrays import Array
-from gensmooth.core.checks import ROUNDING, Sides, keeping_sides
+from gensmooth.core.arrays import ROUNDING, Array
+from gensmooth.core.problem import Problem
 from gensmooth.methods.driver import Block
-from gensmooth.problems.problem import Problem
+from gensmooth.verify.checks import Sides, keeping_sides
 from gensmooth.verify.statement import Constants, Statement
 
 MARGIN = 1e-9

@@ -12,16 +12,15 @@ import pandas as pd
 
 from gensmooth.checking.settings import Claims
 from gensmooth.core.arrays import Array
-from gensmooth.core.checks import Check, at_most
+from gensmooth.core.problem import Box, Problem, contains
 from gensmooth.core.verdicts import Outcome, Verdict
 from gensmooth.methods.calls import Calls, calls_made
 from gensmooth.methods.driver import Block, Stop, as_meant, drive
 from gensmooth.methods.noise import seed_keys
 from gensmooth.methods.rule import Method
 from gensmooth.methods.seeds import checkpoints, log_spaced, over_seeds
-from gensmooth.problems.problem import Problem
-from gensmooth.problems.region import Box, contains
 from gensmooth.verify import conjectures
+from gensmooth.verify.checks import Check, at_most
 from gensmooth.verify.runs import Run, verify
 from gensmooth.verify.statement import Constants, Statement
 from gensmooth.verify.trajectory import Trajectory

@@ -6,8 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from gensmooth.checking.diagnosis.findings import Diagnosis, Fact
-from gensmooth.problems.problem import Problem
-from gensmooth.problems.region import EVERYWHERE, Box, contains
+from gensmooth.core.problem import EVERYWHERE, Box, Problem, contains
 
 
 def _needed(found: Diagnosis, hypotheses: Collection[str]) -> dict[str, Fact]:

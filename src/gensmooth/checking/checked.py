@@ -25,12 +25,11 @@ from gensmooth.checking.language.rule import read_rule
 from gensmooth.checking.recommendation import recommendation
 from gensmooth.checking.settings import AnyProblem, Claims, DataProblem
 from gensmooth.checking.typed_rule import as_theorem
-from gensmooth.core.checks import tallies
 from gensmooth.core.errors import InputError
+from gensmooth.core.problem import Problem, Sampled
 from gensmooth.core.records import Record
 from gensmooth.core.verdicts import Outcome, Verdict
-from gensmooth.problems.problem import Problem
-from gensmooth.problems.region import Sampled
+from gensmooth.verify.checks import tallies
 from gensmooth.verify.finding import built_in
 from gensmooth.verify.hypotheses import NAMES
 from gensmooth.verify.statement import ORIGINAL, Statement

@@ -1,4 +1,4 @@
-"""The array type of the numerical code, and matrices that LAPACK can take."""
+"""Arrays of floats: their type, the allowance for rounding, and matrices that LAPACK can take."""
 
 from typing import Any, TypeAlias
 
@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
+ROUNDING = 256 * float(np.finfo(float).eps)
+"""lhs ≤ rhs passes if lhs − rhs ≤ ROUNDING · (|lhs| + |rhs| + the size of what cancels in them)."""
 
 
 def moderated(matrices: Array) -> tuple[Array, Array]:

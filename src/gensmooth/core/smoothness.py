@@ -7,8 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from gensmooth.core.arrays import Array
-from gensmooth.core.checks import at_most
+from gensmooth.core.arrays import ROUNDING, Array
 from gensmooth.core.errors import InputError
 
 Norm = TypeVar("Norm", float, Array)
@@ -47,7 +46,7 @@ class Ell:
         if self.function is not None:
             with np.errstate(all="ignore"):
                 values = np.minimum(self(_PROBES), 1e300)
-            if not np.isnan(values).any() and at_most("", values[:-1], values[1:]).failures:
+            if not np.isnan(values).any() and not _lies_under(values[:-1], values[1:]):
                 raise InputError("ℓ must be non-decreasing, and this one decreases")
             if values[0] == 0:
                 raise InputError("ℓ(0) must be positive, and is 0: add a constant, as in 0.001 + u")
@@ -55,10 +54,7 @@ class Ell:
                 raise InputError(
                     f"ℓ must be positive, and is not at u = {_PROBES[np.argmin(values > 0)]:.3g}"
                 )
-            if (
-                self.rho < math.inf
-                and at_most("", values, np.minimum(self.envelope(_PROBES), 1e300)).failures
-            ):
+            if self.rho < math.inf and not _lies_under(values, self.envelope(_PROBES)):
                 raise InputError("ℓ must stay under its envelope L0 + Lrho·u^rho")
 
     def __call__(self, u: Norm) -> Norm:
@@ -129,3 +125,7 @@ class Ell:
             right = large + math.log1p(math.exp(small - large))
             before, v = v, v - (2 * v - right) / (2 - self.rho * math.exp(growing - right))
         return math.exp(before) if before < _LOG_OF_LARGEST_FLOAT else math.inf
+
+
+def _lies_under(lower: Array, upper: Array) -> bool:
+    return bool(np.all(lower - upper <= ROUNDING * (abs(lower) + abs(upper))))

@@ -1,4 +1,7 @@
-"""Values as people type them, and messages that name the key at fault."""
+"""Settings as people type them, in flags or in YAML, and messages that name the key at fault.
+
+Files are read as YAML 1.2: 010 is ten, 1:30 is text, and no key comes twice.
+"""
 
 import difflib
 import re
@@ -11,6 +14,10 @@ from typing import Annotated, Any, TypeVar, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from pydantic_core import ErrorDetails
+from ruamel.yaml import YAML
+from ruamel.yaml.constructor import SafeConstructor
+from ruamel.yaml.error import YAMLError
+from ruamel.yaml.nodes import MappingNode, ScalarNode
 
 from gensmooth.core.errors import InputError
 
@@ -102,3 +109,44 @@ def _keys_at(annotation: Any, path: Sequence[str | int]) -> list[str]:
     if not names:
         return list(annotation.model_fields)
     return _keys_at(annotation.model_fields[names[0]].annotation, names[1:])
+
+
+# Under these keys 1.10 is the text "1.10", and not the number 1.1.
+_TEXT_KEYS = {"name", "formula", "ell", "domain", "step", "momentum", "bound", "outdir"}
+_TAG = "tag:yaml.org,2002:"
+
+
+class _Constructor(SafeConstructor):
+    def flatten_mapping(self, node: MappingNode) -> None:
+        """Called on each mapping as it was written, before any `<<` is merged into it."""
+        lines: dict[str, int] = {}
+        for key, value in node.value[len(node.merge or []) :]:
+            if not isinstance(key, ScalarNode):
+                raise ValueError(f"the key on line {key.start_mark.line + 1} is not a name")
+            line = key.start_mark.line + 1
+            if key.value in lines:
+                first = lines[key.value]
+                where = f"line {line}" if first == line else f"line {first} and line {line}"
+                raise ValueError(f"the key {key.value} is given twice, on {where}")
+            lines[key.value] = line
+            if (
+                key.value in _TEXT_KEYS
+                and isinstance(value, ScalarNode)
+                and value.tag != _TAG + "null"
+            ):
+                value.tag = _TAG + "str"
+        super().flatten_mapping(node)
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    yaml = YAML(typ="safe", pure=True)
+    yaml.Constructor = _Constructor
+    try:
+        content = yaml.load(path.read_bytes())
+    except YAMLError as error:
+        raise InputError(f"{path} is not valid YAML: {error}") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: {error}") from None
+    if not isinstance(content, dict):
+        raise InputError(f"{path} should hold keys and values, one `key: value` to a line")
+    return content

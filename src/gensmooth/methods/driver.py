@@ -13,11 +13,11 @@ from numba.extending import overload, register_jitable
 
 from gensmooth.core.arrays import Array
 from gensmooth.core.jit import INLINED, compiled, entry_point
+from gensmooth.core.problem import Problem
 from gensmooth.core.user_code import located
 from gensmooth.methods.agreement import BothForms, needs_comparing
 from gensmooth.methods.rule import Method, coordinates, squared_norm
 from gensmooth.methods.state import Layout, Oracle, named, prepare
-from gensmooth.problems.problem import Problem
 
 # Each array of a block stays under 128 KiB, above which the allocator asks the kernel every time.
 LONGEST_BLOCK = 16_000

@@ -8,12 +8,12 @@ import numpy as np
 
 from gensmooth.core.arrays import Array
 from gensmooth.core.jit import compiled, entry_point
+from gensmooth.core.problem import Problem
 from gensmooth.core.progress import Progress
 from gensmooth.methods.driver import as_meant, errors_of, is_valid
 from gensmooth.methods.noise import Noise, draw_vectors, heavy_tailed
 from gensmooth.methods.rule import Method, coordinates, squared_norm
 from gensmooth.methods.state import Layout, Oracle, named, prepare
-from gensmooth.problems.problem import Problem
 
 # Short enough for progress lines and Ctrl-C.
 _DRAWS_PER_CALL = 2**24

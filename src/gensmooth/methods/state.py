@@ -18,11 +18,11 @@ from gensmooth.core.arrays import Array
 from gensmooth.core.errors import InputError
 from gensmooth.core.fingerprint import is_ours
 from gensmooth.core.jit import ALLOCATES, INLINED
+from gensmooth.core.problem import Problem
 from gensmooth.core.user_code import located
 from gensmooth.methods.assignments import as_python
 from gensmooth.methods.compiling import compiled_ell, compiled_rule, mentions
 from gensmooth.methods.rule import MEASURED, Method, State
-from gensmooth.problems.problem import Problem
 
 Layout = np.dtype[np.void]
 Names = tuple[str, ...]

@@ -13,9 +13,9 @@ import numpy as np
 import sympy as sp
 
 from gensmooth.core.errors import InputError
+from gensmooth.core.problem import Problem
 from gensmooth.core.smoothness import Ell
 from gensmooth.problems.formula import Formula
-from gensmooth.problems.problem import Problem
 
 x, y, parameter = sp.symbols("x y parameter", real=True)
 RUNGS = 12

@@ -10,9 +10,9 @@ import numpy as np
 import sympy as sp
 
 from gensmooth.core.arrays import Array
+from gensmooth.core.problem import extreme_eigenvalues
 from gensmooth.problems.interpreter import Interpreted
 from gensmooth.problems.kernels import Kernels, as_ladder
-from gensmooth.problems.problem import extreme_eigenvalues
 from gensmooth.problems.symbolic.derivatives import Derivatives
 from gensmooth.problems.symbolic.evaluation import numpy_function
 from gensmooth.problems.symbolic.graph import parts

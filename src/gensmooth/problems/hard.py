@@ -19,9 +19,9 @@ import scipy
 import sympy as sp
 
 from gensmooth.core.jit import compiled
+from gensmooth.core.problem import Problem
 from gensmooth.core.smoothness import Ell
 from gensmooth.problems.formula import Formula
-from gensmooth.problems.problem import Problem
 
 Regime = Literal["slow", "stuck", "diverges"]
 

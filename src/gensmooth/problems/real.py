@@ -17,10 +17,9 @@ from numpy.linalg import eigvalsh, norm
 
 from gensmooth.core.arrays import Array
 from gensmooth.core.jit import allocating
+from gensmooth.core.problem import Examined, Problem
 from gensmooth.core.smoothness import Ell
 from gensmooth.problems.data.regression import regression
-from gensmooth.problems.examined import Examined
-from gensmooth.problems.problem import Problem
 
 
 @cache

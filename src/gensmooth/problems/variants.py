@@ -9,7 +9,7 @@ import numpy as np
 from gensmooth.core.addresses import by_address
 from gensmooth.core.arrays import Array
 from gensmooth.core.jit import allocating
-from gensmooth.problems.problem import Objective, Problem
+from gensmooth.core.problem import Objective, Problem
 
 GAP_WITHIN = 4
 """The gap at a random start is within this factor of that at the given one."""

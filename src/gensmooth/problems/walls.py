@@ -5,9 +5,9 @@ from functools import cache
 import numpy as np
 import sympy as sp
 
+from gensmooth.core.problem import Problem
 from gensmooth.core.smoothness import Ell
 from gensmooth.problems.formula import Formula
-from gensmooth.problems.problem import Problem
 
 x, rho = sp.symbols("x rho", real=True)
 

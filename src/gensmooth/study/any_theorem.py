@@ -12,13 +12,13 @@ import pandas as pd
 
 from gensmooth.checking import checked
 from gensmooth.checking.settings import AnyProblem
-from gensmooth.core.checks import judge, merge
+from gensmooth.core.problem import Problem
 from gensmooth.core.records import Record
 from gensmooth.core.verdicts import Outcome, Verdict, expect, labelled
 from gensmooth.problems.catalogue import instance
-from gensmooth.problems.problem import Problem
 from gensmooth.study.accuracies import AccuracyRange
 from gensmooth.verify import conjectures
+from gensmooth.verify.checks import judge, merge
 from gensmooth.verify.controls import trials
 from gensmooth.verify.rates import Rate, complexity_table, exponent
 from gensmooth.verify.runs import Run, verify

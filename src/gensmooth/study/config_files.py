@@ -10,7 +10,7 @@ from snakemake.utils import update_config
 from snakemake_interface_common.exceptions import WorkflowError
 
 from gensmooth.core.errors import InputError
-from gensmooth.core.yaml_files import read_yaml
+from gensmooth.core.validation import read_yaml
 from gensmooth.render.look import Look
 from gensmooth.study.settings import Config, read_config
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gensmooth.core.problem import Problem
 from gensmooth.problems import catalogue, real
 from gensmooth.problems.hard import Adversary
-from gensmooth.problems.problem import Problem
 
 # A step on data costs about this many times more, so its budgets are this many times less.
 COSTS = {"poisson": 100, "l4": 20, "precision": 20}

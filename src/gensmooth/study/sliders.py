@@ -10,6 +10,7 @@ import pandas as pd
 import sympy as sp
 
 from gensmooth.core.arrays import Array
+from gensmooth.core.problem import Problem
 from gensmooth.core.records import Record
 from gensmooth.core.smoothness import Ell
 from gensmooth.core.validation import Settings
@@ -19,7 +20,6 @@ from gensmooth.methods.gd import gd
 from gensmooth.problems import catalogue
 from gensmooth.problems.formula import Formula
 from gensmooth.problems.hard import Adversary
-from gensmooth.problems.problem import Problem
 from gensmooth.render.rounding import for_drawing
 from gensmooth.study.shards.lower_bound_shards import OUTCOMES, step_sizes
 from gensmooth.theorems.li import convex_gd, lower_bound, nonconvex_gd

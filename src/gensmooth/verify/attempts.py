@@ -7,11 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gensmooth.core.problem import Box, Problem
 from gensmooth.methods.calls import Calls, calls_made
 from gensmooth.methods.driver import Block, Stop, drive
 from gensmooth.methods.rule import Method
-from gensmooth.problems.problem import Problem
-from gensmooth.problems.region import Box
 
 SHORTEST_STAY = 100
 """A hit at step t counts if the accuracy stays met for t more steps, and for at least these."""

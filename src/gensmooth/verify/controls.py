@@ -7,8 +7,8 @@ evaluated all the same, so that the conclusion's check is seen to fire too.
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from gensmooth.core.checks import Check, judge
 from gensmooth.problems.catalogue import instance
+from gensmooth.verify.checks import Check, judge
 from gensmooth.verify.runs import verify
 from gensmooth.verify.statement import Statement
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gensmooth.problems.problem import Problem
+from gensmooth.core.problem import Problem
 
 TRIALS, COARSE, ROUND = 56, 36, 4
 # Not a round number: the starts often are, and a step of that length would land on x*.

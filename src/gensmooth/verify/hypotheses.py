@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from gensmooth.core.arrays import Array
-from gensmooth.core.checks import Check, at_most, require
-from gensmooth.problems.problem import Problem
+from gensmooth.core.problem import Problem
+from gensmooth.verify.checks import Check, at_most, require
 
 NAMES = ["convex", "minimiser", "strongly_convex", "sub_quadratic", "at_most_linear"]
 SAMPLES = 1024

@@ -7,9 +7,9 @@ import numpy as np
 import scipy
 
 from gensmooth.core.arrays import Array
+from gensmooth.core.problem import Problem
 from gensmooth.methods.calls import Calls
 from gensmooth.methods.driver import Block
-from gensmooth.problems.problem import Problem
 from gensmooth.verify.attempts import Attempt, Goal
 
 MOST_STEPS = 20_000

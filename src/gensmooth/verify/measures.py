@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from gensmooth.core.arrays import Array
+from gensmooth.core.problem import Problem
 from gensmooth.methods.driver import Block
-from gensmooth.problems.problem import Problem
 
 
 def gap_scale(problem: Problem, block: Block) -> Array:

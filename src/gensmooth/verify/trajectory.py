@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gensmooth.core.arrays import Array
-from gensmooth.core.checks import ROUNDING
+from gensmooth.core.arrays import ROUNDING, Array
+from gensmooth.core.problem import Problem
 from gensmooth.core.progress import Progress
 from gensmooth.methods.driver import Block, Stop, drive
 from gensmooth.methods.rule import Method
-from gensmooth.problems.problem import Problem
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gensmooth.core.problem import Problem
 from gensmooth.methods.adam import adam
 from gensmooth.methods.clipped import clipped
 from gensmooth.methods.driver import Stop
@@ -19,7 +20,6 @@ from gensmooth.methods.heavy_ball import heavy_ball
 from gensmooth.methods.nag import nag
 from gensmooth.methods.normalised import normalised
 from gensmooth.methods.rule import Method
-from gensmooth.problems.problem import Problem
 from gensmooth.verify.attempts import Attempt, Goal
 from gensmooth.verify.grid import Grid, Setting
 

@@ -25,11 +25,10 @@ from gensmooth.checking.diagnosis.samples import Survey
 from gensmooth.checking.diagnosis.search import Search, affordable
 from gensmooth.checking.settings import Claims
 from gensmooth.core.arrays import Array
+from gensmooth.core.problem import Problem, Sampled
 from gensmooth.core.smoothness import Ell
 from gensmooth.problems.callables import Callables
 from gensmooth.problems.differences import length
-from gensmooth.problems.problem import Problem
-from gensmooth.problems.region import Sampled
 
 STEPS, DESCENT = (100_000, 100), (5000, 200)
 

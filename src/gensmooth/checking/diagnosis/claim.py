@@ -16,8 +16,8 @@ from gensmooth.checking.diagnosis.kinks import gradient_is_continuous
 from gensmooth.checking.diagnosis.landscape import Cloud, Landscape, scaled, simplest
 from gensmooth.checking.language.statement import u
 from gensmooth.core.arrays import Array
+from gensmooth.core.problem import Box, contains
 from gensmooth.core.smoothness import Ell
-from gensmooth.problems.region import Box, contains
 from gensmooth.problems.symbolic.evaluation import numpy_function
 from gensmooth.problems.symbolic.stable import stable
 

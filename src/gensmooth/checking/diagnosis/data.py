@@ -12,12 +12,10 @@ from gensmooth.checking.diagnosis.everywhere.words import named, say
 from gensmooth.checking.diagnosis.findings import Diagnosis, Fact, Facts, Global, Smoothness
 from gensmooth.checking.language.printing import as_printed
 from gensmooth.checking.settings import DataProblem
-from gensmooth.core.arrays import Array
-from gensmooth.core.checks import ROUNDING
+from gensmooth.core.arrays import ROUNDING, Array
+from gensmooth.core.problem import EVERYWHERE, Problem
 from gensmooth.problems.data.objective import Rows
 from gensmooth.problems.data.regression import Regression, regression
-from gensmooth.problems.problem import Problem
-from gensmooth.problems.region import EVERYWHERE
 from gensmooth.render.table import Math
 
 # Of one run, in cells of the table that are visited. A row's loss counts as so many cells.

@@ -15,8 +15,8 @@ from gensmooth.checking.diagnosis.findings import Smoothness, round_up
 from gensmooth.checking.diagnosis.kinks import gradient_is_continuous
 from gensmooth.checking.diagnosis.landscape import Cloud, Landscape
 from gensmooth.core.arrays import Array
+from gensmooth.core.problem import Box
 from gensmooth.core.smoothness import Ell
-from gensmooth.problems.region import Box
 
 # The least L₀ at first, as a share of L. A smaller one gains a constant step little, and is hard to
 # certify.

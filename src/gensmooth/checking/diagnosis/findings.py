@@ -11,9 +11,8 @@ import pandas as pd
 
 from gensmooth.checking.settings import Claims
 from gensmooth.core.arrays import Array
+from gensmooth.core.problem import EVERYWHERE, Box, Problem, Region, Sampled
 from gensmooth.core.smoothness import Ell
-from gensmooth.problems.problem import Problem
-from gensmooth.problems.region import EVERYWHERE, Box, Region, Sampled
 from gensmooth.render.table import Math
 
 Status = Literal["certified", "sampled", "supplied", "refuted", "undecided"]

@@ -14,12 +14,10 @@ from gensmooth.checking.diagnosis.landscape import Landscape
 from gensmooth.checking.diagnosis.smoothness import Examination
 from gensmooth.checking.language import statement
 from gensmooth.checking.settings import OwnProblem
-from gensmooth.core.arrays import Array
-from gensmooth.core.checks import ROUNDING
+from gensmooth.core.arrays import ROUNDING, Array
 from gensmooth.core.errors import InputError
+from gensmooth.core.problem import EVERYWHERE, Box, Problem, contains
 from gensmooth.problems.differences import EPS
-from gensmooth.problems.problem import Problem
-from gensmooth.problems.region import EVERYWHERE, Box, contains
 from gensmooth.problems.symbolic.derivatives import TooLargeError
 
 # Of one run, in arithmetic operations.

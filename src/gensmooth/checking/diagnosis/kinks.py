@@ -19,8 +19,8 @@ from gensmooth.checking.certify.intervals import Interval, absolute, add, negati
 from gensmooth.checking.certify.tape import Tape
 from gensmooth.checking.diagnosis.landscape import SCALES, Landscape, scaled, shortened
 from gensmooth.core.arrays import Array
+from gensmooth.core.problem import contains
 from gensmooth.problems.formula import Formula
-from gensmooth.problems.region import contains
 from gensmooth.problems.symbolic.functions import Extreme
 from gensmooth.problems.symbolic.graph import at_point, parts
 

@@ -12,9 +12,9 @@ from gensmooth.checking.certify.intervals import Interval, exactly
 from gensmooth.checking.certify.piece import Piece
 from gensmooth.checking.language.statement import Function
 from gensmooth.core.arrays import Array, moderated
+from gensmooth.core.problem import contains
 from gensmooth.problems.differences import bending_length
 from gensmooth.problems.formula import Formula
-from gensmooth.problems.region import contains
 from gensmooth.problems.symbolic.stable import stable
 
 SCALES = (1, 4, 16, 64)

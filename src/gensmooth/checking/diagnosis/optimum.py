@@ -13,7 +13,7 @@ from gensmooth.checking.diagnosis.landscape import Landscape, shortened
 from gensmooth.checking.diagnosis.minimum import Lowest
 from gensmooth.checking.language.printing import as_printed
 from gensmooth.core.arrays import Array
-from gensmooth.problems.region import EVERYWHERE, Box
+from gensmooth.core.problem import EVERYWHERE, Box
 from gensmooth.problems.symbolic.graph import at_point
 
 

@@ -12,7 +12,7 @@ from gensmooth.checking.diagnosis.findings import Fact, apart, not_convex, round
 from gensmooth.checking.diagnosis.landscape import SCALES, Cloud, Landscape, simplest
 from gensmooth.checking.settings import Claims
 from gensmooth.core.arrays import Array
-from gensmooth.problems.region import Box
+from gensmooth.core.problem import Box
 
 
 class LeastCurvature(NamedTuple):

@@ -13,8 +13,8 @@ from gensmooth.checking.diagnosis.findings import Fact, Global, Smoothness, Stat
 from gensmooth.checking.diagnosis.landscape import Cloud, Landscape
 from gensmooth.checking.language import statement
 from gensmooth.core.arrays import Array
+from gensmooth.core.problem import Box
 from gensmooth.core.smoothness import Ell
-from gensmooth.problems.region import Box
 
 # How many times shorter a step may be for the sake of an ℓ that holds everywhere.
 _PRICE_IN_OUR_BOX, _PRICE_IN_A_GIVEN_BOX = 1000, 1.1

@@ -5,12 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from gensmooth.core.arrays import Array
+from gensmooth.core.problem import Examined, Problem
 from gensmooth.problems.data.geometry import Geometry
 from gensmooth.problems.data.losses import Loss
 from gensmooth.problems.data.objective import in_chunks
 from gensmooth.problems.differences import EPS
-from gensmooth.problems.examined import Examined
-from gensmooth.problems.problem import Problem
 
 MOST_STEPS = 300
 _FLAT = 1e-13

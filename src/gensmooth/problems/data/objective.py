@@ -12,8 +12,8 @@ import numpy as np
 
 from gensmooth.core.arrays import Array
 from gensmooth.core.jit import allocating, inlined
+from gensmooth.core.problem import Examined
 from gensmooth.problems.data.losses import Loss
-from gensmooth.problems.examined import Examined
 
 LANES = 128
 _ROWS_AT_ONCE = 8192

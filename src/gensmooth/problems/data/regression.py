@@ -9,6 +9,7 @@ import pandas as pd
 
 from gensmooth.core.arrays import Array
 from gensmooth.core.errors import InputError
+from gensmooth.core.problem import Problem
 from gensmooth.core.smoothness import Ell
 from gensmooth.problems.data.bounds import proved_ell, proved_mu
 from gensmooth.problems.data.columns import (
@@ -24,7 +25,6 @@ from gensmooth.problems.data.labels import UNNAMED, refuse_totals
 from gensmooth.problems.data.losses import Loss, loss_named
 from gensmooth.problems.data.newton import Fit, fit
 from gensmooth.problems.data.objective import objective_of
-from gensmooth.problems.problem import Problem
 
 _LARGEST_VALUE = 1e150
 

@@ -11,7 +11,7 @@ from gensmooth.attacking.search import Search
 from gensmooth.attacking.target import Target
 from gensmooth.attacking.trials import LAST
 from gensmooth.core.arrays import Array
-from gensmooth.problems.problem import Problem
+from gensmooth.core.problem import Problem
 from gensmooth.verify.statement import Constants
 
 TIGHTENED_TO = 0.9

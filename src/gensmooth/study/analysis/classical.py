@@ -13,8 +13,8 @@ from scipy.optimize import minimize_scalar
 
 from gensmooth.attacking.limits import FunctionClass
 from gensmooth.attacking.target import Target
+from gensmooth.core.problem import Problem
 from gensmooth.problems.formula import Formula
-from gensmooth.problems.problem import Problem
 from gensmooth.verify.runs import verify
 
 _KNEES = np.linspace(-6, 0, 13)

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import differential_evolution
 
-from gensmooth.core.arrays import Array
-from gensmooth.core.checks import ROUNDING, Check, at_most, judge
+from gensmooth.core.arrays import ROUNDING, Array
+from gensmooth.core.problem import Problem
 from gensmooth.core.verdicts import Outcome, Verdict
-from gensmooth.problems.problem import Problem
 from gensmooth.theorems.li.lemmas import Lemma, Probe
+from gensmooth.verify.checks import Check, at_most, judge
 from gensmooth.verify.hypotheses import Hypotheses
 
 VALUES_OF_A = np.array([0.01, 0.1, 1.0, 10.0, 100.0])

@@ -16,7 +16,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gensmooth.core.checks import judge
 from gensmooth.core.records import Record
 from gensmooth.core.verdicts import expect
 from gensmooth.methods.driver import Block
@@ -30,6 +29,7 @@ from gensmooth.study.settings import Constants
 from gensmooth.theorems.li import convex_gd, nag, nonconvex_gd, strongly_convex_gd
 from gensmooth.theorems.li.sgd import Guarantee
 from gensmooth.verify.attempts import Goal
+from gensmooth.verify.checks import judge
 from gensmooth.verify.grid import Grid, Setting
 from gensmooth.verify.rates import slope
 from gensmooth.verify.runs import Run, verify

@@ -4,15 +4,15 @@ from typing import Any
 
 import pandas as pd
 
-from gensmooth.core.checks import tallies
+from gensmooth.core.problem import Problem
 from gensmooth.core.records import Record
 from gensmooth.core.verdicts import combine, expect
 from gensmooth.methods.driver import Stop
 from gensmooth.methods.gd import gd
 from gensmooth.problems.catalogue import instance, ramp
-from gensmooth.problems.problem import Problem
 from gensmooth.study.settings import ConvexGd
 from gensmooth.theorems.li import convex_gd
+from gensmooth.verify.checks import tallies
 from gensmooth.verify.rates import Rate, complexity_table, exponent
 from gensmooth.verify.runs import Run, verify, worst_ratio
 from gensmooth.verify.statement import Statement

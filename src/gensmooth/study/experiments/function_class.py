@@ -17,13 +17,13 @@ from gensmooth.checking.diagnosis.everywhere.proof import Proof
 from gensmooth.checking.diagnosis.findings import Global
 from gensmooth.checking.diagnosis.landscape import Landscape
 from gensmooth.checking.language.statement import Function
-from gensmooth.core.checks import Check, at_most, judge
 from gensmooth.core.records import Record
 from gensmooth.core.smoothness import Ell
 from gensmooth.core.verdicts import expect
 from gensmooth.problems.examples import EXAMPLES, Example, x
 from gensmooth.problems.formula import Formula
 from gensmooth.study.settings import FunctionClass
+from gensmooth.verify.checks import Check, at_most, judge
 from gensmooth.verify.rates import slope
 
 RHO_WITHIN = 0.02

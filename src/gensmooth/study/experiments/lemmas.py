@@ -2,7 +2,6 @@
 
 import pandas as pd
 
-from gensmooth.core.checks import merge, tallies
 from gensmooth.core.progress import Progress
 from gensmooth.core.records import Record
 from gensmooth.core.verdicts import combine
@@ -10,6 +9,7 @@ from gensmooth.problems.catalogue import everything
 from gensmooth.study.analysis.lemma_search import attack
 from gensmooth.study.settings import Lemmas
 from gensmooth.theorems.li.lemmas import LEMMAS
+from gensmooth.verify.checks import merge, tallies
 
 
 def run(settings: Lemmas) -> Record:

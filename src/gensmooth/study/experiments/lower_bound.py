@@ -11,7 +11,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from gensmooth.core.checks import Check, judge, tallies
 from gensmooth.core.records import Record
 from gensmooth.core.verdicts import Outcome, Verdict, expect
 from gensmooth.methods.driver import drive
@@ -21,6 +20,7 @@ from gensmooth.study.settings import LowerBound
 from gensmooth.study.shards.files import join_shards
 from gensmooth.study.shards.lower_bound_shards import OUTCOMES
 from gensmooth.theorems.li import lower_bound as theorem
+from gensmooth.verify.checks import Check, judge, tallies
 from gensmooth.verify.rates import Rate, slope
 from gensmooth.verify.statement import Statement
 

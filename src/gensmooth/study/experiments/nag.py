@@ -9,7 +9,6 @@ from itertools import pairwise
 
 import pandas as pd
 
-from gensmooth.core.checks import judge
 from gensmooth.core.records import Record
 from gensmooth.core.verdicts import expect
 from gensmooth.methods.gd import gd
@@ -18,6 +17,7 @@ from gensmooth.methods.rule import Method
 from gensmooth.problems.catalogue import instance, rescaled_cubic_ladder
 from gensmooth.study.settings import Nag
 from gensmooth.theorems.li import convex_gd, nag
+from gensmooth.verify.checks import judge
 from gensmooth.verify.rates import Hits, Rate, complexity_table, exponent
 from gensmooth.verify.runs import Run, verify, worst_ratio
 from gensmooth.verify.statement import Statement

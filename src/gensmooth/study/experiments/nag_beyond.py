@@ -19,16 +19,16 @@ from gensmooth.attacking.limits import FunctionClass
 from gensmooth.attacking.shapes import slope_and_wall
 from gensmooth.attacking.target import Target
 from gensmooth.attacking.trials import Trials
-from gensmooth.core.checks import judge, require
+from gensmooth.core.problem import Problem
 from gensmooth.core.progress import Progress
 from gensmooth.core.records import Record
 from gensmooth.core.smoothness import Ell
 from gensmooth.core.verdicts import expect
 from gensmooth.methods.driver import Stop, drive
-from gensmooth.problems.problem import Problem
 from gensmooth.study.settings import NagBeyond
 from gensmooth.theorems.li import convex_gd, nag
 from gensmooth.verify.attempts import fate
+from gensmooth.verify.checks import judge, require
 from gensmooth.verify.runs import verify
 from gensmooth.verify.statement import Statement
 from gensmooth.verify.trajectory import Trajectory

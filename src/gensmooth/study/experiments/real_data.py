@@ -11,18 +11,18 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import minimize
 
-from gensmooth.core.checks import Check, at_most, judge
+from gensmooth.core.problem import Problem
 from gensmooth.core.records import Record
 from gensmooth.core.verdicts import Verdict, expect
 from gensmooth.methods.gd import gd
 from gensmooth.methods.nag import nag as algorithm_1
 from gensmooth.methods.rule import Method
 from gensmooth.problems import real
-from gensmooth.problems.problem import Problem
 from gensmooth.study.contests import COSTS
 from gensmooth.study.original import THEOREMS
 from gensmooth.study.settings import RealData
 from gensmooth.theorems.li import nag, sgd
+from gensmooth.verify.checks import Check, at_most, judge
 from gensmooth.verify.hypotheses import usual_samples
 from gensmooth.verify.runs import verify
 from gensmooth.verify.trajectory import Trajectory

@@ -13,7 +13,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from gensmooth.core.checks import tallies
 from gensmooth.core.records import Record
 from gensmooth.core.verdicts import Outcome, expect
 from gensmooth.methods.noise import draws, heavy_tailed, seed_keys
@@ -31,6 +30,7 @@ from gensmooth.study.settings import Sgd
 from gensmooth.study.shards import sgd_shards
 from gensmooth.study.shards.files import Shard, join_shards
 from gensmooth.theorems.li import sgd as theorem
+from gensmooth.verify.checks import tallies
 from gensmooth.verify.rates import Rate, complexity_table, exponent
 from gensmooth.verify.statement import Statement
 

@@ -12,7 +12,6 @@ from gensmooth.attacking.request import target_of
 from gensmooth.attacking.search import Search
 from gensmooth.attacking.trials import LAST
 from gensmooth.core.arrays import Array
-from gensmooth.core.checks import judge
 from gensmooth.core.smoothness import Ell
 from gensmooth.methods.calls import calls_made
 from gensmooth.methods.driver import Stop
@@ -27,6 +26,7 @@ from gensmooth.study.analysis.attacks import (
 from gensmooth.study.shards.files import as_text
 from gensmooth.theorems.li import convex_gd, lower_bound, nonconvex_gd
 from gensmooth.theorems.tyurin import tyurin_nonconvex
+from gensmooth.verify.checks import judge
 from gensmooth.verify.finding import built_in
 from gensmooth.verify.runs import Run, verify
 from gensmooth.verify.statement import ORIGINAL, Statement

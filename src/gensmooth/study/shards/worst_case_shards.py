@@ -13,9 +13,9 @@ from gensmooth.attacking.search import Search
 from gensmooth.attacking.steps import least_breaking_step
 from gensmooth.attacking.trials import LAST
 from gensmooth.core.arrays import Array
+from gensmooth.core.problem import Problem
 from gensmooth.core.records import strict_json
 from gensmooth.core.smoothness import Ell
-from gensmooth.problems.problem import Problem
 from gensmooth.study.analysis.attacks import (
     budget_of,
     control,

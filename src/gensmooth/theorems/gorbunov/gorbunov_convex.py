@@ -11,11 +11,11 @@ Proof       ηδ is at least cν/(8L₁²) if L₁u ≥ L₀, and else at least 
 import numpy as np
 
 from gensmooth.core.arrays import Array
-from gensmooth.core.checks import Check, at_most
+from gensmooth.core.problem import Problem
 from gensmooth.methods.driver import Block
 from gensmooth.methods.rule import Method
 from gensmooth.methods.smoothed import smoothed
-from gensmooth.problems.problem import Problem
+from gensmooth.verify.checks import Check, at_most
 from gensmooth.verify.measures import distance_sq_scale, gap_scale
 from gensmooth.verify.statement import Constants, Control, stalled
 

@@ -10,13 +10,13 @@ import math
 from dataclasses import replace
 
 from gensmooth.core.arrays import Array
-from gensmooth.core.checks import Check, at_most
+from gensmooth.core.problem import Problem
 from gensmooth.core.smoothness import Ell
 from gensmooth.methods.driver import Block
 from gensmooth.methods.gd import gd
 from gensmooth.methods.rule import Method, Oracle, State
 from gensmooth.problems import catalogue
-from gensmooth.problems.problem import Problem
+from gensmooth.verify.checks import Check, at_most
 from gensmooth.verify.measures import distance_sq_scale, gap_scale
 from gensmooth.verify.statement import ORIGINAL, Constants, Control, stalled
 

@@ -13,9 +13,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.linalg import norm
 
-from gensmooth.core.arrays import Array
-from gensmooth.core.checks import ROUNDING, Check, require
-from gensmooth.problems.problem import Problem
+from gensmooth.core.arrays import ROUNDING, Array
+from gensmooth.core.problem import Problem
+from gensmooth.verify.checks import Check, require
 from gensmooth.verify.hypotheses import Hypotheses
 from gensmooth.verify.statement import ORIGINAL
 

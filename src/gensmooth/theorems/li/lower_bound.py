@@ -16,10 +16,10 @@ from typing import NamedTuple
 import numpy as np
 
 from gensmooth.core.arrays import Array
-from gensmooth.core.checks import Check, at_most, merge, require
 from gensmooth.methods.driver import Stop, drive
 from gensmooth.methods.gd import gd
 from gensmooth.problems.hard import Adversary, HardInstance
+from gensmooth.verify.checks import Check, at_most, merge, require
 from gensmooth.verify.controls import Trial
 from gensmooth.verify.hypotheses import Hypotheses
 from gensmooth.verify.statement import ORIGINAL

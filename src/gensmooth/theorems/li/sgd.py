@@ -14,15 +14,15 @@ import numpy as np
 import scipy
 
 from gensmooth.core.arrays import Array
-from gensmooth.core.checks import Check, at_most, judge, require
 from gensmooth.core.jit import inlined
+from gensmooth.core.problem import Problem
 from gensmooth.core.verdicts import Outcome, combine, expect, labelled
 from gensmooth.methods.gd import gd
 from gensmooth.methods.noise import Noise, draws, heavy_tailed, seed_keys
 from gensmooth.methods.rule import Method
 from gensmooth.methods.seeds import over_seeds
 from gensmooth.problems import catalogue
-from gensmooth.problems.problem import Problem
+from gensmooth.verify.checks import Check, at_most, judge, require
 from gensmooth.verify.controls import Trial
 from gensmooth.verify.hypotheses import Hypotheses
 from gensmooth.verify.statement import ORIGINAL, Constants

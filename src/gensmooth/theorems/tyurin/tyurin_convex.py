@@ -11,10 +11,10 @@ Proof       f − ⟨∇f(x), ·⟩ is least at x. The descent of tyurin_nonconv
 import numpy as np
 
 from gensmooth.core.arrays import Array
-from gensmooth.core.checks import Check, at_most
+from gensmooth.core.problem import Problem
 from gensmooth.methods.driver import Block
-from gensmooth.problems.problem import Problem
 from gensmooth.theorems.tyurin import tyurin_nonconvex
+from gensmooth.verify.checks import Check, at_most
 from gensmooth.verify.measures import distance_sq_scale, gap_scale
 from gensmooth.verify.statement import Constants
 

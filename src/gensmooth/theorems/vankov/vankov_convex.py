@@ -12,11 +12,11 @@ import numpy as np
 from scipy.special import wrightomega
 
 from gensmooth.core.arrays import Array
-from gensmooth.core.checks import Check, at_most
+from gensmooth.core.problem import Problem
 from gensmooth.methods.driver import Block
 from gensmooth.methods.optimal import optimal
-from gensmooth.problems.problem import Problem
 from gensmooth.theorems.vankov import vankov_nonconvex
+from gensmooth.verify.checks import Check, at_most
 from gensmooth.verify.measures import distance_sq_scale, gap_scale
 from gensmooth.verify.statement import Constants, Control, stalled
 

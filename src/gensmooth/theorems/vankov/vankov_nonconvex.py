@@ -9,11 +9,11 @@ Claim       (T + 1) ψ(min_{t≤T} u_t) ≤ Δ, by summing.
 import numpy as np
 
 from gensmooth.core.arrays import Array
-from gensmooth.core.checks import Check, at_most
+from gensmooth.core.problem import Problem
 from gensmooth.methods.driver import Block
 from gensmooth.methods.optimal import optimal
 from gensmooth.methods.rule import Method
-from gensmooth.problems.problem import Problem
+from gensmooth.verify.checks import Check, at_most
 from gensmooth.verify.measures import descent_scale
 from gensmooth.verify.statement import Constants, Control
 

@@ -13,12 +13,12 @@ Proof       With v = ⟨∇f, x − x*⟩/u in place of δ/u, the step is an equ
 import numpy as np
 
 from gensmooth.core.arrays import Array
-from gensmooth.core.checks import Check, at_most
+from gensmooth.core.problem import Problem
 from gensmooth.methods.driver import Block
 from gensmooth.methods.normalised import normalised
 from gensmooth.methods.rule import Method
-from gensmooth.problems.problem import Problem
 from gensmooth.theorems.vankov import vankov_nonconvex
+from gensmooth.verify.checks import Check, at_most
 from gensmooth.verify.measures import distance_sq_scale, gap_scale
 from gensmooth.verify.statement import Constants, Control, stalled
 

@@ -10,12 +10,12 @@ Proof       δ ≥ ψ(u), of Theorem 3.1, gives u²/δ² ≤ max{4L₀/δ, 36L�
 import numpy as np
 
 from gensmooth.core.arrays import Array
-from gensmooth.core.checks import Check, at_most
+from gensmooth.core.problem import Problem
 from gensmooth.methods.driver import Block
 from gensmooth.methods.polyak import polyak
 from gensmooth.methods.rule import Method, Oracle, State
-from gensmooth.problems.problem import Problem
 from gensmooth.theorems.vankov import vankov_nonconvex
+from gensmooth.verify.checks import Check, at_most
 from gensmooth.verify.measures import MEASURES, distance_sq_scale, gap_scale
 from gensmooth.verify.statement import Constants, Control, stalled
 

@@ -20,8 +20,8 @@ from gensmooth.checking.diagnosis.landscape import Cloud, Landscape
 from gensmooth.checking.language.printing import as_printed
 from gensmooth.core.arrays import Array
 from gensmooth.core.errors import InputError
+from gensmooth.core.problem import EVERYWHERE, Box
 from gensmooth.core.smoothness import Ell
-from gensmooth.problems.region import EVERYWHERE, Box
 from gensmooth.problems.symbolic.derivatives import TooLargeError
 
 

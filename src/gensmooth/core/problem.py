@@ -1,4 +1,4 @@
-"""A function to minimise, with a start and what is claimed about it."""
+"""A problem: a function to minimise, its start, what is claimed of it, and where that holds."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -7,10 +7,44 @@ from typing import Any, Protocol, cast
 
 import numpy as np
 
-from gensmooth.core.arrays import Array
-from gensmooth.core.checks import ROUNDING
+from gensmooth.core.arrays import ROUNDING, Array
 from gensmooth.core.smoothness import Ell
-from gensmooth.problems.region import EVERYWHERE, Box, Region
+
+
+@dataclass(frozen=True)
+class Everywhere:
+    """On the whole domain."""
+
+
+@dataclass(frozen=True, eq=False)
+class Box:
+    sides: Array
+    """One row (low, high) for each variable."""
+
+    def widened(self, margin: float) -> "Box":
+        return Box(self.sides + np.array([-margin, margin]))
+
+    def holding(self, point: Array) -> "Box":
+        """The least box around this one and the point."""
+        low, high = self.sides.T
+        return Box(np.column_stack([np.minimum(low, point), np.maximum(high, point)]))
+
+
+@dataclass(frozen=True)
+class Sampled:
+    """At this many points, within `radius` of the start or of a descent from it."""
+
+    points: int
+    radius: float
+
+
+Region = Everywhere | Box | Sampled
+EVERYWHERE = Everywhere()
+
+
+def contains(box: Array, points: Array) -> Array:
+    return np.all((box[:, 0] <= points) & (points <= box[:, 1]), axis=-1)
+
 
 # The error of f* is overstated hundreds of times, so under this share it is mere rounding.
 _NEGLIGIBLE = 1e-11
@@ -169,3 +203,33 @@ def extreme_eigenvalues(hessians: Array) -> tuple[Array, Array]:
     eigenvalues = np.full(hessians.shape[:2], np.nan)
     eigenvalues[finite] = np.linalg.eigvalsh(hessians[finite])
     return eigenvalues[:, 0], np.abs(eigenvalues).max(axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class Examined:
+    value: Callable[[Array, Any], float]
+    gradient: Callable[[Array, Any, Array], float]
+    lane_gradient: Any
+    """None if SGD is not run on it."""
+    hessian: Callable[[Array], Array]
+    """∇²f, or any symmetric matrix with the same extreme eigenvalues."""
+    terms: float
+    """The size of the terms that are summed in f."""
+    has_boundary: bool = False
+    compiles = True
+
+    def derivatives(self, order: int, points: Array, p: Any) -> Array:
+        points = np.ascontiguousarray(points)
+        if order == 0:
+            return np.array([self.value(x, p) for x in points])
+        slopes = np.empty_like(points)
+        for x, g in zip(points, slopes, strict=True):
+            self.gradient(x, p, g)
+        return slopes
+
+    @np.errstate(all="ignore")
+    def spectrum(self, points: Array, p: Any) -> tuple[Array, Array]:
+        return extreme_eigenvalues(np.array([self.hessian(x) for x in points]))
+
+    def rounding_scale(self, x: Array, p: Any) -> float:
+        return self.terms

@@ -9,12 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gensmooth.core.arrays import Array
+from gensmooth.core.arrays import ROUNDING, Array
 from gensmooth.core.jit import compiled, inlined
 from gensmooth.core.verdicts import Outcome, Verdict, combine, labelled
 
-ROUNDING = 256 * float(np.finfo(float).eps)
-"""lhs ≤ rhs passes if lhs − rhs ≤ ROUNDING · (|lhs| + |rhs| + the size of what cancels in them)."""
 _LOWEST = -(2**63)
 
 
