@@ -15,10 +15,9 @@ import peers
 from scipy.stats import ks_2samp
 from tabulate import tabulate
 
-from gensmooth.methods import driver
+from gensmooth.engine import driver
+from gensmooth.engine.seeds import over_seeds, seed_keys
 from gensmooth.methods.gd import gd
-from gensmooth.methods.noise import seed_keys
-from gensmooth.methods.seeds import over_seeds
 from gensmooth.problems import catalogue
 from gensmooth.theorems.li import convex_gd, nag, nonconvex_gd
 from gensmooth.verify.runs import verify

@@ -10,9 +10,8 @@ from tabulate import tabulate
 
 from gensmooth.core.problem import Problem
 from gensmooth.core.smoothness import Ell
+from gensmooth.engine.seeds import over_seeds, seed_keys
 from gensmooth.methods.gd import gd
-from gensmooth.methods.noise import seed_keys
-from gensmooth.methods.seeds import over_seeds
 from gensmooth.problems.catalogue import cubic_ladder, double_well
 from gensmooth.problems.formula import Formula
 from gensmooth.theorems.li import convex_gd

@@ -13,10 +13,10 @@ from numba.core.event import install_recorder
 
 import gensmooth
 from gensmooth import Method, minimise
-from gensmooth.core import machine_code
-from gensmooth.core.fingerprint import GENERATED
-from gensmooth.core.jit import allocating, compiled
-from gensmooth.methods import driver
+from gensmooth.engine import cache as machine_code
+from gensmooth.engine import driver
+from gensmooth.engine.cache import GENERATED
+from gensmooth.engine.jit import allocating, compiled
 from gensmooth.problems.catalogue import instance
 
 HALVING = "import gensmooth; print(gensmooth.minimise('gd', 'x^2/2', 'x=8', eta=0.5, steps=2).x[0])"

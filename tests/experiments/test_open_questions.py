@@ -8,7 +8,7 @@ from scipy.optimize import approx_fprime
 from scipy.stats import ortho_group
 
 from gensmooth.core.smoothness import Ell
-from gensmooth.methods.driver import drive
+from gensmooth.engine.driver import drive
 from gensmooth.methods.gd import gd
 from gensmooth.problems import catalogue, real, variants, walls
 from gensmooth.study.contest_names import CONTESTS

@@ -7,12 +7,10 @@ import sympy as sp
 
 from gensmooth.core.problem import Problem
 from gensmooth.core.smoothness import Ell
-from gensmooth.methods.driver import drive
-from gensmooth.methods.gd import gd
-from gensmooth.methods.heavy_ball import heavy_ball
-from gensmooth.methods.noise import seed_keys
-from gensmooth.methods.seeds import over_seeds
-from gensmooth.methods.tyurin import tyurin
+from gensmooth.engine.driver import drive
+from gensmooth.engine.seeds import over_seeds, seed_keys
+from gensmooth.methods.gd import gd, tyurin
+from gensmooth.methods.momentum import heavy_ball
 from gensmooth.problems import catalogue
 from gensmooth.problems.formula import Formula
 from gensmooth.verify.grid import Setting

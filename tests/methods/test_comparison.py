@@ -13,11 +13,9 @@ from gensmooth.checking.diagnosis.formula import diagnose
 from gensmooth.checking.settings import OwnProblem
 from gensmooth.core.problem import Problem
 from gensmooth.core.smoothness import Ell
-from gensmooth.methods.adam import adam
-from gensmooth.methods.driver import drive
-from gensmooth.methods.gd import gd
-from gensmooth.methods.heavy_ball import heavy_ball
-from gensmooth.methods.normalised import normalised
+from gensmooth.engine.driver import drive
+from gensmooth.methods.gd import gd, normalised
+from gensmooth.methods.momentum import adam, heavy_ball
 from gensmooth.problems import catalogue, walls
 from gensmooth.problems.formula import Formula
 from gensmooth.problems.variants import random_rotation, random_start, rotated

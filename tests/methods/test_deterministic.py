@@ -4,7 +4,7 @@ import mpmath as mp
 import numpy as np
 import pytest
 
-from gensmooth.methods.driver import LONGEST_BLOCK, drive
+from gensmooth.engine.driver import LONGEST_BLOCK, drive
 from gensmooth.methods.gd import gd
 from gensmooth.methods.nag import nag
 from gensmooth.problems.catalogue import quartic

@@ -3,9 +3,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from gensmooth.engine.seeds import draws, heavy_tailed, over_seeds, seed_keys
 from gensmooth.methods.gd import gd
-from gensmooth.methods.noise import draws, heavy_tailed, seed_keys
-from gensmooth.methods.seeds import over_seeds
 from gensmooth.problems.catalogue import double_well, log_tail_valley, quartic
 
 

@@ -10,9 +10,8 @@ from mpmath import mpf
 
 import gensmooth
 from gensmooth.core.smoothness import Ell
-from gensmooth.methods.calls import calls_made
-from gensmooth.methods.driver import drive
-from gensmooth.methods.state import named, prepare
+from gensmooth.engine.driver import calls_made, drive
+from gensmooth.engine.state import named, prepare
 from gensmooth.problems import catalogue, walls
 from gensmooth.problems.callables import Callables
 from gensmooth.render.theorems import plain

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gensmooth.methods.driver import Stop
+from gensmooth.engine.driver import Stop
 from gensmooth.problems.hard import Adversary
 from gensmooth.theorems.li import lower_bound as theorem
 from gensmooth.theorems.li.lower_bound import follow

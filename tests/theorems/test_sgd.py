@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from gensmooth.methods.noise import draws, heavy_tailed, seed_keys
+from gensmooth.engine.seeds import draws, heavy_tailed, seed_keys
 from gensmooth.problems.catalogue import double_well
 from gensmooth.theorems.li.sgd import Guarantee, Runs, unbiased
 

@@ -17,6 +17,7 @@ from gensmooth.api.arguments import (
     refuse_gradient,
     stated_ell,
 )
+from gensmooth.api.schedule import reads, scheduled
 from gensmooth.checking.diagnosis.gradient import check_gradient
 from gensmooth.checking.language import statement
 from gensmooth.checking.settings import OwnProblem
@@ -25,12 +26,10 @@ from gensmooth.core.errors import InputError
 from gensmooth.core.problem import Objective, Problem
 from gensmooth.core.smoothness import Ell
 from gensmooth.core.validation import Count, Number, Seed, Settings, validated
-from gensmooth.methods.driver import Stop, drive
-from gensmooth.methods.noise import seed_keys
-from gensmooth.methods.rule import Method
-from gensmooth.methods.schedule import reads, scheduled
-from gensmooth.methods.seeds import checkpoints
-from gensmooth.methods.state import reads_ell
+from gensmooth.engine.driver import Stop, drive
+from gensmooth.engine.rule import Method
+from gensmooth.engine.seeds import checkpoints, seed_keys
+from gensmooth.engine.state import reads_ell
 from gensmooth.problems.formula import Formula
 from gensmooth.problems.symbolic.stable import stable
 

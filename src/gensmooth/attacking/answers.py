@@ -24,7 +24,7 @@ from gensmooth.attacking.pieces import (
 )
 from gensmooth.attacking.shapes import up_to
 from gensmooth.core.arrays import Array
-from gensmooth.core.jit import compiled, inlined
+from gensmooth.engine.jit import compiled, inlined
 
 POINT = np.dtype([(name, float) for name in ("x", "p", "g", "f", "Phi")] + [("next", int, 2)])
 """An answer. `next` has its neighbours to the left and to the right, or −1."""

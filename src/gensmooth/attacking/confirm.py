@@ -12,10 +12,10 @@ from gensmooth.attacking.precise_problem import precise_problem
 from gensmooth.attacking.target import MARGIN, Target, excess, is_broken
 from gensmooth.core.errors import InputError
 from gensmooth.core.problem import Problem
-from gensmooth.core.user_code import located
-from gensmooth.methods.assignments import as_python
-from gensmooth.methods.driver import Block, Stop, drive, fill_block, row_names
-from gensmooth.methods.state import Oracle, first_state
+from gensmooth.engine.assignments import as_python
+from gensmooth.engine.driver import Block, Stop, drive, fill_block, row_names
+from gensmooth.engine.state import Oracle, first_state
+from gensmooth.engine.user_code import located
 from gensmooth.verify.checks import Sides
 from gensmooth.verify.statement import Constants
 

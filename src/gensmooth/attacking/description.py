@@ -10,7 +10,7 @@ import pandas as pd
 from gensmooth.attacking import closed_forms
 from gensmooth.core.arrays import Array
 from gensmooth.core.problem import Problem
-from gensmooth.methods.driver import drive
+from gensmooth.engine.driver import drive
 from gensmooth.verify.runs import Run
 
 KINDS = {1: "steepest", 0: "flat", -1: "concave"}

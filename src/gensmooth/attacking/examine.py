@@ -11,7 +11,7 @@ from gensmooth.attacking.trials import LAST
 from gensmooth.core.errors import InputError
 from gensmooth.core.problem import Problem
 from gensmooth.core.verdicts import Outcome, Verdict
-from gensmooth.methods.driver import Stop
+from gensmooth.engine.driver import Stop
 from gensmooth.verify.checks import judge
 from gensmooth.verify.conjectures import what_went_wrong
 from gensmooth.verify.runs import Run, verify

@@ -7,10 +7,10 @@ import numpy as np
 
 from gensmooth.attacking import closed_forms
 from gensmooth.core.arrays import ROUNDING, Array
-from gensmooth.core.jit import INLINED, compiled, inlined
 from gensmooth.core.problem import Problem
 from gensmooth.core.smoothness import Ell
-from gensmooth.methods.compiling import compiled_rule
+from gensmooth.engine.compiling import compiled_rule
+from gensmooth.engine.jit import INLINED, compiled, inlined
 
 PIECE = np.dtype([(name, float) for name in ("d", "sign", "mu", "p", "g", "f", "Phi")])
 value_and_slope, along, steepest, level = (

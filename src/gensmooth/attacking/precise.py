@@ -15,8 +15,8 @@ import mpmath
 import numpy as np
 
 from gensmooth.core.arrays import Array
-from gensmooth.core.fingerprint import mentioned
-from gensmooth.core.jit import Compiled
+from gensmooth.engine.cache import mentioned
+from gensmooth.engine.jit import Compiled
 from gensmooth.problems.symbolic.floats import FLOAT_FUNCTIONS
 
 _ELEMENTARY = [

@@ -21,7 +21,7 @@ from gensmooth.attacking.pieces import (
 )
 from gensmooth.attacking.segments import LARGEST
 from gensmooth.core.arrays import Array
-from gensmooth.core.jit import compiled
+from gensmooth.engine.jit import compiled
 
 LENGTHS = 6
 """On each side. The piece after the last has no end."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from gensmooth.core.arrays import ROUNDING, Array
 from gensmooth.core.problem import Problem
-from gensmooth.methods.driver import Block
+from gensmooth.engine.driver import Block
 from gensmooth.verify.checks import Sides, keeping_sides
 from gensmooth.verify.statement import Constants, Statement
 

@@ -15,12 +15,12 @@ from gensmooth.attacking.pieces import Kernels, Members
 from gensmooth.attacking.target import TINY, Target, largest_excess
 from gensmooth.core.arrays import ROUNDING, Array
 from gensmooth.core.errors import InputError
-from gensmooth.core.jit import entry_point
 from gensmooth.core.problem import Problem
-from gensmooth.methods.compiling import compiled_rule
-from gensmooth.methods.driver import Block, Stop, as_meant, errors_of, fill_block, row_names
-from gensmooth.methods.rule import Method
-from gensmooth.methods.state import Oracle, Prepared, first_state, is_a_users, prepare
+from gensmooth.engine.compiling import compiled_rule
+from gensmooth.engine.driver import Block, Stop, as_meant, errors_of, fill_block, row_names
+from gensmooth.engine.jit import entry_point
+from gensmooth.engine.rule import Method
+from gensmooth.engine.state import Oracle, Prepared, first_state, is_a_users, prepare
 from gensmooth.verify.conjectures import RANDOM, is_repeatable
 from gensmooth.verify.statement import Constants
 

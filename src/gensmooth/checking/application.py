@@ -14,11 +14,9 @@ from gensmooth.checking.settings import Claims
 from gensmooth.core.arrays import Array
 from gensmooth.core.problem import Box, Problem, contains
 from gensmooth.core.verdicts import Outcome, Verdict
-from gensmooth.methods.calls import Calls, calls_made
-from gensmooth.methods.driver import Block, Stop, as_meant, drive
-from gensmooth.methods.noise import seed_keys
-from gensmooth.methods.rule import Method
-from gensmooth.methods.seeds import checkpoints, log_spaced, over_seeds
+from gensmooth.engine.driver import Block, Calls, Stop, as_meant, calls_made, drive
+from gensmooth.engine.rule import Method
+from gensmooth.engine.seeds import checkpoints, log_spaced, over_seeds, seed_keys
 from gensmooth.verify import conjectures
 from gensmooth.verify.checks import Check, at_most
 from gensmooth.verify.runs import Run, verify

@@ -1,1 +1,1 @@
-"""One update rule per file, and the two drivers that run them. No method knows a theorem."""
+"""Optimisation methods. Each is a function of its parameters that returns a `Method`."""

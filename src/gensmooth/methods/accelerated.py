@@ -13,8 +13,8 @@ import math
 
 import numpy as np
 
-from gensmooth.methods.optimal import WRITTEN_STEP, optimal_step
-from gensmooth.methods.rule import Method, Oracle, State, coordinates
+from gensmooth.engine.rule import Method, Oracle, State, coordinates
+from gensmooth.methods.gd import WRITTEN_STEP, optimal_step
 
 WRITTEN = """from v = x and A = 0, repeat: y = the lowest point of f between v and x, u = ‖∇f(y)‖
 x ← y − η∇f(y) with η = STEP

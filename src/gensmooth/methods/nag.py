@@ -12,7 +12,7 @@ taken from B, since at η = 1e-10 that difference would cancel.
 
 import math
 
-from gensmooth.methods.rule import Method, Oracle, State, coordinates
+from gensmooth.engine.rule import Method, Oracle, State, coordinates
 
 WRITTEN = """from z = x and B = 0, with η = {eta}, repeat:
 b = (1 + sqrt(1 + 4*B))/2;  B ← B + b;  y = x + (z − x)*b/(B + 1/η)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from gensmooth.core.jit import inlined
+from gensmooth.engine.jit import inlined
 
 # ln 2 in two parts, the first short enough that its product with an exponent is exact.
 _LN2_HIGH = float.fromhex("0x1.62e42fee00000p-1")

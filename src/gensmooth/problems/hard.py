@@ -18,9 +18,9 @@ import numpy as np
 import scipy
 import sympy as sp
 
-from gensmooth.core.jit import compiled
 from gensmooth.core.problem import Problem
 from gensmooth.core.smoothness import Ell
+from gensmooth.engine.jit import compiled
 from gensmooth.problems.formula import Formula
 
 Regime = Literal["slow", "stuck", "diverges"]

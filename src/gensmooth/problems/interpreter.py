@@ -13,8 +13,8 @@ import numpy as np
 import sympy as sp
 
 from gensmooth.core.arrays import Array
-from gensmooth.core.fingerprint import GENERATED
-from gensmooth.core.jit import allocating, compiled
+from gensmooth.engine.cache import GENERATED
+from gensmooth.engine.jit import allocating, compiled
 from gensmooth.problems.symbolic.floats import FLOAT_FUNCTIONS
 from gensmooth.problems.symbolic.graph import parts
 

@@ -9,8 +9,8 @@ import numpy as np
 import sympy as sp
 from sympy.printing.pycode import PythonCodePrinter
 
-from gensmooth.core.fingerprint import GENERATED
-from gensmooth.core.jit import inlined, scratch, whole_power
+from gensmooth.engine.cache import GENERATED
+from gensmooth.engine.jit import inlined, scratch, whole_power
 from gensmooth.problems import elementary
 from gensmooth.problems.symbolic.evaluation import float_literal
 from gensmooth.problems.symbolic.floats import FLOAT_FUNCTIONS

@@ -16,9 +16,9 @@ import numpy as np
 from numpy.linalg import eigvalsh, norm
 
 from gensmooth.core.arrays import Array
-from gensmooth.core.jit import allocating
 from gensmooth.core.problem import Examined, Problem
 from gensmooth.core.smoothness import Ell
+from gensmooth.engine.jit import allocating
 from gensmooth.problems.data.regression import regression
 
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from gensmooth.core.addresses import by_address
 from gensmooth.core.arrays import Array
-from gensmooth.core.jit import allocating
 from gensmooth.core.problem import Objective, Problem
+from gensmooth.engine.jit import allocating
+from gensmooth.engine.numba_internals import by_address
 
 GAP_WITHIN = 4
 """The gap at a random start is within this factor of that at the given one."""

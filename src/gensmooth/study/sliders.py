@@ -15,7 +15,7 @@ from gensmooth.core.records import Record
 from gensmooth.core.smoothness import Ell
 from gensmooth.core.validation import Settings
 from gensmooth.core.verdicts import expect
-from gensmooth.methods.driver import drive
+from gensmooth.engine.driver import drive
 from gensmooth.methods.gd import gd
 from gensmooth.problems import catalogue
 from gensmooth.problems.formula import Formula

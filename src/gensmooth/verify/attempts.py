@@ -8,9 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from gensmooth.core.problem import Box, Problem
-from gensmooth.methods.calls import Calls, calls_made
-from gensmooth.methods.driver import Block, Stop, drive
-from gensmooth.methods.rule import Method
+from gensmooth.engine.driver import Block, Calls, Stop, calls_made, drive
+from gensmooth.engine.rule import Method
 
 SHORTEST_STAY = 100
 """A hit at step t counts if the accuracy stays met for t more steps, and for at least these."""

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gensmooth.core.arrays import ROUNDING, Array
-from gensmooth.core.jit import compiled, inlined
 from gensmooth.core.verdicts import Outcome, Verdict, combine, labelled
+from gensmooth.engine.jit import compiled, inlined
 
 _LOWEST = -(2**63)
 

@@ -14,10 +14,9 @@ import numpy as np
 
 from gensmooth.core.problem import Box, Problem
 from gensmooth.core.progress import Progress
-from gensmooth.methods.calls import Calls
-from gensmooth.methods.driver import Stop
+from gensmooth.engine.driver import Calls, Stop
+from gensmooth.engine.rule import Method
 from gensmooth.methods.gd import gd
-from gensmooth.methods.rule import Method
 from gensmooth.problems.variants import random_rotation, random_start, rotated
 from gensmooth.verify.attempts import Attempt, Goal, fate
 from gensmooth.verify.grid import TRIALS, Setting

@@ -11,15 +11,15 @@ from typing import Any
 
 import numpy as np
 
-from gensmooth.core.fingerprint import mentioned
 from gensmooth.core.problem import Problem
-from gensmooth.core.user_code import CodeError
 from gensmooth.core.verdicts import Outcome, Verdict
-from gensmooth.methods.agreement import needs_comparing
-from gensmooth.methods.compiling import mentions
-from gensmooth.methods.driver import Block, Stop, drive
-from gensmooth.methods.rule import Method
-from gensmooth.methods.state import is_a_users
+from gensmooth.engine.agreement import needs_comparing
+from gensmooth.engine.cache import mentioned
+from gensmooth.engine.compiling import mentions
+from gensmooth.engine.driver import Block, Stop, drive
+from gensmooth.engine.rule import Method
+from gensmooth.engine.state import is_a_users
+from gensmooth.engine.user_code import CodeError
 from gensmooth.verify.course import course
 from gensmooth.verify.measures import MEASURES
 from gensmooth.verify.runs import Failure, Run, excesses, verify

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gensmooth.methods.driver import Stop
+from gensmooth.engine.driver import Stop
 from gensmooth.verify.trajectory import Trajectory
 
 _CHANGE = 0.01

@@ -12,7 +12,7 @@ from typing import Any
 
 from gensmooth.core.discovery import modules_in
 from gensmooth.core.errors import InputError
-from gensmooth.core.user_code import CodeError, located
+from gensmooth.engine.user_code import CodeError, located
 from gensmooth.problems.catalogue import INSTANCES
 from gensmooth.verify import hypotheses
 from gensmooth.verify.measures import MEASURES

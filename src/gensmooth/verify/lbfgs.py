@@ -8,8 +8,7 @@ import scipy
 
 from gensmooth.core.arrays import Array
 from gensmooth.core.problem import Problem
-from gensmooth.methods.calls import Calls
-from gensmooth.methods.driver import Block
+from gensmooth.engine.driver import Block, Calls
 from gensmooth.verify.attempts import Attempt, Goal
 
 MOST_STEPS = 20_000

@@ -7,7 +7,7 @@ import numpy as np
 
 from gensmooth.core.arrays import Array
 from gensmooth.core.problem import Problem
-from gensmooth.methods.driver import Block
+from gensmooth.engine.driver import Block
 
 
 def gap_scale(problem: Problem, block: Block) -> Array:

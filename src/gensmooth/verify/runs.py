@@ -9,8 +9,8 @@ import numpy as np
 
 from gensmooth.core.problem import Problem
 from gensmooth.core.verdicts import Outcome, combine, expect, labelled
-from gensmooth.methods.driver import Block, Stop, drive
-from gensmooth.methods.rule import Method
+from gensmooth.engine.driver import Block, Stop, drive
+from gensmooth.engine.rule import Method
 from gensmooth.verify.checks import Check, Sides, at_most, judge, keeping_sides, merge, tallies
 from gensmooth.verify.statement import Constants, Statement
 from gensmooth.verify.trajectory import Trajectory

@@ -14,10 +14,10 @@ import numpy as np
 from gensmooth.core.arrays import Array
 from gensmooth.core.errors import InputError
 from gensmooth.core.problem import Problem
-from gensmooth.core.user_code import located
-from gensmooth.methods.compiling import mentions
-from gensmooth.methods.driver import Block
-from gensmooth.methods.rule import Method, Oracle, State
+from gensmooth.engine.compiling import mentions
+from gensmooth.engine.driver import Block
+from gensmooth.engine.rule import Method, Oracle, State
+from gensmooth.engine.user_code import located
 from gensmooth.verify.checks import Check, at_most
 from gensmooth.verify.hypotheses import Hypotheses
 from gensmooth.verify.measures import MEASURES, Measure

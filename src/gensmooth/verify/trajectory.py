@@ -9,8 +9,8 @@ import numpy as np
 from gensmooth.core.arrays import ROUNDING, Array
 from gensmooth.core.problem import Problem
 from gensmooth.core.progress import Progress
-from gensmooth.methods.driver import Block, Stop, drive
-from gensmooth.methods.rule import Method
+from gensmooth.engine.driver import Block, Stop, drive
+from gensmooth.engine.rule import Method
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -12,14 +12,11 @@ from typing import NamedTuple
 import numpy as np
 
 from gensmooth.core.problem import Problem
-from gensmooth.methods.adam import adam
-from gensmooth.methods.clipped import clipped
-from gensmooth.methods.driver import Stop
-from gensmooth.methods.gd import gd
-from gensmooth.methods.heavy_ball import heavy_ball
+from gensmooth.engine.driver import Stop
+from gensmooth.engine.rule import Method
+from gensmooth.methods.gd import clipped, gd, normalised
+from gensmooth.methods.momentum import adam, heavy_ball
 from gensmooth.methods.nag import nag
-from gensmooth.methods.normalised import normalised
-from gensmooth.methods.rule import Method
 from gensmooth.verify.attempts import Attempt, Goal
 from gensmooth.verify.grid import Grid, Setting
 

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from gensmooth.core.arrays import Array
-from gensmooth.core.jit import inlined
+from gensmooth.engine.jit import inlined
 from gensmooth.problems import elementary
 
 

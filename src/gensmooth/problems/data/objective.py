@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gensmooth.core.arrays import Array
-from gensmooth.core.jit import allocating, inlined
 from gensmooth.core.problem import Examined
+from gensmooth.engine.jit import allocating, inlined
 from gensmooth.problems.data.losses import Loss
 
 LANES = 128

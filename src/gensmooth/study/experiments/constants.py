@@ -18,10 +18,9 @@ import pandas as pd
 
 from gensmooth.core.records import Record
 from gensmooth.core.verdicts import expect
-from gensmooth.methods.driver import Block
+from gensmooth.engine.driver import Block
+from gensmooth.engine.seeds import Paths, log_spaced, over_seeds, seed_keys
 from gensmooth.methods.gd import gd
-from gensmooth.methods.noise import seed_keys
-from gensmooth.methods.seeds import Paths, log_spaced, over_seeds
 from gensmooth.problems.catalogue import double_well
 from gensmooth.problems.walls import bowl
 from gensmooth.study.contests import contest

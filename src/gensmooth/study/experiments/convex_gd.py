@@ -7,7 +7,7 @@ import pandas as pd
 from gensmooth.core.problem import Problem
 from gensmooth.core.records import Record
 from gensmooth.core.verdicts import combine, expect
-from gensmooth.methods.driver import Stop
+from gensmooth.engine.driver import Stop
 from gensmooth.methods.gd import gd
 from gensmooth.problems.catalogue import instance, ramp
 from gensmooth.study.settings import ConvexGd

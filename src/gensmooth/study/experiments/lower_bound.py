@@ -13,7 +13,7 @@ import pandas as pd
 
 from gensmooth.core.records import Record
 from gensmooth.core.verdicts import Outcome, Verdict, expect
-from gensmooth.methods.driver import drive
+from gensmooth.engine.driver import drive
 from gensmooth.methods.gd import gd
 from gensmooth.problems.hard import Adversary
 from gensmooth.study.settings import LowerBound

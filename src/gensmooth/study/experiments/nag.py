@@ -11,9 +11,9 @@ import pandas as pd
 
 from gensmooth.core.records import Record
 from gensmooth.core.verdicts import expect
+from gensmooth.engine.rule import Method
 from gensmooth.methods.gd import gd
 from gensmooth.methods.nag import nag as algorithm_1
-from gensmooth.methods.rule import Method
 from gensmooth.problems.catalogue import instance, rescaled_cubic_ladder
 from gensmooth.study.settings import Nag
 from gensmooth.theorems.li import convex_gd, nag

@@ -24,7 +24,7 @@ from gensmooth.core.progress import Progress
 from gensmooth.core.records import Record
 from gensmooth.core.smoothness import Ell
 from gensmooth.core.verdicts import expect
-from gensmooth.methods.driver import Stop, drive
+from gensmooth.engine.driver import Stop, drive
 from gensmooth.study.settings import NagBeyond
 from gensmooth.theorems.li import convex_gd, nag
 from gensmooth.verify.attempts import fate

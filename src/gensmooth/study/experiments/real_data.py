@@ -14,9 +14,9 @@ from scipy.optimize import minimize
 from gensmooth.core.problem import Problem
 from gensmooth.core.records import Record
 from gensmooth.core.verdicts import Verdict, expect
+from gensmooth.engine.rule import Method
 from gensmooth.methods.gd import gd
 from gensmooth.methods.nag import nag as algorithm_1
-from gensmooth.methods.rule import Method
 from gensmooth.problems import real
 from gensmooth.study.contests import COSTS
 from gensmooth.study.original import THEOREMS

@@ -15,7 +15,7 @@ import pandas as pd
 
 from gensmooth.core.records import Record
 from gensmooth.core.verdicts import Outcome, expect
-from gensmooth.methods.noise import draws, heavy_tailed, seed_keys
+from gensmooth.engine.seeds import draws, heavy_tailed, seed_keys
 from gensmooth.problems.catalogue import double_well, log_tail_valley
 from gensmooth.study.analysis.bands import band
 from gensmooth.study.analysis.sgd_rate import (

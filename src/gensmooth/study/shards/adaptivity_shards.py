@@ -7,10 +7,8 @@ import numpy as np
 
 from gensmooth.core.arrays import Array
 from gensmooth.core.problem import Problem
-from gensmooth.methods.gd import gd
-from gensmooth.methods.noise import seed_keys
-from gensmooth.methods.seeds import checkpoints, log_spaced, over_seeds
-from gensmooth.methods.tyurin import tyurin
+from gensmooth.engine.seeds import checkpoints, log_spaced, over_seeds, seed_keys
+from gensmooth.methods.gd import gd, tyurin
 from gensmooth.problems import catalogue
 from gensmooth.problems.variants import random_rotation, random_start, rotated
 from gensmooth.problems.walls import wall_and_tail

@@ -13,8 +13,7 @@ from gensmooth.attacking.search import Search
 from gensmooth.attacking.trials import LAST
 from gensmooth.core.arrays import Array
 from gensmooth.core.smoothness import Ell
-from gensmooth.methods.calls import calls_made
-from gensmooth.methods.driver import Stop
+from gensmooth.engine.driver import Stop, calls_made
 from gensmooth.problems.hard import Adversary
 from gensmooth.problems.walls import steepest_plane
 from gensmooth.study.analysis.attacks import (

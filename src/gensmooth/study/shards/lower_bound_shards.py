@@ -8,7 +8,7 @@ import numpy as np
 
 from gensmooth.core.arrays import Array
 from gensmooth.core.progress import Progress
-from gensmooth.methods.driver import Stop
+from gensmooth.engine.driver import Stop
 from gensmooth.problems.hard import Adversary
 from gensmooth.study.shards.files import columns
 from gensmooth.theorems.li import lower_bound as theorem

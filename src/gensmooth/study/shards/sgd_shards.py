@@ -10,9 +10,8 @@ import numpy as np
 
 from gensmooth.core.arrays import Array
 from gensmooth.core.progress import Progress
+from gensmooth.engine.seeds import log_spaced, over_seeds, seed_keys
 from gensmooth.methods.gd import gd
-from gensmooth.methods.noise import seed_keys
-from gensmooth.methods.seeds import log_spaced, over_seeds
 from gensmooth.problems.catalogue import double_well, log_tail_valley
 from gensmooth.theorems.li.sgd import Guarantee
 

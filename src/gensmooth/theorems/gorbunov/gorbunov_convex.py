@@ -12,9 +12,9 @@ import numpy as np
 
 from gensmooth.core.arrays import Array
 from gensmooth.core.problem import Problem
-from gensmooth.methods.driver import Block
-from gensmooth.methods.rule import Method
-from gensmooth.methods.smoothed import smoothed
+from gensmooth.engine.driver import Block
+from gensmooth.engine.rule import Method
+from gensmooth.methods.gd import smoothed
 from gensmooth.verify.checks import Check, at_most
 from gensmooth.verify.measures import distance_sq_scale, gap_scale
 from gensmooth.verify.statement import Constants, Control, stalled

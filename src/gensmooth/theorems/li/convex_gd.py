@@ -12,9 +12,9 @@ from dataclasses import replace
 from gensmooth.core.arrays import Array
 from gensmooth.core.problem import Problem
 from gensmooth.core.smoothness import Ell
-from gensmooth.methods.driver import Block
+from gensmooth.engine.driver import Block
+from gensmooth.engine.rule import Method, Oracle, State
 from gensmooth.methods.gd import gd
-from gensmooth.methods.rule import Method, Oracle, State
 from gensmooth.problems import catalogue
 from gensmooth.verify.checks import Check, at_most
 from gensmooth.verify.measures import distance_sq_scale, gap_scale

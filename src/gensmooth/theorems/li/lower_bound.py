@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gensmooth.core.arrays import Array
-from gensmooth.methods.driver import Stop, drive
+from gensmooth.engine.driver import Stop, drive
 from gensmooth.methods.gd import gd
 from gensmooth.problems.hard import Adversary, HardInstance
 from gensmooth.verify.checks import Check, at_most, merge, require

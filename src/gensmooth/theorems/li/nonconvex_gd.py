@@ -13,9 +13,9 @@ import numpy as np
 from gensmooth.core.arrays import Array
 from gensmooth.core.problem import Problem
 from gensmooth.core.smoothness import Ell, Norm
-from gensmooth.methods.driver import Block
+from gensmooth.engine.driver import Block
+from gensmooth.engine.rule import Method
 from gensmooth.methods.gd import gd
-from gensmooth.methods.rule import Method
 from gensmooth.problems import catalogue
 from gensmooth.verify.checks import Check, at_most
 from gensmooth.verify.measures import gap_scale

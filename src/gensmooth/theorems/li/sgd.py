@@ -14,13 +14,12 @@ import numpy as np
 import scipy
 
 from gensmooth.core.arrays import Array
-from gensmooth.core.jit import inlined
 from gensmooth.core.problem import Problem
 from gensmooth.core.verdicts import Outcome, combine, expect, labelled
+from gensmooth.engine.jit import inlined
+from gensmooth.engine.rule import Method
+from gensmooth.engine.seeds import Noise, draws, heavy_tailed, over_seeds, seed_keys
 from gensmooth.methods.gd import gd
-from gensmooth.methods.noise import Noise, draws, heavy_tailed, seed_keys
-from gensmooth.methods.rule import Method
-from gensmooth.methods.seeds import over_seeds
 from gensmooth.problems import catalogue
 from gensmooth.verify.checks import Check, at_most, judge, require
 from gensmooth.verify.controls import Trial

@@ -14,9 +14,9 @@ import numpy as np
 
 from gensmooth.core.arrays import Array
 from gensmooth.core.problem import Problem
-from gensmooth.methods.driver import Block
+from gensmooth.engine.driver import Block
+from gensmooth.engine.rule import Method
 from gensmooth.methods.gd import gd
-from gensmooth.methods.rule import Method
 from gensmooth.problems import catalogue
 from gensmooth.theorems.li import convex_gd
 from gensmooth.verify.checks import Check, at_most

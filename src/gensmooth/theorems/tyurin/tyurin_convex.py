@@ -12,7 +12,7 @@ import numpy as np
 
 from gensmooth.core.arrays import Array
 from gensmooth.core.problem import Problem
-from gensmooth.methods.driver import Block
+from gensmooth.engine.driver import Block
 from gensmooth.theorems.tyurin import tyurin_nonconvex
 from gensmooth.verify.checks import Check, at_most
 from gensmooth.verify.measures import distance_sq_scale, gap_scale

@@ -16,10 +16,9 @@ import numpy as np
 
 from gensmooth.core.arrays import Array
 from gensmooth.core.problem import Problem
-from gensmooth.methods.driver import Block
-from gensmooth.methods.gd import gd
-from gensmooth.methods.rule import Method
-from gensmooth.methods.tyurin import tyurin_for
+from gensmooth.engine.driver import Block
+from gensmooth.engine.rule import Method
+from gensmooth.methods.gd import gd, tyurin_for
 from gensmooth.verify.checks import Check, at_most
 from gensmooth.verify.measures import MEASURES, descent_scale
 from gensmooth.verify.statement import Constants, Control, stalled

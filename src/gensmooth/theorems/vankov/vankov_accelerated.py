@@ -14,9 +14,9 @@ import numpy as np
 
 from gensmooth.core.arrays import Array
 from gensmooth.core.problem import Problem
+from gensmooth.engine.driver import Block
+from gensmooth.engine.rule import Method, Oracle, State
 from gensmooth.methods.accelerated import accelerated
-from gensmooth.methods.driver import Block
-from gensmooth.methods.rule import Method, Oracle, State
 from gensmooth.theorems.vankov import vankov_nonconvex
 from gensmooth.verify.checks import Check, at_most
 from gensmooth.verify.measures import distance_sq_scale, gap_scale

@@ -13,8 +13,8 @@ from scipy.special import wrightomega
 
 from gensmooth.core.arrays import Array
 from gensmooth.core.problem import Problem
-from gensmooth.methods.driver import Block
-from gensmooth.methods.optimal import optimal
+from gensmooth.engine.driver import Block
+from gensmooth.methods.gd import optimal
 from gensmooth.theorems.vankov import vankov_nonconvex
 from gensmooth.verify.checks import Check, at_most
 from gensmooth.verify.measures import distance_sq_scale, gap_scale

@@ -10,9 +10,9 @@ import numpy as np
 
 from gensmooth.core.arrays import Array
 from gensmooth.core.problem import Problem
-from gensmooth.methods.driver import Block
-from gensmooth.methods.optimal import optimal
-from gensmooth.methods.rule import Method
+from gensmooth.engine.driver import Block
+from gensmooth.engine.rule import Method
+from gensmooth.methods.gd import optimal
 from gensmooth.verify.checks import Check, at_most
 from gensmooth.verify.measures import descent_scale
 from gensmooth.verify.statement import Constants, Control

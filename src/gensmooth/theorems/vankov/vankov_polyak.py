@@ -11,9 +11,9 @@ import numpy as np
 
 from gensmooth.core.arrays import Array
 from gensmooth.core.problem import Problem
-from gensmooth.methods.driver import Block
-from gensmooth.methods.polyak import polyak
-from gensmooth.methods.rule import Method, Oracle, State
+from gensmooth.engine.driver import Block
+from gensmooth.engine.rule import Method, Oracle, State
+from gensmooth.methods.gd import polyak
 from gensmooth.theorems.vankov import vankov_nonconvex
 from gensmooth.verify.checks import Check, at_most
 from gensmooth.verify.measures import MEASURES, distance_sq_scale, gap_scale

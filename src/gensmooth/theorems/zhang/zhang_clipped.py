@@ -15,9 +15,9 @@ import numpy as np
 
 from gensmooth.core.arrays import Array
 from gensmooth.core.problem import Problem
-from gensmooth.methods.clipped import clipped
-from gensmooth.methods.driver import Block
-from gensmooth.methods.rule import Method
+from gensmooth.engine.driver import Block
+from gensmooth.engine.rule import Method
+from gensmooth.methods.gd import clipped
 from gensmooth.problems import catalogue
 from gensmooth.verify.checks import Check, at_most
 from gensmooth.verify.measures import MEASURES, descent_scale

@@ -13,16 +13,16 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, lower_cast, overload_method, type_callable
 
-from gensmooth.core.addresses import by_address
 from gensmooth.core.arrays import Array
 from gensmooth.core.errors import InputError
-from gensmooth.core.fingerprint import is_ours
-from gensmooth.core.jit import ALLOCATES, INLINED
 from gensmooth.core.problem import Problem
-from gensmooth.core.user_code import located
-from gensmooth.methods.assignments import as_python
-from gensmooth.methods.compiling import compiled_ell, compiled_rule, mentions
-from gensmooth.methods.rule import MEASURED, Method, State
+from gensmooth.engine.assignments import as_python
+from gensmooth.engine.cache import is_ours
+from gensmooth.engine.compiling import compiled_ell, compiled_rule, mentions
+from gensmooth.engine.jit import ALLOCATES, INLINED
+from gensmooth.engine.numba_internals import by_address
+from gensmooth.engine.rule import MEASURED, Method, State
+from gensmooth.engine.user_code import located
 
 Layout = np.dtype[np.void]
 Names = tuple[str, ...]

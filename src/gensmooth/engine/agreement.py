@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 
 from gensmooth.core.arrays import Array
-from gensmooth.core.jit import entry_point
 from gensmooth.core.problem import Problem
-from gensmooth.methods.rule import Method
-from gensmooth.methods.state import Prepared, is_a_users, named, prepare
+from gensmooth.engine.jit import entry_point
+from gensmooth.engine.rule import Method
+from gensmooth.engine.state import Prepared, is_a_users, named, prepare
 
 _RESTING_STEPS = 64
 """After these, a comparison ends where the iterate no longer moves. A line search is slow there."""

@@ -15,9 +15,8 @@ from numba import types
 from numba.extending import lower_builtin, overload, type_callable
 
 from gensmooth.core.arrays import Array
-from gensmooth.core.discovery import modules_in
 from gensmooth.core.errors import InputError
-from gensmooth.core.jit import INLINED
+from gensmooth.engine.jit import INLINED
 
 State = Any
 """The `s` of a rule, whose attributes are listed under `Method`."""
@@ -126,8 +125,7 @@ class Method:
 
 @cache
 def _makers() -> dict[str, Callable[..., Method]]:
-    modules = {n: import_module(f"gensmooth.{m}") for n, m in modules_in("methods").items()}
-    return {n: getattr(module, n) for n, module in modules.items() if hasattr(module, n)}
+    return import_module("gensmooth.methods.by_name").METHODS
 
 
 def coordinates(vector: Array) -> Any:

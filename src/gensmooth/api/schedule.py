@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from gensmooth.core.errors import InputError
-from gensmooth.core.user_code import located
-from gensmooth.methods.assignments import as_python
-from gensmooth.methods.rule import Method, Oracle, State
+from gensmooth.engine.assignments import as_python
+from gensmooth.engine.rule import Method, Oracle, State
+from gensmooth.engine.user_code import located
 
 KNOWN = ["t", "u", "gap"]
 

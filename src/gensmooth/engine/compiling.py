@@ -5,9 +5,9 @@ from functools import cache
 from types import CellType, FunctionType
 from typing import Any
 
-from gensmooth.core.fingerprint import Fingerprint, mentioned, names_in
-from gensmooth.core.jit import ALLOCATES, INLINED, Compiled
 from gensmooth.core.smoothness import Ell
+from gensmooth.engine.cache import Fingerprint, mentioned, names_in
+from gensmooth.engine.jit import ALLOCATES, INLINED, Compiled
 
 # A wrong index in a user's rule must be an error. In ours the compiler drops the test.
 _ANY_RULE = INLINED | ALLOCATES | {"boundscheck": True}

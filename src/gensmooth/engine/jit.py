@@ -10,8 +10,8 @@ from numba import config, njit, typeof, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from gensmooth.core import machine_code
-from gensmooth.core.fingerprint import Fingerprint
+from gensmooth.engine import cache
+from gensmooth.engine.cache import Fingerprint
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 INLINED: Any = {"error_model": "numpy", "forceinline": True, "_nrt": False}
@@ -35,27 +35,27 @@ class Compiled:
         update_wrapper(self, py_func)
         self.py_func = py_func
         self.jit_options: Any = {"error_model": "numpy", "no_cfunc_wrapper": True, **options}
-        self._versions: dict[Hashable, machine_code.Code] = {}
+        self._versions: dict[Hashable, cache.Code] = {}
 
     def __call__(self, *arguments: Any) -> Any:
         return self.version_for(*arguments).call(*arguments)
 
-    def version_for(self, *arguments: Any) -> machine_code.Code:
+    def version_for(self, *arguments: Any) -> cache.Code:
         if (kinds := _kind(arguments)) not in self._versions:
             self._versions[kinds] = self._load_or_compile(arguments)
         return self._versions[kinds]
 
-    def _load_or_compile(self, arguments: tuple[Any, ...]) -> machine_code.Code:
+    def _load_or_compile(self, arguments: tuple[Any, ...]) -> cache.Code:
         key = Fingerprint(self, _kind(arguments))
-        if key.lasts and (stored := machine_code.load(key.digest)):
+        if key.lasts and (stored := cache.load(key.digest)):
             return stored
         with _compiler_on():
             dispatcher = njit(**self.jit_options)(self.py_func)
             dispatcher.compile(tuple(map(typeof, arguments)))
         [result] = dispatcher.overloads.values()
         if key.lasts:
-            machine_code.store(key.digest, result)
-        return machine_code.Code.of(result)
+            cache.store(key.digest, result)
+        return cache.Code.of(result)
 
     @cached_property
     def _callee(self) -> Any:

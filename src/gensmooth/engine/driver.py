@@ -2,22 +2,23 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba.extending import overload, register_jitable
 
 from gensmooth.core.arrays import Array
-from gensmooth.core.jit import INLINED, compiled, entry_point
 from gensmooth.core.problem import Problem
-from gensmooth.core.user_code import located
-from gensmooth.methods.agreement import BothForms, needs_comparing
-from gensmooth.methods.rule import Method, coordinates, squared_norm
-from gensmooth.methods.state import Layout, Oracle, named, prepare
+from gensmooth.engine.agreement import BothForms, needs_comparing
+from gensmooth.engine.compiling import mentions
+from gensmooth.engine.jit import INLINED, compiled, entry_point
+from gensmooth.engine.rule import Method, coordinates, squared_norm
+from gensmooth.engine.state import Layout, Oracle, named, prepare
+from gensmooth.engine.user_code import located
 
 # Each array of a block stays under 128 KiB, above which the allocator asks the kernel every time.
 LONGEST_BLOCK = 16_000
@@ -269,3 +270,21 @@ def _compiled_distance(a: Any, b: Any) -> Any:
         return math.sqrt(total)
 
     return in_order
+
+
+class Calls(NamedTuple):
+    gradient: int
+    function: int
+
+
+def calls_made(method: Method, row: Mapping[str, float]) -> Calls:
+    """Up to the iterate of which `row` has the columns.
+
+    Each step takes one gradient, and one value if the rule reads the gap. A rule that asks for
+    more counts them in its recorded numbers `gradient_calls` and `function_calls`.
+    """
+    steps = int(row["t"])
+    return Calls(
+        steps + int(row.get("gradient_calls", 0)),
+        steps * mentions(method.update, "gap") + int(row.get("function_calls", 0)),
+    )

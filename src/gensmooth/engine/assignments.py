@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from gensmooth.core.arrays import Array
-from gensmooth.core.fingerprint import is_ours
-from gensmooth.methods.rule import Oracle, State, by_index
+from gensmooth.engine.cache import is_ours
+from gensmooth.engine.rule import Oracle, State, by_index
 
 LONGEST_LOOP = 1000
 """Past this many variables of callables, `coordinates` is one slice, and NumPy does the loop."""

@@ -12,7 +12,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from gensmooth.core.jit import inlined
+from gensmooth.engine.jit import inlined
 
 
 def by_address(value: Any, gradient: Any, parameters: Any) -> tuple[Any, Any, Any]:

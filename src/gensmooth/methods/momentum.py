@@ -1,8 +1,20 @@
-"""Adam (Kingma and Ba, 2015), with its usual β₁, β₂ and ε."""
+"""Methods with momentum that the comparisons tune: heavy ball and Adam."""
 
 import numpy as np
 
-from gensmooth.methods.rule import Method, Oracle, State, coordinates
+from gensmooth.engine.rule import Method, Oracle, State, coordinates
+
+
+def heavy_ball(eta: float, beta: float) -> Method:
+    return Method(_heavy_ball_update, {"eta": eta, "beta": beta}, ["m"])
+
+
+def _heavy_ball_update(s: State, f: Oracle) -> float:
+    for i in coordinates(s.x):
+        s.m[i] = s.beta * s.m[i] + s.g[i]
+        s.x[i] -= s.eta * s.m[i]
+    return s.eta
+
 
 BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
 # A power is held above the slow subnormal numbers, where it no longer matters.
@@ -11,10 +23,10 @@ _LEAST_POWER = 1e-22
 
 def adam(eta: float) -> Method:
     """βᵗ is a running product, whose digits are the same on every processor."""
-    return Method(update, {"eta": eta, "power1": 1.0, "power2": 1.0}, ["m", "v"])
+    return Method(_adam_update, {"eta": eta, "power1": 1.0, "power2": 1.0}, ["m", "v"])
 
 
-def update(s: State, f: Oracle) -> float:
+def _adam_update(s: State, f: Oracle) -> float:
     s.power1, s.power2 = max(BETA1 * s.power1, _LEAST_POWER), max(BETA2 * s.power2, _LEAST_POWER)
     for i in coordinates(s.x):
         s.m[i] = BETA1 * s.m[i] + (1 - BETA1) * s.g[i]
