@@ -9,7 +9,7 @@ import pytest
 
 from gensmooth import InputError, check
 from gensmooth.cli import main
-from gensmooth.problems.data import columns
+from gensmooth.problems.data import reading
 
 
 def european(text):
@@ -190,7 +190,7 @@ def test_a_file_with_no_header_loses_no_row(fit):
 def test_limits(fit, monkeypatch):
     with pytest.raises(InputError, match="the limit is 500"):
         check(data=np.eye(501), target=np.arange(501), loss="squared")
-    monkeypatch.setattr(columns, "MOST_CELLS", 5)
+    monkeypatch.setattr(reading, "MOST_CELLS", 5)
     with pytest.raises(InputError, match="cells, which is the limit"):
         fit("x,y\n1,2\n2,3\n3,1\n")
 

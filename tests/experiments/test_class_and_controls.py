@@ -6,7 +6,7 @@ import sympy as sp
 from gensmooth.core.smoothness import Ell
 from gensmooth.methods.nag import update
 from gensmooth.problems import catalogue
-from gensmooth.problems.examples import EXAMPLES, x
+from gensmooth.problems.catalogue import EXAMPLES, x
 from gensmooth.study.experiments import controls, function_class, lemmas
 from gensmooth.study.settings import Controls, FunctionClass, Lemmas
 from gensmooth.study.tables.lemmas import table as lemma_table

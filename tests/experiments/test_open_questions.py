@@ -10,14 +10,15 @@ from scipy.stats import ortho_group
 from gensmooth.core.smoothness import Ell
 from gensmooth.engine.driver import drive
 from gensmooth.methods.gd import gd
-from gensmooth.problems import catalogue, real, variants, walls
+from gensmooth.problems import catalogue, real
+from gensmooth.problems import catalogue as walls
 from gensmooth.study.contest_names import CONTESTS
 from gensmooth.study.experiments import adaptivity, constants, real_data
 from gensmooth.study.settings import Adaptivity, Constants, RealData
 from gensmooth.study.shards import adaptivity_shards
 from gensmooth.study.shards.files import as_text, write_shard
 from gensmooth.theorems.li import convex_gd, nonconvex_gd
-from gensmooth.verify import comparison
+from gensmooth.verify import comparison, variants
 from gensmooth.verify.statement import Statement
 
 

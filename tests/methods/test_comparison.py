@@ -16,15 +16,16 @@ from gensmooth.core.smoothness import Ell
 from gensmooth.engine.driver import drive
 from gensmooth.methods.gd import gd, normalised
 from gensmooth.methods.momentum import adam, heavy_ball
-from gensmooth.problems import catalogue, walls
+from gensmooth.problems import catalogue
+from gensmooth.problems import catalogue as walls
 from gensmooth.problems.formula import Formula
-from gensmooth.problems.variants import random_rotation, random_start, rotated
 from gensmooth.verify.attempts import Attempt, Goal, fate
 from gensmooth.verify.comparison import TUNED, Comparison, guaranteed
 from gensmooth.verify.finding import built_in
 from gensmooth.verify.grid import TRIALS, Grid, Setting
 from gensmooth.verify.lbfgs import lbfgs
 from gensmooth.verify.tuning import contained, method_at, tune
+from gensmooth.verify.variants import random_rotation, random_start, rotated
 
 QUADRATIC = catalogue.quadratic()
 GOAL = Goal("gap", [1e-3], 1000)

@@ -9,7 +9,7 @@ from gensmooth.checking.certify.enclosure import Enclosure
 from gensmooth.checking.certify.intervals import FUNCTIONS, Interval
 from gensmooth.checking.certify.tape import Tape
 from gensmooth.problems.formula import Formula
-from gensmooth.problems.symbolic.floats import FLOAT_FUNCTIONS
+from gensmooth.symbolic.floats import FLOAT_FUNCTIONS
 
 x, y = sp.symbols("x y", real=True)
 EXPRESSIONS = [

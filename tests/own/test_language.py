@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from gensmooth.checking.language import statement
 from gensmooth.core.errors import InputError
-from gensmooth.problems.symbolic.evaluation import numpy_function
+from gensmooth.symbolic.floats import numpy_function
 
 
 def value(text, **start):

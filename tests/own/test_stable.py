@@ -8,7 +8,7 @@ import sympy as sp
 from gensmooth.checking.certify.tape import Tape
 from gensmooth.problems import formula
 from gensmooth.problems.formula import Formula
-from gensmooth.problems.symbolic.stable import stable
+from gensmooth.symbolic.stable import stable
 
 x = sp.Symbol("x", real=True)
 LOSSES = [

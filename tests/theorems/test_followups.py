@@ -12,7 +12,8 @@ import gensmooth
 from gensmooth.core.smoothness import Ell
 from gensmooth.engine.driver import calls_made, drive
 from gensmooth.engine.state import named, prepare
-from gensmooth.problems import catalogue, walls
+from gensmooth.problems import catalogue
+from gensmooth.problems import catalogue as walls
 from gensmooth.problems.callables import Callables
 from gensmooth.render.theorems import plain
 from gensmooth.verify.controls import trials

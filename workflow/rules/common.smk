@@ -61,7 +61,7 @@ def require_readable(problem):
     """A large table is left to its job, as every start of Snakemake would wait for it."""
     if not isinstance(problem, DataProblem):
         return read_problem(problem, named=True)
-    from gensmooth.problems.data.files import read_table
+    from gensmooth.problems.data.reading import read_table
 
     if {"{", "}"} & set(str(problem.data)):
         raise InputError(f"{problem.data} holds braces, which Snakemake reads as wildcards")

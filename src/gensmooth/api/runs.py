@@ -31,7 +31,7 @@ from gensmooth.engine.rule import Method
 from gensmooth.engine.seeds import checkpoints, seed_keys
 from gensmooth.engine.state import reads_ell
 from gensmooth.problems.formula import Formula
-from gensmooth.problems.symbolic.stable import stable
+from gensmooth.symbolic.stable import stable
 
 MOST_NUMBERS = 10**8
 """In a path."""

@@ -9,7 +9,7 @@ import pandas as pd
 from gensmooth.checking.settings import DataProblem
 from gensmooth.core.errors import InputError
 from gensmooth.core.validation import validated
-from gensmooth.problems.data.columns import as_table
+from gensmooth.problems.data.reading import as_table
 
 _IN_MEMORY = "a table in memory"
 

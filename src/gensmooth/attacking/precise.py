@@ -17,7 +17,7 @@ import numpy as np
 from gensmooth.core.arrays import Array
 from gensmooth.engine.cache import mentioned
 from gensmooth.engine.jit import Compiled
-from gensmooth.problems.symbolic.floats import FLOAT_FUNCTIONS
+from gensmooth.symbolic.floats import FLOAT_FUNCTIONS
 
 _ELEMENTARY = [
     *("sqrt", "cbrt", "log", "log1p", "log10", "floor", "ceil", "fabs", "hypot", "power"),

@@ -14,8 +14,8 @@ from gensmooth.checking.certify.tape import Tape
 from gensmooth.checking.language.statement import u
 from gensmooth.core.arrays import Array
 from gensmooth.core.smoothness import Ell
-from gensmooth.problems.symbolic.derivatives import Derivatives
-from gensmooth.problems.symbolic.stable import stable
+from gensmooth.symbolic.graph import Derivatives
+from gensmooth.symbolic.stable import stable
 
 SEGMENT = np.dtype([(name, float) for name in ("u", "ell", "slope", "square", "p", "Phi")])
 LARGEST = 1e100

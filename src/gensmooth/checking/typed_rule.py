@@ -15,8 +15,8 @@ from gensmooth.checking.language.rule import CONSTANTS, IN_A_BOUND, IN_A_STEP, R
 from gensmooth.core.arrays import Array
 from gensmooth.core.problem import Problem
 from gensmooth.engine.rule import Method, Oracle, State, coordinates
-from gensmooth.problems.symbolic.evaluation import numpy_function
-from gensmooth.problems.symbolic.stable import stable
+from gensmooth.symbolic.floats import numpy_function
+from gensmooth.symbolic.stable import stable
 from gensmooth.verify.statement import Constants, Statement
 
 

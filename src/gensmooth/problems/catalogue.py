@@ -1,4 +1,4 @@
-"""Instances that show the original's rates. They are ours, not the original's.
+"""Our test functions: instances that show the rates, families in ρ, and the classes of Table 2.
 
 A complexity is a worst case, and the obvious test functions are far easier than it. Each of
 these has a steep part, which is not Lipschitz smooth and fixes the admissible step, and a flat
@@ -6,7 +6,7 @@ part, which gives the exponent.
 """
 
 from collections.abc import Callable, Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache, partial
 
 import numpy as np
@@ -186,3 +186,91 @@ def instance(name: str) -> Problem:
     if name not in INSTANCES:
         raise InputError(f"there is no instance {name!r}; those are {', '.join(INSTANCES)}")
     return INSTANCES[name]()
+
+
+rho = sp.Symbol("rho", real=True)
+
+
+def _wall(s: sp.Expr) -> sp.Expr:
+    """For s ≥ 0: it starts flat at 0, and w″ = (1 + w′)^ρ. Needs ρ < 2."""
+    power = ((1 + (1 - rho) * s) ** ((2 - rho) / (1 - rho)) - 1) / (2 - rho)
+    return sp.Piecewise((sp.exp(s) - 1 - s, sp.Eq(rho, 1)), (power - s, True))
+
+
+def _depth(exponent: float, slope: float) -> float:
+    """The s at which the wall has this slope."""
+    log = float(np.log1p(slope))
+    return log if exponent == 1 else float(np.expm1((1 - exponent) * log)) / (1 - exponent)
+
+
+@cache
+def _bowl() -> Formula:
+    return Formula(_wall(abs(x)), [x], [rho], domain=[1 + (1 - rho) * abs(x)])
+
+
+def bowl(exponent: float, slope: float) -> Problem:
+    """The wall on both sides, from where it has this slope."""
+    ell = Ell(2**exponent, 2**exponent, exponent, lambda u: (1 + u) ** exponent)
+    start, p = np.array([_depth(exponent, slope)]), np.array([float(exponent)])
+    return Problem("bowl", _bowl(), start, ell, 0.0, np.zeros(1), convex=True, parameters=p)
+
+
+@cache
+def _steepest_plane() -> Formula:
+    return Formula(_wall(abs(x)).subs(rho, 1) + _wall(abs(y)).subs(rho, 1), [x, y])
+
+
+def steepest_plane(R: float) -> Problem:
+    """The wall of ℓ(u) = 1 + u along both axes, from the distance R ≥ 1, nearly along the first.
+
+    In one variable a line search would end at the minimiser.
+    """
+    start = np.array([np.sqrt(R * R - 0.25), 0.5])
+    return Problem("plane", _steepest_plane(), start, Ell(1, 1, 1), 0.0, np.zeros(2), convex=True)
+
+
+@cache
+def _wall_and_tail() -> Formula:
+    z = x + sp.S.Half
+    f = sp.Piecewise((0, x >= 0), (_wall(-x), True)) + sp.log((10**8 + z**2) / (1 + z**2)) / 2
+    return Formula(f, [x], [rho], domain=[1 + (1 - rho) * (abs(x) - x) / 2])
+
+
+def wall_and_tail(exponent: float, slope: float) -> Problem:
+    """`log_tail` with this wall. The tail adds at most 1 to |f″|, and takes at most ½ from |f′|."""
+    ell = Ell(1 + 3**exponent, 2**exponent, exponent, lambda u: 1 + (1.5 + u) ** exponent)
+    start, p = np.array([-_depth(exponent, slope)]), np.array([float(exponent)])
+    return Problem("wall_and_tail", _wall_and_tail(), start, ell, 0.0, parameters=p)
+
+
+@dataclass(frozen=True)
+class Example:
+    name: str
+    f: sp.Expr
+    rho: sp.Rational
+    """The original's, or one above it if the original claims every ρ above the least."""
+    probe: tuple[float, float]
+    """The range of x to probe, or of log x if the domain is x > 0. The gradient grows along it."""
+    half_line: bool = False
+    claims_every_larger_rho: bool = False
+
+
+def _power(name: str, p: sp.Rational, probe: tuple[float, float]) -> Example:
+    f = abs(x) ** p if p > 2 else x**p
+    return Example(name, f, (p - 2) / (p - 1), probe, half_line=bool(p < 1))
+
+
+EXAMPLES = [
+    Example("quadratic", x**2 / 2, sp.Integer(0), (1e-2, 1e4)),
+    Example("polynomial", x**4 / 4, sp.Integer(1), (0.1, 300)),
+    Example("exponential", 2**x, sp.Integer(1), (-10, 40)),
+    Example(
+        "double_exponential", sp.exp(sp.exp(x)), sp.Rational(3, 2), (-5, 8),
+        claims_every_larger_rho=True,
+    ),
+    Example("rational", x + 1 / x, sp.Rational(3, 2), (3, -8), half_line=True),
+    Example("logarithmic", x - sp.log(x), sp.Integer(2), (3, -12), half_line=True),
+    _power("negative_power", sp.Integer(-2), (3, -6)),
+    _power("root", sp.Rational(1, 2), (6, -14)),
+    _power("high_power", sp.Integer(3), (1e-2, 1e3)),
+]  # fmt: skip

@@ -13,9 +13,8 @@ from gensmooth.core.arrays import Array
 from gensmooth.core.problem import extreme_eigenvalues
 from gensmooth.problems.interpreter import Interpreted
 from gensmooth.problems.kernels import Kernels, as_ladder
-from gensmooth.problems.symbolic.derivatives import Derivatives
-from gensmooth.problems.symbolic.evaluation import numpy_function
-from gensmooth.problems.symbolic.graph import parts
+from gensmooth.symbolic.floats import numpy_function
+from gensmooth.symbolic.graph import Derivatives, parts
 
 LONGEST_KERNEL = 600
 """Operands in f and its gradient. A longer formula is interpreted."""

@@ -15,8 +15,8 @@ import sympy as sp
 from gensmooth.core.arrays import Array
 from gensmooth.engine.cache import GENERATED
 from gensmooth.engine.jit import allocating, compiled
-from gensmooth.problems.symbolic.floats import FLOAT_FUNCTIONS
-from gensmooth.problems.symbolic.graph import parts
+from gensmooth.symbolic.floats import FLOAT_FUNCTIONS
+from gensmooth.symbolic.graph import parts
 
 _LIBRARY = [
     "exp",

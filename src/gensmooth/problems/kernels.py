@@ -12,9 +12,8 @@ from sympy.printing.pycode import PythonCodePrinter
 from gensmooth.engine.cache import GENERATED
 from gensmooth.engine.jit import inlined, scratch, whole_power
 from gensmooth.problems import elementary
-from gensmooth.problems.symbolic.evaluation import float_literal
-from gensmooth.problems.symbolic.floats import FLOAT_FUNCTIONS
-from gensmooth.problems.symbolic.graph import named_parts, substituted
+from gensmooth.symbolic.floats import FLOAT_FUNCTIONS, float_literal
+from gensmooth.symbolic.graph import named_parts, substituted
 
 _VECTOR_WIDTH = 4
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gensmooth.core.arrays import Array
-from gensmooth.problems.symbolic import floats
+from gensmooth.symbolic import floats
 
 LIBRARY_ULPS = 16
 # Near a zero of sin, cos or tan at a large x, the reduction of x costs more than that. This share

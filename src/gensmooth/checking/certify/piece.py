@@ -15,7 +15,7 @@ from gensmooth.checking.certify.enclosure import middles
 from gensmooth.checking.certify.intervals import Interval
 from gensmooth.checking.certify.tape import Tape
 from gensmooth.core.arrays import Array
-from gensmooth.problems.symbolic.derivatives import Derivatives
+from gensmooth.symbolic.graph import Derivatives
 
 LONGEST_WALK = 240
 WORK = 1.5e8

@@ -14,9 +14,8 @@ from gensmooth.checking.certify.intervals import Interval
 from gensmooth.checking.certify.tape import Tape
 from gensmooth.core.arrays import Array
 from gensmooth.problems.formula import Formula
-from gensmooth.problems.symbolic.derivatives import Derivatives
-from gensmooth.problems.symbolic.functions import Abs, maximum, sign
-from gensmooth.problems.symbolic.graph import parts, substituted
+from gensmooth.symbolic.functions import Abs, maximum, sign
+from gensmooth.symbolic.graph import Derivatives, parts, substituted
 
 # The symbolic work is done once for each switch, so it is limited by switches times parts.
 _SYMBOLIC_WORK = 1e6

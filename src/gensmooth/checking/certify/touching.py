@@ -16,9 +16,8 @@ from gensmooth.checking.certify.intervals import outward
 from gensmooth.checking.certify.tape import Tape
 from gensmooth.core.arrays import Array
 from gensmooth.problems.formula import Formula
-from gensmooth.problems.symbolic.derivatives import Derivatives
-from gensmooth.problems.symbolic.functions import Extreme
-from gensmooth.problems.symbolic.graph import degree, parts, rebuilt
+from gensmooth.symbolic.functions import Extreme
+from gensmooth.symbolic.graph import Derivatives, degree, parts, rebuilt
 
 DERIVATIVES = 4
 LARGEST_FORMULA = 40

@@ -18,8 +18,8 @@ from gensmooth.checking.language.statement import u
 from gensmooth.core.arrays import Array
 from gensmooth.core.problem import Box, contains
 from gensmooth.core.smoothness import Ell
-from gensmooth.problems.symbolic.evaluation import numpy_function
-from gensmooth.problems.symbolic.stable import stable
+from gensmooth.symbolic.floats import numpy_function
+from gensmooth.symbolic.stable import stable
 
 
 @np.errstate(all="ignore")

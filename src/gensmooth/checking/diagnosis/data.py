@@ -47,7 +47,7 @@ _PROOFS = {
 @np.errstate(all="ignore")
 def diagnose(settings: DataProblem, table: pd.DataFrame | None = None) -> Diagnosis:
     """`table` takes the place of the file."""
-    from gensmooth.problems.data.files import read_table
+    from gensmooth.problems.data.reading import read_table
 
     s = settings
     table = read_table(s.data, s.target) if table is None else table

@@ -14,7 +14,7 @@ import numpy as np
 import sympy as sp
 
 from gensmooth.checking.diagnosis.landscape import Landscape
-from gensmooth.problems.symbolic.graph import named_parts, rebuilt
+from gensmooth.symbolic.graph import named_parts, rebuilt
 
 BITS = 700
 LARGEST_FORMULA = 1000

@@ -18,7 +18,7 @@ from gensmooth.core.arrays import ROUNDING, Array
 from gensmooth.core.errors import InputError
 from gensmooth.core.problem import EVERYWHERE, Box, Problem, contains
 from gensmooth.problems.differences import EPS
-from gensmooth.problems.symbolic.derivatives import TooLargeError
+from gensmooth.symbolic.graph import TooLargeError
 
 # Of one run, in arithmetic operations.
 RUN_WORK = 1e9

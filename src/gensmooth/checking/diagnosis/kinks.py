@@ -21,8 +21,8 @@ from gensmooth.checking.diagnosis.landscape import SCALES, Landscape, scaled, sh
 from gensmooth.core.arrays import Array
 from gensmooth.core.problem import contains
 from gensmooth.problems.formula import Formula
-from gensmooth.problems.symbolic.functions import Extreme
-from gensmooth.problems.symbolic.graph import at_point, parts
+from gensmooth.symbolic.functions import Extreme
+from gensmooth.symbolic.graph import at_point, parts
 
 _SWITCHES_SEARCHED = 6
 _POINTS_PER_SEAM = 32

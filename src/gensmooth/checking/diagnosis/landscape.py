@@ -15,7 +15,7 @@ from gensmooth.core.arrays import Array, moderated
 from gensmooth.core.problem import contains
 from gensmooth.problems.differences import bending_length
 from gensmooth.problems.formula import Formula
-from gensmooth.problems.symbolic.stable import stable
+from gensmooth.symbolic.stable import stable
 
 SCALES = (1, 4, 16, 64)
 DERIVATIVE_WORK = 120_000

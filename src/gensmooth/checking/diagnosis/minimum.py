@@ -10,8 +10,8 @@ from gensmooth.checking.certify.enclosure import Bounds
 from gensmooth.checking.certify.intervals import Interval, negative, norm
 from gensmooth.checking.diagnosis.landscape import Landscape, scaled, simplest
 from gensmooth.core.arrays import Array
-from gensmooth.problems.symbolic.functions import Extreme
-from gensmooth.problems.symbolic.graph import at_point, parts
+from gensmooth.symbolic.functions import Extreme
+from gensmooth.symbolic.graph import at_point, parts
 
 FAR_SCALES = [1, 1, 1, 4, 4, 16, *(100.0**k for k in range(1, 17))]
 # A lowest point more remote than this is taken as a sign that there is none.

@@ -14,7 +14,7 @@ from gensmooth.checking.diagnosis.minimum import Lowest
 from gensmooth.checking.language.printing import as_printed
 from gensmooth.core.arrays import Array
 from gensmooth.core.problem import EVERYWHERE, Box
-from gensmooth.problems.symbolic.graph import at_point
+from gensmooth.symbolic.graph import at_point
 
 
 def optimal_value(land: Landscape, low: Lowest, box: Array, convex: Fact) -> Fact:

@@ -19,8 +19,8 @@ from gensmooth.checking.language.syntax import (
     MistakeError,
     parse,
 )
-from gensmooth.problems.symbolic.functions import Abs, maximum, minimum
-from gensmooth.problems.symbolic.graph import rebuilt
+from gensmooth.symbolic.functions import Abs, maximum, minimum
+from gensmooth.symbolic.graph import rebuilt
 
 MAX_EXPONENT = 1000
 MAX_DIGITS = 1000

@@ -12,9 +12,9 @@ import sympy as sp
 from gensmooth.checking.certify.intervals import Interval
 from gensmooth.checking.certify.tape import Tape
 from gensmooth.core.errors import InputError
-from gensmooth.problems.symbolic.functions import expm1, maximum
-from gensmooth.problems.symbolic.graph import degree, parts, rebuilt, substituted
-from gensmooth.problems.symbolic.stable import stable
+from gensmooth.symbolic.functions import expm1, maximum
+from gensmooth.symbolic.graph import degree, parts, rebuilt, substituted
+from gensmooth.symbolic.stable import stable
 
 _MOST_PARTS, _HIGHEST_DEGREE, _MOST_MONOMIALS = 100, 16, 4096
 # Each of these has the sign of its argument.

@@ -19,8 +19,8 @@ from gensmooth.checking.language.syntax import FUNCTIONS
 from gensmooth.checking.settings import OwnProblem
 from gensmooth.core.arrays import Array
 from gensmooth.core.errors import InputError
-from gensmooth.problems.symbolic.graph import degree, parts
-from gensmooth.problems.symbolic.stable import over_one_denominator, stable
+from gensmooth.symbolic.graph import degree, parts
+from gensmooth.symbolic.stable import over_one_denominator, stable
 
 MAX_VARIABLES = 12
 u = sp.Symbol("u", nonnegative=True)

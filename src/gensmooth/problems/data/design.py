@@ -10,8 +10,8 @@ import pandas as pd
 
 from gensmooth.core.arrays import Array
 from gensmooth.core.errors import InputError
-from gensmooth.problems.data.columns import MARKS_OF_MISSING, column, place, require_room
 from gensmooth.problems.data.labels import UNNAMED, row_labels
+from gensmooth.problems.data.reading import MARKS_OF_MISSING, column, place, require_room
 from gensmooth.problems.differences import EPS
 
 MOST_COEFFICIENTS = 500

@@ -7,7 +7,7 @@ import pandas as pd
 
 from gensmooth.core.arrays import Array
 from gensmooth.core.errors import InputError
-from gensmooth.problems.data.columns import as_numbers, place
+from gensmooth.problems.data.reading import as_numbers, place
 
 UNNAMED = re.compile(r"Unnamed: [\d.]+|\.\.\.\d+")
 _LABEL = re.compile(

@@ -12,19 +12,19 @@ from gensmooth.core.errors import InputError
 from gensmooth.core.problem import Problem
 from gensmooth.core.smoothness import Ell
 from gensmooth.problems.data.bounds import proved_ell, proved_mu
-from gensmooth.problems.data.columns import (
-    MARKS_OF_MISSING,
-    column,
-    place,
-    plain_name,
-    unknown_column,
-)
 from gensmooth.problems.data.design import Design, design_of
 from gensmooth.problems.data.geometry import Geometry, independent_columns, triangle_of
 from gensmooth.problems.data.labels import UNNAMED, refuse_totals
 from gensmooth.problems.data.losses import Loss, loss_named
 from gensmooth.problems.data.newton import Fit, fit
 from gensmooth.problems.data.objective import objective_of
+from gensmooth.problems.data.reading import (
+    MARKS_OF_MISSING,
+    column,
+    place,
+    plain_name,
+    unknown_column,
+)
 
 _LARGEST_VALUE = 1e150
 

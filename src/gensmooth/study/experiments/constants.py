@@ -21,8 +21,7 @@ from gensmooth.core.verdicts import expect
 from gensmooth.engine.driver import Block
 from gensmooth.engine.seeds import Paths, log_spaced, over_seeds, seed_keys
 from gensmooth.methods.gd import gd
-from gensmooth.problems.catalogue import double_well
-from gensmooth.problems.walls import bowl
+from gensmooth.problems.catalogue import bowl, double_well
 from gensmooth.study.contests import contest
 from gensmooth.study.settings import Constants
 from gensmooth.theorems.li import convex_gd, nag, nonconvex_gd, strongly_convex_gd

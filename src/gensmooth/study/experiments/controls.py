@@ -9,7 +9,7 @@ from gensmooth.core.records import Record
 from gensmooth.core.smoothness import Ell
 from gensmooth.core.verdicts import Outcome, Verdict
 from gensmooth.problems import catalogue
-from gensmooth.problems.examples import EXAMPLES
+from gensmooth.problems.catalogue import EXAMPLES
 from gensmooth.study.analysis.lemma_search import attack
 from gensmooth.study.experiments.function_class import survey
 from gensmooth.study.original import THEOREMS

@@ -20,7 +20,7 @@ from gensmooth.checking.language.statement import Function
 from gensmooth.core.records import Record
 from gensmooth.core.smoothness import Ell
 from gensmooth.core.verdicts import expect
-from gensmooth.problems.examples import EXAMPLES, Example, x
+from gensmooth.problems.catalogue import EXAMPLES, Example, x
 from gensmooth.problems.formula import Formula
 from gensmooth.study.settings import FunctionClass
 from gensmooth.verify.checks import Check, at_most, judge

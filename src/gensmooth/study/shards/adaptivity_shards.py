@@ -10,8 +10,7 @@ from gensmooth.core.problem import Problem
 from gensmooth.engine.seeds import checkpoints, log_spaced, over_seeds, seed_keys
 from gensmooth.methods.gd import gd, tyurin
 from gensmooth.problems import catalogue
-from gensmooth.problems.variants import random_rotation, random_start, rotated
-from gensmooth.problems.walls import wall_and_tail
+from gensmooth.problems.catalogue import wall_and_tail
 from gensmooth.study.analysis.bands import band
 from gensmooth.study.analysis.races import THEOREMS, race_shard
 from gensmooth.study.contest_names import CONTESTS
@@ -24,6 +23,7 @@ from gensmooth.verify.grid import Best, Grid, Setting
 from gensmooth.verify.statement import Statement
 from gensmooth.verify.trajectory import Trajectory
 from gensmooth.verify.tuning import contained, method_at, tune
+from gensmooth.verify.variants import random_rotation, random_start, rotated
 
 NONCONVEX_GD = Statement.of(nonconvex_gd)
 NOISY = ["sgd", "clipped", "heavy_ball", "adam"]

@@ -14,8 +14,8 @@ from gensmooth.attacking.trials import LAST
 from gensmooth.core.arrays import Array
 from gensmooth.core.smoothness import Ell
 from gensmooth.engine.driver import Stop, calls_made
+from gensmooth.problems.catalogue import steepest_plane
 from gensmooth.problems.hard import Adversary
-from gensmooth.problems.walls import steepest_plane
 from gensmooth.study.analysis.attacks import (
     budget_of,
     control,

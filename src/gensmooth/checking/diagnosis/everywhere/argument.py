@@ -11,8 +11,8 @@ from gensmooth.checking.certify.piece import Piece
 from gensmooth.checking.certify.tape import enclose
 from gensmooth.checking.diagnosis.everywhere.cover import Cover, Power
 from gensmooth.checking.language.statement import Function, u
-from gensmooth.problems.symbolic.stable import stable
 from gensmooth.render.table import Math
+from gensmooth.symbolic.stable import stable
 
 
 class NoEllError(Exception):

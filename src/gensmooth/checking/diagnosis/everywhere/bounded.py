@@ -14,9 +14,9 @@ from gensmooth.checking.diagnosis.everywhere.words import say
 from gensmooth.checking.diagnosis.kinks import jump_switches
 from gensmooth.checking.diagnosis.landscape import Landscape
 from gensmooth.checking.language.statement import Function, u
-from gensmooth.problems.symbolic.derivatives import Derivatives
-from gensmooth.problems.symbolic.functions import log_add_exp
-from gensmooth.problems.symbolic.stable import exponents_of, stable
+from gensmooth.symbolic.functions import log_add_exp
+from gensmooth.symbolic.graph import Derivatives
+from gensmooth.symbolic.stable import exponents_of, stable
 
 
 class Constant(Argument):

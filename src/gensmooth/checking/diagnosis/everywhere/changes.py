@@ -20,8 +20,8 @@ from gensmooth.checking.diagnosis.everywhere.polynomial import is_polynomial
 from gensmooth.checking.diagnosis.everywhere.words import listed, say, shown, unused_name
 from gensmooth.checking.diagnosis.landscape import Landscape
 from gensmooth.checking.language.statement import Function, u
-from gensmooth.problems.symbolic.graph import degree, parts, rebuilt, substituted
 from gensmooth.render.table import Math
+from gensmooth.symbolic.graph import degree, parts, rebuilt, substituted
 
 _MOST_QUADRATICS, _MOST_MONOMIALS, _LONG_POLYNOMIAL = 3, 500, 100
 

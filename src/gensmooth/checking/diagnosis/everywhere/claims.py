@@ -11,9 +11,8 @@ from gensmooth.checking.certify.tape import Tape
 from gensmooth.checking.language.printing import as_printed
 from gensmooth.checking.language.statement import u
 from gensmooth.core.smoothness import Ell
-from gensmooth.problems.symbolic.derivatives import Derivatives
-from gensmooth.problems.symbolic.graph import parts
-from gensmooth.problems.symbolic.stable import stable
+from gensmooth.symbolic.graph import Derivatives, parts
+from gensmooth.symbolic.stable import stable
 
 _HALF_LINE = iv.Interval(np.zeros((1, 1)), np.full((1, 1), np.inf))
 _WITH_LIMITED_DOMAINS = (sp.tan, sp.asin, sp.acos, sp.acosh, sp.atanh)

@@ -16,9 +16,8 @@ from gensmooth.checking.diagnosis.everywhere.polynomial import is_polynomial
 from gensmooth.checking.diagnosis.everywhere.words import listed, say, shown
 from gensmooth.checking.diagnosis.landscape import Landscape
 from gensmooth.problems.formula import Formula
-from gensmooth.problems.symbolic.derivatives import Derivatives
-from gensmooth.problems.symbolic.graph import degree, parts, substituted
 from gensmooth.render.table import Math
+from gensmooth.symbolic.graph import Derivatives, degree, parts, substituted
 
 LARGEST_FORMULA = 400
 """Operations in f and its derivatives."""

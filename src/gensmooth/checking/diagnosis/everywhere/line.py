@@ -8,7 +8,7 @@ import numpy as np
 import sympy as sp
 
 from gensmooth.checking.diagnosis.landscape import Landscape
-from gensmooth.problems.symbolic.graph import at_point, degree, parts
+from gensmooth.symbolic.graph import at_point, degree, parts
 
 _HIGHEST_DEGREE = 16
 _FAR = 1e15

@@ -25,7 +25,7 @@ from gensmooth.checking.diagnosis.landscape import DERIVATIVE_WORK
 from gensmooth.checking.language.statement import Function
 from gensmooth.core.arrays import Array
 from gensmooth.problems.formula import Formula
-from gensmooth.problems.symbolic.graph import degree, parts
+from gensmooth.symbolic.graph import degree, parts
 
 HIGHEST_DEGREE = 40
 _s = sp.Symbol("s", real=True)

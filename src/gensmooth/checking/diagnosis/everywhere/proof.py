@@ -22,7 +22,7 @@ from gensmooth.core.arrays import Array
 from gensmooth.core.errors import InputError
 from gensmooth.core.problem import EVERYWHERE, Box
 from gensmooth.core.smoothness import Ell
-from gensmooth.problems.symbolic.derivatives import TooLargeError
+from gensmooth.symbolic.graph import TooLargeError
 
 
 @contextmanager

@@ -17,8 +17,8 @@ from gensmooth.checking.diagnosis.everywhere.cover import Cover, Power
 from gensmooth.checking.diagnosis.everywhere.polynomial import is_polynomial
 from gensmooth.checking.diagnosis.everywhere.words import listed, say, shown
 from gensmooth.checking.language.statement import Function
-from gensmooth.problems.symbolic.graph import degree
 from gensmooth.render.table import Math
+from gensmooth.symbolic.graph import degree
 
 Search = Callable[[Function], Argument]
 

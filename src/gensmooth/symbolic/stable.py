@@ -9,9 +9,9 @@ Each is an identity, so what is proved of the new form holds for the one that wa
 
 import sympy as sp
 
-from gensmooth.problems.symbolic import functions
-from gensmooth.problems.symbolic.functions import expm1, log1p, log_add_exp, log_cosh, sigmoid
-from gensmooth.problems.symbolic.graph import rebuilt
+from gensmooth.symbolic import functions
+from gensmooth.symbolic.functions import expm1, log1p, log_add_exp, log_cosh, sigmoid
+from gensmooth.symbolic.graph import rebuilt
 
 
 def stable(expression: sp.Expr) -> sp.Expr:

@@ -1,13 +1,45 @@
-"""Expressions as NumPy functions."""
+"""Expressions in float64: our functions, and whole formulas as NumPy functions.
+
+None overflows or cancels where its true value is a float.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 import sympy as sp
+from numba.extending import register_jitable
 from sympy.printing.numpy import NumPyPrinter
 
-from gensmooth.problems.symbolic.floats import FLOAT_FUNCTIONS
-from gensmooth.problems.symbolic.graph import named_parts
+from gensmooth.symbolic.graph import named_parts
+
+# Past this, log cosh grows as |z| does, to within 1e-17.
+_LINEAR_FROM = 20.0
+
+
+def sigmoid(z: Any) -> Any:
+    return np.exp(np.minimum(z, 0.0)) / (1 + np.exp(-np.abs(z)))
+
+
+def sigmoid_slope(z: Any) -> Any:
+    small = np.exp(-np.abs(z))
+    return small / ((1 + small) * (1 + small))
+
+
+def log_cosh(z: Any) -> Any:
+    curved = np.minimum(np.abs(z), _LINEAR_FROM)
+    half = np.sinh(curved / 2)
+    return np.log1p(2 * half * half) + (np.abs(z) - curved)
+
+
+FLOAT_FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "maximum": np.maximum,
+    "minimum": np.minimum,
+    "log_add_exp": np.logaddexp,
+    "expm1": np.expm1,
+    "log1p": np.log1p,
+    **{f.__name__: register_jitable(f) for f in (sigmoid, sigmoid_slope, log_cosh)},
+}
 
 
 def numpy_function(symbols: Sequence[sp.Symbol], entries: list[sp.Expr]) -> Callable[..., Any]:

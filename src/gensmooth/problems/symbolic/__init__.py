@@ -1,1 +1,0 @@
-"""SymPy expressions: our own functions, forms that do not overflow, derivatives and evaluation."""

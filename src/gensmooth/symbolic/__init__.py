@@ -1,0 +1,1 @@
+"""SymPy expressions: our functions, derivatives that share their parts, and stable forms."""
