@@ -232,7 +232,7 @@ def _progress_on_one_line() -> Iterator[None]:
 
 def _theorems(arguments: argparse.Namespace) -> None:
     """List the theorems, with their hypotheses and statements."""
-    from gensmooth.render.theorems import listing
+    from gensmooth.render.labels import listing
     from gensmooth.verify.finding import built_in, from_files
 
     print(listing({t.name: t.labels for t in [*built_in(), *from_files(arguments.files)]}))
@@ -278,7 +278,7 @@ def _redraw(arguments: argparse.Namespace) -> None:
 
 def _summary(arguments: argparse.Namespace) -> int:
     """Print the summary table, and compare it with what we published. Exits with 1 if violated."""
-    from gensmooth.render.theorems import verdict_on
+    from gensmooth.render.labels import verdict_on
     from gensmooth.study.documents import pdf, published
     from gensmooth.study.stored import read_record
     from gensmooth.study.tables import followups, summary

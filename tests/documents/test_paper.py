@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from gensmooth.core.errors import InputError
-from gensmooth.render.names import readable
+from gensmooth.render.labels import readable
 from gensmooth.render.table import Table
 from gensmooth.study.contest_names import CONTESTS
 from gensmooth.study.documents import passages

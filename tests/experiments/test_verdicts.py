@@ -11,7 +11,7 @@ from gensmooth.methods.gd import gd
 from gensmooth.problems import catalogue
 from gensmooth.problems.hard import Adversary
 from gensmooth.render import style
-from gensmooth.render.names import readable
+from gensmooth.render.labels import readable
 from gensmooth.study import steps
 from gensmooth.study.experiments import (
     convex_gd,

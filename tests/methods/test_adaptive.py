@@ -13,8 +13,7 @@ from gensmooth.methods.gd import gd, tyurin
 from gensmooth.methods.momentum import heavy_ball
 from gensmooth.problems import catalogue
 from gensmooth.problems.formula import Formula
-from gensmooth.verify.grid import Setting
-from gensmooth.verify.tuning import method_at
+from gensmooth.verify.tuning import Setting, method_at
 
 x, y = sp.symbols("x y", real=True)
 COUPLED = Problem(

@@ -19,12 +19,10 @@ from gensmooth.methods.momentum import adam, heavy_ball
 from gensmooth.problems import catalogue
 from gensmooth.problems import catalogue as walls
 from gensmooth.problems.formula import Formula
-from gensmooth.verify.attempts import Attempt, Goal, fate
+from gensmooth.verify.attempts import Attempt, Goal, fate, lbfgs
 from gensmooth.verify.comparison import TUNED, Comparison, guaranteed
 from gensmooth.verify.finding import built_in
-from gensmooth.verify.grid import TRIALS, Grid, Setting
-from gensmooth.verify.lbfgs import lbfgs
-from gensmooth.verify.tuning import contained, method_at, tune
+from gensmooth.verify.tuning import TRIALS, Grid, Setting, contained, method_at, tune
 from gensmooth.verify.variants import random_rotation, random_start, rotated
 
 QUADRATIC = catalogue.quadratic()

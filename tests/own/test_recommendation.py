@@ -93,7 +93,7 @@ def test_from_a_steep_start_the_ell_that_is_found_still_suits_the_minimiser():
 
 
 def test_a_method_that_is_violated_is_not_recommended(monkeypatch):
-    from gensmooth.theorems.vankov import vankov_polyak
+    from gensmooth.theorems.later import vankov_polyak
 
     def false(problem, c, b):
         return [gensmooth.at_most("false", 1.0, 0.0)]

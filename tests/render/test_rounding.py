@@ -2,8 +2,7 @@ import numpy as np
 import pandas as pd
 
 from gensmooth.core.records import Record
-from gensmooth.render.rounding import for_drawing
-from gensmooth.render.table import number
+from gensmooth.render.table import for_drawing, number
 
 
 def test_a_tie_is_printed_one_way():

@@ -15,7 +15,7 @@ from gensmooth.engine.state import named, prepare
 from gensmooth.problems import catalogue
 from gensmooth.problems import catalogue as walls
 from gensmooth.problems.callables import Callables
-from gensmooth.render.theorems import plain
+from gensmooth.render.labels import plain
 from gensmooth.verify.controls import trials
 from gensmooth.verify.finding import built_in, by_name
 from gensmooth.verify.runs import verify

@@ -12,7 +12,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from gensmooth.checking.settings import file_stem
 from gensmooth.core.records import Record
-from gensmooth.render.names import readable
+from gensmooth.render.labels import readable
 from gensmooth.render.table import number, steps
 from gensmooth.study.documents import passages
 from gensmooth.study.settings import EXPERIMENTS

@@ -164,7 +164,7 @@ class Answer:
         from gensmooth.checking.figure import draw, draw_comparison
         from gensmooth.checking.table import comparison_table, theorems_table
         from gensmooth.render import style
-        from gensmooth.render.rounding import for_drawing
+        from gensmooth.render.table import for_drawing
 
         self._record.write_to(folder)
         write_text(folder / "table.tex", theorems_table(self._record).latex())

@@ -3,7 +3,7 @@
 import math
 import textwrap
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
@@ -11,6 +11,7 @@ from string import ascii_lowercase
 from typing import Any
 
 import matplotlib.style
+import numpy as np
 import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -240,3 +241,28 @@ def save(figure: Figure, stem: Path) -> None:
     for kind, keys in blank.items():
         with replacing(stem.with_name(f"{stem.name}.{kind}")) as stream:
             figure.savefig(stream, format=kind, dpi=_DPI, metadata=dict.fromkeys(keys))
+
+
+def explain_empty_panels(figure: Figure, reasons: Iterable[str]) -> Figure:
+    """`reasons` are those of the verdicts that the figure shows."""
+    empty = [axes for axes in figure.axes if not _has_data(axes)]
+    for axes in empty:
+        title = axes.get_title("left")
+        axes.clear()
+        axes.set(xticks=[], yticks=[])
+        axes.set_title(title)
+        note(axes, "nothing to draw", 0.5, 0.5, ha="center", color=GREY)
+    if empty:
+        why = "; ".join(filter(None, reasons)) or "these settings leave no point to plot"
+        heading(figure, [textwrap.shorten(f"A panel is empty. The record says: {why}.", 600)])
+    return figure
+
+
+def _has_data(axes: Axes) -> bool:
+    """A line across the whole panel, such as a limit, is not data."""
+    points = [line.get_xydata() for line in axes.lines if line.get_transform() is axes.transData]
+    xy = np.vstack([np.empty((0, 2)), *points])
+    lowest = [0 if scale == "log" else -np.inf for scale in (axes.get_xscale(), axes.get_yscale())]
+    on_axes = (np.isfinite(xy) & (xy > lowest)).all(axis=1).any()
+    other = axes.patches or any(len(collection.get_paths()) for collection in axes.collections)
+    return bool(on_axes or other)

@@ -1,4 +1,8 @@
-"""Tables written once and shown in LaTeX, HTML or a terminal. Plain strings stay text in each."""
+"""Tables and numbers, written once and shown in LaTeX, HTML or a terminal.
+
+What is drawn or printed comes from rounded values, which are the same on every processor.
+Plain strings stay text in each form.
+"""
 
 import html
 import math
@@ -6,13 +10,35 @@ import re
 import textwrap
 import unicodedata
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 from pylatexenc.latexencode import unicode_to_latex
 from tabulate import simple_separated_format, tabulate
 
-from gensmooth.render.rounding import without_noise
+from gensmooth.core.records import Record
+
+DRAWN_DIGITS = 4
+"""Finer than a pixel, on an axis that starts at 0 or is logarithmic."""
+
+
+def without_noise(value: float) -> float:
+    """So that a tie such as 0.125 is rounded one way, whichever side of it the last digit fell."""
+    return float(f"{value:.10g}")
+
+
+def for_drawing(record: Record) -> Record:
+    """Counts are integers, and stay as they are."""
+    tables = {
+        stem: table.assign(**table.select_dtypes(float).map(_rounded))
+        for stem, table in record.tables.items()
+    }
+    return replace(record, tables=tables)
+
+
+def _rounded(value: Any) -> float:
+    return float(f"{without_noise(value):.{DRAWN_DIGITS}g}")
+
 
 SCREEN = 100
 """The width of a terminal, in columns."""

@@ -21,9 +21,8 @@ from gensmooth.verify import conjectures
 from gensmooth.verify.checks import judge, merge
 from gensmooth.verify.controls import trials
 from gensmooth.verify.rates import Rate, complexity_table, exponent
-from gensmooth.verify.runs import Run, verify
+from gensmooth.verify.runs import Run, promises, verify
 from gensmooth.verify.statement import Statement
-from gensmooth.verify.tables import promises
 
 RATE_WITHIN = 0.05
 _FEW_STEPS = 500

@@ -20,7 +20,7 @@ from gensmooth.methods.gd import gd
 from gensmooth.problems import catalogue
 from gensmooth.problems.formula import Formula
 from gensmooth.problems.hard import Adversary
-from gensmooth.render.rounding import for_drawing
+from gensmooth.render.table import for_drawing
 from gensmooth.study.shards.lower_bound_shards import OUTCOMES, step_sizes
 from gensmooth.theorems.li import convex_gd, lower_bound, nonconvex_gd
 from gensmooth.verify.statement import Constants

@@ -65,9 +65,8 @@ def figure(outdir: Path, name: str) -> None:
 
 
 def _figure(outdir: Path, name: str) -> None:
-    from gensmooth.render.empty import explain_empty_panels
-    from gensmooth.render.rounding import for_drawing
-    from gensmooth.render.style import save
+    from gensmooth.render.style import explain_empty_panels, save
+    from gensmooth.render.table import for_drawing
     from gensmooth.study.stored import read_record
 
     kind = name.partition("/")[0]

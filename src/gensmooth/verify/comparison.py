@@ -17,11 +17,9 @@ from gensmooth.core.progress import Progress
 from gensmooth.engine.driver import Calls, Stop
 from gensmooth.engine.rule import Method
 from gensmooth.methods.gd import gd
-from gensmooth.verify.attempts import Attempt, Goal, fate
-from gensmooth.verify.grid import TRIALS, Setting
-from gensmooth.verify.lbfgs import lbfgs
+from gensmooth.verify.attempts import Attempt, Goal, fate, lbfgs
 from gensmooth.verify.statement import Statement
-from gensmooth.verify.tuning import contained, tune
+from gensmooth.verify.tuning import TRIALS, Setting, contained, tune
 from gensmooth.verify.variants import random_rotation, random_start, rotated
 
 STARTS = 5

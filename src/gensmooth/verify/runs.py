@@ -6,6 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from gensmooth.core.problem import Problem
 from gensmooth.core.verdicts import Outcome, combine, expect, labelled
@@ -157,3 +158,19 @@ def _excess(sides: Sides, is_lost: bool) -> float:
 def worst_ratio(runs: Iterable[Run]) -> float | None:
     """The largest ratio of the measured quantity to the theorem's final bound."""
     return merge(run.checks["bound"] for run in runs)["bound"].worst_ratio
+
+
+def traces(runs: Iterable[Run], *more: str) -> pd.DataFrame:
+    columns = ["t", "gap", "grad_norm", "distance", *more, "bound"]
+    named = {run.problem.name: run.trace[columns] for run in runs}
+    return pd.concat(named, names=["instance"]).reset_index(level=0)
+
+
+def promises(runs: Iterable[Run]) -> pd.DataFrame:
+    """The steps that the theorem promises, at every accuracy that each run aimed for."""
+    rows = [
+        (run.problem.name, eps, run.theorem.steps_promised(run.problem, run.constants, eps))
+        for run in runs
+        for eps in run.trajectory.accuracies
+    ]
+    return pd.DataFrame(rows, columns=["instance", "eps", "steps"])

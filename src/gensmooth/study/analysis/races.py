@@ -6,17 +6,18 @@ import numpy as np
 
 from gensmooth.core.arrays import Array
 from gensmooth.study.shards.files import as_text
-from gensmooth.theorems.gorbunov import gorbunov_convex
-from gensmooth.theorems.li import convex_gd, nag, nonconvex_gd
-from gensmooth.theorems.tyurin import tyurin_convex, tyurin_nonconvex
-from gensmooth.theorems.vankov import (
+from gensmooth.theorems.later import (
+    gorbunov_convex,
+    tyurin_convex,
+    tyurin_nonconvex,
     vankov_accelerated,
     vankov_convex,
     vankov_nonconvex,
     vankov_normalised,
     vankov_polyak,
+    zhang_clipped,
 )
-from gensmooth.theorems.zhang import zhang_clipped
+from gensmooth.theorems.li import convex_gd, nag, nonconvex_gd
 from gensmooth.verify.comparison import Comparison
 from gensmooth.verify.statement import Statement
 

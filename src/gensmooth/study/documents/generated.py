@@ -6,8 +6,8 @@ from pathlib import Path
 
 from gensmooth.core.files import write_text
 from gensmooth.core.records import Record
+from gensmooth.render.labels import stated
 from gensmooth.render.table import Cell, as_latex
-from gensmooth.render.theorems import stated
 from gensmooth.study.documents import captions, passages, values
 from gensmooth.study.settings import SIX_THEOREMS, WRITE_THEIR_TABLE
 from gensmooth.study.tables import (

@@ -15,9 +15,8 @@ from IPython.display import HTML
 from gensmooth.checking.text import text as answer_text
 from gensmooth.core.records import Record
 from gensmooth.core.verdicts import Outcome, Verdict
-from gensmooth.render.names import readable
+from gensmooth.render.labels import citation, readable, stated, verdict_on
 from gensmooth.render.table import Cell, Table, number
-from gensmooth.render.theorems import citation, stated, verdict_on
 from gensmooth.study.documents import captions, generated, markup, passages, sliders, values
 from gensmooth.study.settings import EXPERIMENTS, SIX_THEOREMS
 from gensmooth.study.stored import read_run

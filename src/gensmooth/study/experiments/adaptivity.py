@@ -17,8 +17,8 @@ from gensmooth.core.verdicts import expect
 from gensmooth.study.contest_names import CONTESTS
 from gensmooth.study.settings import Adaptivity
 from gensmooth.study.shards.files import join_shards, read_texts
-from gensmooth.verify.grid import TRIALS
 from gensmooth.verify.rates import slope
+from gensmooth.verify.tuning import TRIALS
 
 FEWEST_VARIABLES = 3
 """In the problems that `factors` ranges over. With fewer, tuning can hit the solution by luck."""

@@ -28,11 +28,10 @@ from gensmooth.theorems.li import convex_gd, nag, nonconvex_gd, strongly_convex_
 from gensmooth.theorems.li.sgd import Guarantee
 from gensmooth.verify.attempts import Goal
 from gensmooth.verify.checks import judge
-from gensmooth.verify.grid import Grid, Setting
 from gensmooth.verify.rates import slope
 from gensmooth.verify.runs import Run, verify
 from gensmooth.verify.statement import Statement
-from gensmooth.verify.tuning import tune
+from gensmooth.verify.tuning import Grid, Setting, tune
 
 CAUSES = ["gradient", "curvature", "step", "rest"]
 NONCONVEX_GD = Statement.of(nonconvex_gd)

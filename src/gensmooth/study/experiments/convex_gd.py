@@ -14,9 +14,8 @@ from gensmooth.study.settings import ConvexGd
 from gensmooth.theorems.li import convex_gd
 from gensmooth.verify.checks import tallies
 from gensmooth.verify.rates import Rate, complexity_table, exponent
-from gensmooth.verify.runs import Run, verify, worst_ratio
+from gensmooth.verify.runs import Run, promises, traces, verify, worst_ratio
 from gensmooth.verify.statement import Statement
-from gensmooth.verify.tables import promises, traces
 from gensmooth.verify.trajectory import Trajectory
 
 THEOREM = Statement.of(convex_gd)

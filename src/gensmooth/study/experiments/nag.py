@@ -19,9 +19,8 @@ from gensmooth.study.settings import Nag
 from gensmooth.theorems.li import convex_gd, nag
 from gensmooth.verify.checks import judge
 from gensmooth.verify.rates import Hits, Rate, complexity_table, exponent
-from gensmooth.verify.runs import Run, verify, worst_ratio
+from gensmooth.verify.runs import Run, promises, traces, verify, worst_ratio
 from gensmooth.verify.statement import Statement
-from gensmooth.verify.tables import promises, traces
 from gensmooth.verify.trajectory import Trajectory
 
 THEOREM = Statement.of(nag)

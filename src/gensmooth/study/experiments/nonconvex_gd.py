@@ -6,9 +6,8 @@ from gensmooth.problems.catalogue import instance
 from gensmooth.study.settings import NonconvexGd
 from gensmooth.theorems.li import nonconvex_gd
 from gensmooth.verify.rates import Rate, complexity_table, exponent
-from gensmooth.verify.runs import verify, worst_ratio
+from gensmooth.verify.runs import promises, traces, verify, worst_ratio
 from gensmooth.verify.statement import Statement
-from gensmooth.verify.tables import promises, traces
 
 THEOREM = Statement.of(nonconvex_gd)
 HILLTOP_STEPS = 60

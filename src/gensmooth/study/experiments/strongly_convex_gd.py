@@ -11,9 +11,8 @@ from gensmooth.problems.catalogue import quartic
 from gensmooth.study.settings import StronglyConvexGd
 from gensmooth.theorems.li import strongly_convex_gd
 from gensmooth.verify.rates import Rate, complexity_table, slope
-from gensmooth.verify.runs import Run, verify, worst_ratio
+from gensmooth.verify.runs import Run, promises, traces, verify, worst_ratio
 from gensmooth.verify.statement import Statement
-from gensmooth.verify.tables import promises, traces
 
 THEOREM = Statement.of(strongly_convex_gd)
 # The furthest that a first hit may lie from the fitted line, as a share of their range.

@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from gensmooth.core.records import Record
-from gensmooth.render.names import readable
+from gensmooth.render.labels import readable
 from gensmooth.render.style import GREY, REFERENCE, bound, label_at, series
 
 # Past this, the ticks of a logarithmic axis overflow.

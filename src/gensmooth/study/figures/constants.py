@@ -3,7 +3,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from gensmooth.core.records import Record
-from gensmooth.render.names import readable
+from gensmooth.render.labels import readable
 from gensmooth.render.style import colour, finish, panels, room, small
 
 CAUSES = {

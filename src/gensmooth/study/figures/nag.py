@@ -2,7 +2,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from gensmooth.core.records import Record
-from gensmooth.render.names import readable
+from gensmooth.render.labels import readable
 from gensmooth.render.style import OUTSIDE, bound, finish, panels, series
 from gensmooth.study.figures.complexity import (
     complexity_panel,

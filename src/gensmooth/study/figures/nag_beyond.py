@@ -3,7 +3,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from gensmooth.core.records import Record
-from gensmooth.render.names import readable
+from gensmooth.render.labels import readable
 from gensmooth.render.style import BOUND, GREY, REFERENCE, finish, label_at, panels, series
 from gensmooth.study.figures.complexity import rows_of
 

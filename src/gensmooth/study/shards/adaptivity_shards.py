@@ -19,10 +19,9 @@ from gensmooth.study.shards.files import columns
 from gensmooth.theorems.li import nonconvex_gd
 from gensmooth.verify.attempts import Goal
 from gensmooth.verify.comparison import Comparison, Guaranteed, guaranteed
-from gensmooth.verify.grid import Best, Grid, Setting
 from gensmooth.verify.statement import Statement
 from gensmooth.verify.trajectory import Trajectory
-from gensmooth.verify.tuning import contained, method_at, tune
+from gensmooth.verify.tuning import Best, Grid, Setting, contained, method_at, tune
 from gensmooth.verify.variants import random_rotation, random_start, rotated
 
 NONCONVEX_GD = Statement.of(nonconvex_gd)

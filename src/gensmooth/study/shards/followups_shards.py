@@ -23,8 +23,8 @@ from gensmooth.study.analysis.attacks import (
     the_bound_at_T,
 )
 from gensmooth.study.shards.files import as_text
+from gensmooth.theorems.later import tyurin_nonconvex
 from gensmooth.theorems.li import convex_gd, lower_bound, nonconvex_gd
-from gensmooth.theorems.tyurin import tyurin_nonconvex
 from gensmooth.verify.checks import judge
 from gensmooth.verify.finding import built_in
 from gensmooth.verify.runs import Run, verify

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from gensmooth.core.records import Record
 from gensmooth.render import comparison
-from gensmooth.render.names import readable
+from gensmooth.render.labels import readable
 from gensmooth.render.table import AT_EDGE, ETA, Cell, Math, Table, joined, number, stacked
 from gensmooth.study.contest_names import CONTESTS
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from gensmooth.core.records import Record
+from gensmooth.render.labels import Labels, plain
 from gensmooth.render.table import EPS, Cell, Math, Table, exact, joined, number, stacked
-from gensmooth.render.theorems import Labels, plain
 
 _AFFINE, _ANY = Math("L₀ + L₁u", "${L_0 + L_1u}$"), Math("any ℓ", r"any~$\ell$")
 _INCHES = {0: 0.6, 1: 0.72, 2: 0.68, 3: 1.55, 6: 0.62}

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from gensmooth.core.records import Record
-from gensmooth.render.names import readable
+from gensmooth.render.labels import readable
 from gensmooth.render.table import Cell, Math, Table
 
 _LINEAR = Math("1 + u", "$1 + u$")

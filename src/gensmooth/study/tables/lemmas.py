@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from gensmooth.core.records import Record
+from gensmooth.render.labels import verdict_on
 from gensmooth.render.table import Cell, Table, number, stacked
-from gensmooth.render.theorems import verdict_on
 
 
 def table(records: Mapping[str, Record]) -> Table:

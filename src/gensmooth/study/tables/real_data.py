@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from gensmooth.core.records import Record
-from gensmooth.render.names import readable
+from gensmooth.render.labels import readable
 from gensmooth.render.table import EPS, ETA, Cell, Math, Table, exact, joined, number, steps
 
 NUMBERS = {"convex_gd": "4.2", "nag": "4.4", "nonconvex_gd": "5.2", "sgd": "5.3"}

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 from gensmooth.core.records import Record
 from gensmooth.core.verdicts import Outcome, Verdict, combine
+from gensmooth.render.labels import verdict_on
 from gensmooth.render.table import Cell, Table
-from gensmooth.render.theorems import verdict_on
 
 _SEARCH = "search for a counterexample"
 _RUNS = "the claims at every iterate, and the rate"

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from gensmooth.core.records import Record
+from gensmooth.render.labels import verdict_on
 from gensmooth.render.table import Cell, Math, Table, exact, joined, number, stacked
-from gensmooth.render.theorems import verdict_on
 
 _ANY = "No requirement"
 _SUB_QUADRATIC = Math("Sub-quadratic ℓ", r"Sub-quadratic $\ell$")

@@ -3,9 +3,8 @@
 from collections.abc import Mapping
 
 from gensmooth.core.records import Record
-from gensmooth.render.names import readable
+from gensmooth.render.labels import citation, readable
 from gensmooth.render.table import Cell, Table, number, stacked, steps
-from gensmooth.render.theorems import citation
 
 
 def table(records: Mapping[str, Record]) -> Table:

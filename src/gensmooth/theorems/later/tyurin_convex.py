@@ -13,7 +13,7 @@ import numpy as np
 from gensmooth.core.arrays import Array
 from gensmooth.core.problem import Problem
 from gensmooth.engine.driver import Block
-from gensmooth.theorems.tyurin import tyurin_nonconvex
+from gensmooth.theorems.later import tyurin_nonconvex
 from gensmooth.verify.checks import Check, at_most
 from gensmooth.verify.measures import distance_sq_scale, gap_scale
 from gensmooth.verify.statement import Constants

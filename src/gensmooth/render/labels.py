@@ -1,4 +1,4 @@
-"""A theorem's labels, in words."""
+"""Instances and theorems in words: their readable names, citations and statements."""
 
 import re
 import textwrap
@@ -6,6 +6,29 @@ from collections.abc import Mapping
 from typing import Any
 
 from pylatexenc.latex2text import LatexNodes2Text
+
+_NAMES = {
+    "ball_barrier": "ball barrier",
+    "cosh_ladder": "cosh ladder",
+    "cubic_ladder": "cubic ladder",
+    "double_well": "double well",
+    "hard": "hard instance",
+    "l4": "fourth-power fit",
+    "log_barrier": "log barrier",
+    "log_tail": "log tail",
+    "log_tail_valley": "log valley",
+    "one_sided_exp": "one-sided wall",
+    "poisson": "Poisson fit",
+    "precision": "precision matrix",
+    "quadratic_ladder": "quadratic ladder",
+    "radial_quartic": "radial quartic",
+}
+
+
+def readable(instance: str) -> str:
+    """Any other name, such as a user's, stays as it is."""
+    return _NAMES.get(instance, instance).replace("quartic_mu=", "quartic, μ = ")
+
 
 Labels = Mapping[str, Any]
 _OF_F = {

@@ -14,7 +14,7 @@ from gensmooth.core.problem import Problem
 from gensmooth.engine.driver import Block
 from gensmooth.engine.rule import Method, Oracle, State
 from gensmooth.methods.gd import polyak
-from gensmooth.theorems.vankov import vankov_nonconvex
+from gensmooth.theorems.later import vankov_nonconvex
 from gensmooth.verify.checks import Check, at_most
 from gensmooth.verify.measures import MEASURES, distance_sq_scale, gap_scale
 from gensmooth.verify.statement import Constants, Control, stalled
