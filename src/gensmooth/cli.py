@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from gensmooth import __version__
-from gensmooth.checking.settings import DataProblem, OwnProblem, kind_of
+from gensmooth.checking.request import DataProblem, OwnProblem, kind_of
 from gensmooth.core import progress
 from gensmooth.core.errors import InputError, is_out_of_memory
 from gensmooth.core.validation import validated

@@ -13,7 +13,7 @@ from gensmooth.attacking.limits import FunctionClass
 from gensmooth.attacking.search import Search
 from gensmooth.attacking.shapes import Shapes
 from gensmooth.attacking.target import Target
-from gensmooth.checking.language import statement
+from gensmooth.checking.language import reading
 from gensmooth.verify.finding import by_name
 
 ELLS = {
@@ -29,7 +29,7 @@ ELLS = {
 
 
 def space_of(text, convex=True, **limits):
-    return FunctionClass(stated_ell(text)[0], convex, formula=statement.ell(text), **limits)
+    return FunctionClass(stated_ell(text)[0], convex, formula=reading.ell(text), **limits)
 
 
 def steepness(problem, ell, x):

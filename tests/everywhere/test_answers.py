@@ -6,8 +6,8 @@ import mpmath as mp
 import pytest
 
 from gensmooth import check
-from gensmooth.checking.diagnosis.formula import diagnose
-from gensmooth.checking.settings import OwnProblem
+from gensmooth.checking.formula.diagnosis import diagnose
+from gensmooth.checking.request import OwnProblem
 from gensmooth.cli import main
 
 ROSENBROCK = "100(y - x^2)^2 + (1 - x)^2"

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import sympy as sp
 
-from gensmooth.checking.diagnosis.everywhere.cover import Cover, Power, on_cells
+from gensmooth.proofs.cover import Cover, Power, on_cells
 
 ONE = sp.S.One
 

@@ -11,11 +11,11 @@ import mpmath as mp
 import numpy as np
 import pytest
 
-from gensmooth.checking.diagnosis.envelope import Aim
-from gensmooth.checking.diagnosis.everywhere.proof import Proof
-from gensmooth.checking.diagnosis.landscape import Landscape
-from gensmooth.checking.language.statement import ell as typed_ell
-from gensmooth.checking.language.statement import function
+from gensmooth.checking.envelope import Aim
+from gensmooth.checking.formula.landscape import Landscape
+from gensmooth.checking.language.reading import ell as typed_ell
+from gensmooth.checking.language.reading import function
+from gensmooth.proofs.whole_domain import Proof
 
 
 @pytest.fixture(autouse=True)

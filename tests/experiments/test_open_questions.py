@@ -11,7 +11,6 @@ from gensmooth.core.smoothness import Ell
 from gensmooth.engine.driver import drive
 from gensmooth.methods.gd import gd
 from gensmooth.problems import catalogue, real
-from gensmooth.problems import catalogue as walls
 from gensmooth.study.contest_names import CONTESTS
 from gensmooth.study.experiments import adaptivity, constants, real_data
 from gensmooth.study.settings import Adaptivity, Constants, RealData
@@ -80,7 +79,7 @@ def test_an_inaccurate_f_star_is_noticed(monkeypatch):
 
 @pytest.mark.parametrize("rho", [0, 0.5, 1, 1.5])
 def test_the_walls_have_their_slope_and_their_ell(rho):
-    bowl, tail = walls.bowl(rho, 30), walls.wall_and_tail(rho, 30)
+    bowl, tail = catalogue.bowl(rho, 30), catalogue.wall_and_tail(rho, 30)
     assert bowl.g0 == pytest.approx(30)
     assert bowl.hessians(bowl.x0[None]).item() == pytest.approx(31**rho)
     assert tail.hessians(np.array([[0.1]])).item() < 0

@@ -9,15 +9,14 @@ import pytest
 import scipy
 import sympy as sp
 
-from gensmooth.checking.diagnosis.formula import diagnose
-from gensmooth.checking.settings import OwnProblem
+from gensmooth.checking.formula.diagnosis import diagnose
+from gensmooth.checking.request import OwnProblem
 from gensmooth.core.problem import Problem
 from gensmooth.core.smoothness import Ell
 from gensmooth.engine.driver import drive
 from gensmooth.methods.gd import gd, normalised
 from gensmooth.methods.momentum import adam, heavy_ball
 from gensmooth.problems import catalogue
-from gensmooth.problems import catalogue as walls
 from gensmooth.problems.formula import Formula
 from gensmooth.verify.attempts import Attempt, Goal, fate, lbfgs
 from gensmooth.verify.comparison import TUNED, Comparison, guaranteed
@@ -127,7 +126,7 @@ def test_random_starts_stay_in_the_domain_and_about_as_high():
 
 
 def test_only_adam_can_see_a_rotation():
-    Q, plane = random_rotation(2, np.random.default_rng(1)), walls.steepest_plane(3.0)
+    Q, plane = random_rotation(2, np.random.default_rng(1)), catalogue.steepest_plane(3.0)
     assert pytest.approx(np.eye(2), abs=1e-15) == Q @ Q.T
 
     def differs(method):

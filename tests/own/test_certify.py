@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 import sympy as sp
 
-from gensmooth.checking.certify.enclosure import Enclosure
-from gensmooth.checking.certify.intervals import FUNCTIONS, Interval
-from gensmooth.checking.certify.tape import Tape
 from gensmooth.problems.formula import Formula
+from gensmooth.proofs.enclosure import Enclosure
+from gensmooth.proofs.intervals import FUNCTIONS, Interval
+from gensmooth.proofs.tape import Tape
 from gensmooth.symbolic.floats import FLOAT_FUNCTIONS
 
 x, y = sp.symbols("x y", real=True)

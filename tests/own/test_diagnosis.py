@@ -3,8 +3,8 @@ import math
 import numpy as np
 import pytest
 
-from gensmooth.checking.diagnosis.formula import diagnose
-from gensmooth.checking.settings import OwnProblem
+from gensmooth.checking.formula.diagnosis import diagnose
+from gensmooth.checking.request import OwnProblem
 from gensmooth.core.errors import InputError
 
 ROSENBROCK = "100(y - x^2)^2 + (1 - x)^2"

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from gensmooth import InputError, check
-from gensmooth.checking.diagnosis.formula import diagnose
-from gensmooth.checking.settings import OwnProblem
+from gensmooth.checking.formula.diagnosis import diagnose
+from gensmooth.checking.request import OwnProblem
 
 
 def found(formula, x0, **keys):

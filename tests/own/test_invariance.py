@@ -8,8 +8,8 @@ import pytest
 
 import gensmooth
 from gensmooth import Method, minimise
-from gensmooth.checking.diagnosis.formula import diagnose
-from gensmooth.checking.settings import OwnProblem
+from gensmooth.checking.formula.diagnosis import diagnose
+from gensmooth.checking.request import OwnProblem
 
 # Two spellings of one function of z, and of its square written out.
 SPELLINGS = [

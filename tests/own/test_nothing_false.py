@@ -6,8 +6,8 @@ import mpmath as mp
 import pytest
 
 import gensmooth
-from gensmooth.checking.diagnosis.formula import diagnose
-from gensmooth.checking.settings import OwnProblem
+from gensmooth.checking.formula.diagnosis import diagnose
+from gensmooth.checking.request import OwnProblem
 
 
 def found(formula, x0, **keys):

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 import sympy as sp
 
-from gensmooth.checking.certify.bisection import maximise, suspects
-from gensmooth.checking.certify.enclosure import Enclosure
-from gensmooth.checking.certify.tape import Tape
-from gensmooth.checking.certify.touching import proved_stretches
 from gensmooth.problems.formula import Formula
+from gensmooth.proofs.bisection import maximise, suspects
+from gensmooth.proofs.enclosure import Enclosure
+from gensmooth.proofs.tape import Tape
+from gensmooth.proofs.touching import proved_stretches
 
 x, y, u = sp.symbols("x y u", real=True)
 SPIKE = sp.exp(-(10**12) * (x - sp.Rational(3137, 10000)) ** 2)

@@ -13,9 +13,9 @@ import numpy as np
 import pytest
 import sympy as sp
 
-from gensmooth.checking.diagnosis.findings import Fact
-from gensmooth.checking.diagnosis.formula import diagnose
-from gensmooth.checking.settings import OwnProblem
+from gensmooth.checking.facts import Fact
+from gensmooth.checking.formula.diagnosis import diagnose
+from gensmooth.checking.request import OwnProblem
 
 # A term in z, its function, and the values of z between which the start must lie.
 TERMS = [

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 import sympy as sp
 
-from gensmooth.checking.certify.tape import Tape
 from gensmooth.problems import formula
 from gensmooth.problems.formula import Formula
+from gensmooth.proofs.tape import Tape
 from gensmooth.symbolic.stable import stable
 
 x = sp.Symbol("x", real=True)

@@ -8,10 +8,10 @@ import pytest
 
 import gensmooth
 from gensmooth.checking.checked import apply, as_json
-from gensmooth.checking.diagnosis.formula import diagnose
-from gensmooth.checking.language.rule import read_rule
+from gensmooth.checking.formula.diagnosis import diagnose
+from gensmooth.checking.language.reading import read_rule
 from gensmooth.checking.language.syntax import FUNCTIONS
-from gensmooth.checking.settings import OwnProblem
+from gensmooth.checking.request import OwnProblem
 from gensmooth.checking.typed_rule import as_theorem
 from gensmooth.cli import main
 

@@ -13,7 +13,6 @@ from gensmooth.core.smoothness import Ell
 from gensmooth.engine.driver import calls_made, drive
 from gensmooth.engine.state import named, prepare
 from gensmooth.problems import catalogue
-from gensmooth.problems import catalogue as walls
 from gensmooth.problems.callables import Callables
 from gensmooth.render.labels import plain
 from gensmooth.verify.controls import trials
@@ -26,7 +25,7 @@ NAMES = [
     "vankov_normalised", "vankov_polyak", "vankov_accelerated", "zhang_clipped",
 ]  # fmt: skip
 STEPS = 6
-PLANE = replace(walls.steepest_plane(4.0), ell=Ell(2, 3, 1))
+PLANE = replace(catalogue.steepest_plane(4.0), ell=Ell(2, 3, 1))
 
 
 def f(x):

@@ -10,7 +10,7 @@ from urllib.parse import unquote, urlsplit
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from gensmooth.checking.settings import file_stem
+from gensmooth.checking.request import file_stem
 from gensmooth.core.records import Record
 from gensmooth.render.labels import readable
 from gensmooth.render.table import number, steps

@@ -21,9 +21,9 @@ from gensmooth.process import collect_seldom
 
 collect_seldom()  # Before the slow imports.
 
-from gensmooth.checking.language.rule import read_rule
-from gensmooth.checking.language.statement import read_problem
-from gensmooth.checking.settings import DataProblem, file_stem
+from gensmooth.checking.language.reading import read_rule
+from gensmooth.checking.language.reading import read_problem
+from gensmooth.checking.request import DataProblem, file_stem
 from gensmooth.core.discovery import modules_in
 from gensmooth.core.errors import InputError
 from gensmooth.core.files import require_writable

@@ -21,12 +21,13 @@ from gensmooth.api.arguments import (
 )
 from gensmooth.api.saving import replace_answer
 from gensmooth.api.tables import as_data_problem
+from gensmooth.checking import data
+from gensmooth.checking.callables import diagnosis
 from gensmooth.checking.checked import Checked, apply_theorems
 from gensmooth.checking.comparing import MOST_VARIABLES
-from gensmooth.checking.diagnosis import callables, data
-from gensmooth.checking.diagnosis.formula import diagnose
-from gensmooth.checking.language.rule import read_rule
-from gensmooth.checking.settings import AnyProblem, Claims, DataProblem, OwnProblem, kind_of
+from gensmooth.checking.formula.diagnosis import diagnose
+from gensmooth.checking.language.reading import read_rule
+from gensmooth.checking.request import AnyProblem, Claims, DataProblem, OwnProblem, kind_of
 from gensmooth.checking.text import text
 from gensmooth.core.errors import InputError
 from gensmooth.core.files import write_text
@@ -249,7 +250,7 @@ def check(
     read_rule(claims)  # A slip in it is told before the slow part.
     minimiser = None if x_star is None else as_vector(x_star, "x_star", len(start))
     stated, shown = (None, None) if ell is None else stated_ell(ell)
-    found = callables.diagnose(objective, start, stated, shown, claims, minimiser)
+    found = diagnosis.diagnose(objective, start, stated, shown, claims, minimiser)
     return Answer(apply_theorems(found, claims, theorems), compare, files)
 
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gensmooth.checking.diagnosis.claim import as_ell
-from gensmooth.checking.language import statement
+from gensmooth.checking.formula.claim import as_ell
+from gensmooth.checking.language import reading
 from gensmooth.core.arrays import Array
 from gensmooth.core.errors import InputError
 from gensmooth.core.smoothness import Ell
@@ -27,8 +27,8 @@ def stated_ell(ell: str | Ell) -> tuple[Ell, str | None]:
         return ell, GIVEN_FUNCTION if ell.function else None
     if callable(ell):
         raise InputError("give a callable ell with its envelope: Ell(L0, Lrho, rho, function)")
-    typed = statement.ell(str(ell))
-    return as_ell(typed), statement.show_ell(typed)
+    typed = reading.ell(str(ell))
+    return as_ell(typed), reading.show_ell(typed)
 
 
 def refuse_gradient(gradient: Gradient, hvp: HessianProduct | None = None) -> None:

@@ -15,7 +15,7 @@ from gensmooth.attacking.record import record_of, with_drawn_numbers
 from gensmooth.attacking.request import MOST_STEPS_UNCOMPILED, Request, read_request
 from gensmooth.attacking.search import Search
 from gensmooth.attacking.text import text
-from gensmooth.checking.language import statement
+from gensmooth.checking.language import reading
 from gensmooth.core.errors import InputError
 from gensmooth.core.files import write_text
 from gensmooth.core.records import Record
@@ -129,7 +129,7 @@ def attack(
     given = {key: value for key, value in options.items() if value is not None}
     request = validated(Request, given | {"steps": steps}, "the value of")
     smoothness, words = stated_ell(ell)
-    formula = None if isinstance(ell, Ell) else statement.ell(str(ell))
+    formula = None if isinstance(ell, Ell) else reading.ell(str(ell))
     words = words or f"{smoothness.L0:g} + {smoothness.Lrho:g}*u^{smoothness.rho:g}"
     target, space = read_request(
         theorem, request, FunctionClass(smoothness, False, formula=formula)

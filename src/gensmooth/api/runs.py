@@ -18,9 +18,9 @@ from gensmooth.api.arguments import (
     stated_ell,
 )
 from gensmooth.api.schedule import reads, scheduled
-from gensmooth.checking.diagnosis.gradient import check_gradient
-from gensmooth.checking.language import statement
-from gensmooth.checking.settings import OwnProblem
+from gensmooth.checking.callables.gradient import check_gradient
+from gensmooth.checking.language import reading
+from gensmooth.checking.request import OwnProblem
 from gensmooth.core.arrays import Array
 from gensmooth.core.errors import InputError
 from gensmooth.core.problem import Objective, Problem
@@ -172,7 +172,7 @@ def _function(f: Any, gradient: Gradient, x0: Start) -> tuple[Objective, Array]:
     if isinstance(f, str):
         refuse_gradient(gradient)
         typed = validated(OwnProblem, {"formula": f, "x0": x0}, "the argument")
-        read = statement.function(typed.formula, typed.x0)
+        read = reading.function(typed.formula, typed.x0)
         return _formula(read.expression, tuple(read.symbols), tuple(read.domain)), read.x0
     objective, x = as_callables(f, gradient, x0)
     check_gradient(objective, x)

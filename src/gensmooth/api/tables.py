@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gensmooth.checking.settings import DataProblem
+from gensmooth.checking.request import DataProblem
 from gensmooth.core.errors import InputError
 from gensmooth.core.validation import validated
 from gensmooth.problems.data.reading import as_table

@@ -10,8 +10,8 @@ from pydantic import Field
 
 from gensmooth.attacking.limits import FunctionClass
 from gensmooth.attacking.target import Target
-from gensmooth.checking.language.rule import Rule, read_rule
-from gensmooth.checking.settings import Claims, MeasureName, Typed
+from gensmooth.checking.language.reading import Rule, read_rule
+from gensmooth.checking.request import Claims, MeasureName, Typed
 from gensmooth.checking.typed_rule import as_theorem
 from gensmooth.core.arrays import Array
 from gensmooth.core.discovery import modules_in

@@ -9,11 +9,11 @@ import numpy as np
 import sympy as sp
 
 from gensmooth.attacking.closed_forms import level, steepest
-from gensmooth.checking.certify.intervals import Interval
-from gensmooth.checking.certify.tape import Tape
-from gensmooth.checking.language.statement import u
+from gensmooth.checking.language.reading import u
 from gensmooth.core.arrays import Array
 from gensmooth.core.smoothness import Ell
+from gensmooth.proofs.intervals import Interval
+from gensmooth.proofs.tape import Tape
 from gensmooth.symbolic.graph import Derivatives
 from gensmooth.symbolic.stable import stable
 

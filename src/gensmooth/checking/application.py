@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from gensmooth.checking.settings import Claims
+from gensmooth.checking.request import Claims
 from gensmooth.core.arrays import Array
 from gensmooth.core.problem import Box, Problem, contains
 from gensmooth.core.verdicts import Outcome, Verdict

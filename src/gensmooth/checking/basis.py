@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from gensmooth.checking.diagnosis.findings import Diagnosis, Fact
+from gensmooth.checking.facts import Diagnosis, Fact
 from gensmooth.core.problem import EVERYWHERE, Box, Problem, contains
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gensmooth.checking import data
 from gensmooth.checking.application import (
     Application,
     conjecture,
@@ -18,12 +19,11 @@ from gensmooth.checking.application import (
 from gensmooth.checking.basis import basis, problem_for, rests_on_the_box
 from gensmooth.checking.caveats import power
 from gensmooth.checking.comparing import comparison
-from gensmooth.checking.diagnosis import data
-from gensmooth.checking.diagnosis.findings import Diagnosis
-from gensmooth.checking.diagnosis.formula import diagnose, undiagnosed
-from gensmooth.checking.language.rule import read_rule
+from gensmooth.checking.facts import Diagnosis
+from gensmooth.checking.formula.diagnosis import diagnose, undiagnosed
+from gensmooth.checking.language.reading import read_rule
 from gensmooth.checking.recommendation import recommendation
-from gensmooth.checking.settings import AnyProblem, Claims, DataProblem
+from gensmooth.checking.request import AnyProblem, Claims, DataProblem
 from gensmooth.checking.typed_rule import as_theorem
 from gensmooth.core.errors import InputError
 from gensmooth.core.problem import Problem, Sampled

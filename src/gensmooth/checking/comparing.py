@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from gensmooth.checking.basis import problem_for
-from gensmooth.checking.diagnosis.findings import Diagnosis
-from gensmooth.checking.settings import Claims
+from gensmooth.checking.facts import Diagnosis
+from gensmooth.checking.request import Claims
 from gensmooth.verify.attempts import Goal
 from gensmooth.verify.comparison import STARTS, Comparison, guaranteed
 from gensmooth.verify.hypotheses import NAMES

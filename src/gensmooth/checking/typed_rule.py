@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from gensmooth.checking.language.rule import CONSTANTS, IN_A_BOUND, IN_A_STEP, Rule
+from gensmooth.checking.language.reading import IN_A_BOUND, IN_A_STEP, RULE_CONSTANTS, Rule
 from gensmooth.core.arrays import Array
 from gensmooth.core.problem import Problem
 from gensmooth.engine.rule import Method, Oracle, State, coordinates
@@ -26,7 +26,7 @@ def as_theorem(rule: Rule, measure: str) -> Statement:
     conjectured = None if rule.bound is None else _function(IN_A_BOUND, rule.bound)
 
     def constants(problem: Problem) -> dict[str, float]:
-        return {symbol.name: getattr(problem, symbol.name) for symbol in CONSTANTS}
+        return {symbol.name: getattr(problem, symbol.name) for symbol in RULE_CONSTANTS}
 
     height = _gap if rule.uses("gap") else _unread
 

@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 from gensmooth.checking import checked
-from gensmooth.checking.settings import AnyProblem
+from gensmooth.checking.request import AnyProblem
 from gensmooth.core.problem import Problem
 from gensmooth.core.records import Record
 from gensmooth.core.verdicts import Outcome, Verdict, expect, labelled

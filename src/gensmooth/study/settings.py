@@ -16,7 +16,7 @@ from pydantic import (
     model_validator,
 )
 
-from gensmooth.checking.settings import AnyProblem
+from gensmooth.checking.request import AnyProblem
 from gensmooth.core.validation import (
     Count,
     Number,

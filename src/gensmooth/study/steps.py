@@ -5,7 +5,7 @@ import logging
 from importlib import import_module
 from pathlib import Path
 
-from gensmooth.checking.settings import as_a_problem
+from gensmooth.checking.request import as_a_problem
 from gensmooth.core.discovery import modules_in
 from gensmooth.core.files import write_text
 from gensmooth.core.verdicts import Verdict

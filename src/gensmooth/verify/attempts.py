@@ -1,4 +1,4 @@
-"""One run in a comparison, of our methods or of L-BFGS. It meets an accuracy only if it keeps it."""
+"""A run in a comparison, of our methods or L-BFGS. It meets an accuracy only if it keeps it."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field

@@ -9,9 +9,9 @@ from contextlib import suppress
 import numpy as np
 import sympy as sp
 
-from gensmooth.checking.certify.intervals import Interval
-from gensmooth.checking.certify.tape import Tape
 from gensmooth.core.errors import InputError
+from gensmooth.proofs.intervals import Interval
+from gensmooth.proofs.tape import Tape
 from gensmooth.symbolic.functions import expm1, maximum
 from gensmooth.symbolic.graph import degree, parts, rebuilt, substituted
 from gensmooth.symbolic.stable import stable

@@ -12,16 +12,16 @@ import pandas as pd
 import sympy as sp
 from scipy.optimize import minimize_scalar
 
-from gensmooth.checking.diagnosis.envelope import Aim
-from gensmooth.checking.diagnosis.everywhere.proof import Proof
-from gensmooth.checking.diagnosis.findings import Global
-from gensmooth.checking.diagnosis.landscape import Landscape
-from gensmooth.checking.language.statement import Function
+from gensmooth.checking.envelope import Aim
+from gensmooth.checking.facts import Global
+from gensmooth.checking.formula.landscape import Landscape
+from gensmooth.checking.language.reading import Function
 from gensmooth.core.records import Record
 from gensmooth.core.smoothness import Ell
 from gensmooth.core.verdicts import expect
 from gensmooth.problems.catalogue import EXAMPLES, Example, x
 from gensmooth.problems.formula import Formula
+from gensmooth.proofs.whole_domain import Proof
 from gensmooth.study.settings import FunctionClass
 from gensmooth.verify.checks import Check, at_most, judge
 from gensmooth.verify.rates import slope

@@ -4,7 +4,7 @@ from typing import Any
 
 from gensmooth.checking.checked import diagnose_or_say_why_not
 from gensmooth.checking.comparing import comparison
-from gensmooth.checking.settings import as_a_problem
+from gensmooth.checking.request import as_a_problem
 from gensmooth.core.arrays import Array
 from gensmooth.study.analysis.races import THEOREMS, race_shard
 

@@ -1,1 +1,0 @@
-"""Proofs by interval arithmetic: what holds on every point of a box."""

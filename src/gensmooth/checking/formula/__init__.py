@@ -1,0 +1,1 @@
+"""The facts of a formula. Samples propose each one, and `gensmooth.proofs` decides it."""
