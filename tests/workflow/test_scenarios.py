@@ -120,7 +120,7 @@ def test_another_spelling_reruns_nothing(finished, spelling):
     [
         ("methods/nag.py", {"nag"}, {"convex_gd", "lower_bound", "sgd", "sgd_seeds"}),
         ("methods/gd.py", {"convex_gd", "nag", "nonconvex_gd", "sgd_seeds"}, {"lemmas"}),
-        ("methods/seeds.py", {"sgd", "sgd_seeds"}, {"convex_gd", "nag", "lower_bound"}),
+        ("engine/seeds.py", {"sgd", "sgd_seeds"}, {"convex_gd", "nag", "lower_bound"}),
         ("render/style.py", set(EXPERIMENTS), {"sgd_seeds"}),
     ],
 )

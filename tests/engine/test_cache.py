@@ -152,6 +152,6 @@ def test_two_processes_at_once_and_then_an_edit_of_the_compilers_part(cache, tmp
     assert len(written) == 3  # f, its gradient, and the loop.
     assert (start().communicate()[0], files()) == ("2.0\n", written)
     # No fingerprint of a function reaches this code, which gives a loop its length.
-    rule = copy / "methods/rule.py"
+    rule = copy / "engine/rule.py"
     rule.write_bytes(rule.read_bytes().replace(b"vector.shape[0])", b"0)"))
     assert start().communicate()[0] == "8.0\n"
