@@ -125,7 +125,7 @@ os.environ.update(
 if str(SOURCE) in sys.path:
     paths = [str(SOURCE), os.environ.get("PYTHONPATH")]
     os.environ.update(PYTHONPATH=os.pathsep.join(filter(None, paths)))
-DRAWING = ["study.stored", "render.style", "render.table", "render.style"]
+DRAWING = ["study.stored", "render.style", "render.table"]
 
 
 onstart:
