@@ -8,7 +8,7 @@ import pytest
 from scipy.optimize import minimize
 
 from gensmooth import check
-from gensmooth.problems.data import exponentials
+from gensmooth.problems.data import geometry
 from gensmooth.problems.data.regression import regression
 
 TERMS = {
@@ -43,7 +43,7 @@ def test_the_minimiser_and_the_ell(loss, name, ridge):
     found = regression(table, "y", loss, p, list(table)[:-1], ridge, as_is=True)
     problem, gradient, hessian = found.problem, autograd.grad(f), autograd.hessian(f)
     theirs = minimize(f, problem.x0, jac=gradient, tol=1e-12)
-    assert found.proof
+    assert found.ell_proof
     assert problem.f_star == pytest.approx(theirs.fun, abs=1e-11)
     assert problem.x_star == pytest.approx(theirs.x, abs=1e-5)
     rng = np.random.default_rng(1)
@@ -87,7 +87,7 @@ def test_a_solver_that_fails_costs_only_sharpness(monkeypatch, as_is):
     def fail(*_, **__):
         raise RuntimeError("Maximum number of iterations reached.")
 
-    monkeypatch.setattr(exponentials, "nnls", fail)
+    monkeypatch.setattr(geometry, "nnls", fail)
     A = np.c_[np.ones(4), [-1, -1, 1, 1]]
     ell = check(data=A, target=[1, 2, 3, 6], loss="poisson", as_is=as_is, max_steps=9).ell
     # M = 2, and ℓ(u) is M(ȳ + u), or with no intercept M(‖b‖ + u) for b = (3, 1.5).

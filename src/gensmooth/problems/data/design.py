@@ -1,7 +1,14 @@
-"""From a table to the matrix A: an intercept and the standardised features, or them as they are."""
+"""From a table to the targets y and the design matrix A, with a row for each row of the table.
 
+A holds an intercept and the standardised features, or with `as_is` the features as they are. A text
+column becomes an indicator for each of its values, or levels, but the first. A column that only
+labels the rows is left out, and a row of totals is refused.
+"""
+
+import re
 import unicodedata
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -10,19 +17,38 @@ import pandas as pd
 
 from gensmooth.core.arrays import Array
 from gensmooth.core.errors import InputError
-from gensmooth.problems.data.labels import UNNAMED, row_labels
-from gensmooth.problems.data.reading import MARKS_OF_MISSING, column, place, require_room
+from gensmooth.problems.data.losses import Loss
+from gensmooth.problems.data.reading import (
+    MARKS_OF_MISSING,
+    as_numbers,
+    first_place,
+    plain_name,
+    read_column,
+    require_room,
+    unknown_column,
+)
 from gensmooth.problems.differences import EPS
 
-MOST_COEFFICIENTS = 500
-INTERCEPT = "(intercept)"
+_MOST_COEFFICIENTS = 500
 _FURTHEST = 1e7
-"""From the median, in typical distances. Beyond it, standardising flattens the other rows."""
+"""The most typical distances from the median. A cell beyond flattens the rest of its column."""
 _LAST_DIGIT = 5e-15
 """The relative error of a number that is saved with 15 digits, as spreadsheets do."""
 _MOST_NOISE = 0.01
 _SMALLEST = 1e-50
-"""Of an unscaled column. A step size is about its power −2, and some methods square that."""
+"""The least size of an unscaled column. A step size is about 1/size², and may be squared."""
+
+_UNNAMED = re.compile(r"Unnamed: [\d.]+|\.\.\.\d+")
+_LABEL = re.compile(
+    r"(?i:(row[ ._]*)?(id|idx|index|names?)|(row|case|record|s[lr]?)[ ._]*(no|number)\.?"
+    r"|row|n[or]\.|#|level_0|.*[ ._]id)|.*[a-z](Id|ID)"
+)
+# A quantity that may well take the values 1, 2, 3, … R calls a column of row numbers X.
+_QUANTITY = re.compile(
+    r"x|(?i:x_?\d+|[tk]|(time|day|week|month|year|hour|age|dose|period|trend).*)"
+)
+_TOTAL = r"(?i)\W*(grand |sub-?)?(totals?|sum[am]?e?|gesamt|somme|(over)?all|mean|average|avg)\b"
+_MANY_ROWS = 8
 
 
 class Coefficient(NamedTuple):
@@ -37,11 +63,13 @@ class Coefficient(NamedTuple):
 
 @dataclass
 class Design:
+    """The matrix A, and how it came from the table."""
+
     A: Array
     coefficients: list[Coefficient]
     as_is: bool
     baselines: dict[str, str]
-    """Of each text column, the value that has no indicator."""
+    """The value of each text column that has no indicator."""
     warnings: list[str]
     constant: list[str]
     """The columns that are left out, since the intercept stands for them."""
@@ -51,35 +79,98 @@ class Design:
 
     @property
     def names(self) -> list[str]:
+        """The name of each column of A."""
         return [c.name for c in self.coefficients]
 
     def keep_only(self, kept: list[int]) -> None:
+        """Keep these columns of A, and list the others as dependent."""
         self.dependent = [name for k, name in enumerate(self.names) if k not in kept]
         if self.dependent:
             self.A, self.coefficients = self.A[:, kept], [self.coefficients[k] for k in kept]
 
     def in_own_units(self, w: Array) -> dict[str, float]:
+        """Return the coefficients that give the same fit on the table's own columns."""
         slopes = w / [c.scale for c in self.coefficients]
         slopes[0] -= slopes @ [c.mean for c in self.coefficients]
         return dict(zip(self.names, slopes.tolist(), strict=True))
 
 
+def named_columns(
+    table: pd.DataFrame, target: str, features: Sequence[str] | None
+) -> tuple[pd.DataFrame, str, list[str] | None]:
+    """Return the table with a plain name on each column, and the names that the user means."""
+    names = [plain_name(name) for name in table.columns]
+    kept = []
+    for k, name in enumerate(names):
+        if not name:  # It gets the name that pandas would give it.
+            names[k] = f"Unnamed: {k}.1" if f"Unnamed: {k}" in names else f"Unnamed: {k}"
+        if not _UNNAMED.fullmatch(names[k]) or any(
+            str(c).strip() for c in table.iloc[:, k].dropna()
+        ):
+            kept.append(k)
+    table = table.set_axis(names, axis=1).iloc[:, kept]
+    target = _column_meant(table, target)
+    if features is not None:
+        features = list(dict.fromkeys(_column_meant(table, feature) for feature in features))
+    for name, count in Counter(table.columns).items():
+        if count > 1 and (features is None or name in (target, *features)):
+            raise InputError(f"{count} columns are named {name!r}; rename one")
+    return table, target, features
+
+
+def _column_meant(table: pd.DataFrame, given: str) -> str:
+    """Return the name of the column that a user means. With no header, its number will do."""
+    name, names = plain_name(given), list(table)
+    if table.attrs.get("numbered") and name not in names:
+        if f"x{name}" in names:
+            return f"x{name}"
+        raise InputError(
+            f"there is no column {name!r}. The first row is data, not a header, so give a column's "
+            f"number, from 1 to {len(names)}; or for a LIBSVM file, give no target"
+        )
+    if name not in names:
+        raise unknown_column(name, names)
+    return name
+
+
+def target_of(table: pd.DataFrame, name: str, loss: Loss) -> tuple[Array, list[str]]:
+    """Return y, and what 0 and 1 stand for if two other values of the target are read as those."""
+    cells = read_column(table, name)
+    values = cells.unique()
+    if len(values) == 1:
+        raise InputError(f"the target {name!r} is constant, so there is nothing to fit")
+    if loss.has_classes and len(values) == 2 and set(values) != {0, 1}:
+        classes = sorted(values)
+        if marks := [v for v in classes if str(v).casefold() in MARKS_OF_MISSING]:
+            where = first_place(table, cells == marks[0])
+            raise InputError(f"the target {name!r} seems to be missing in {where}: {marks[0]!r}")
+        shown = [v if isinstance(v, str) else f"{v:g}" for v in classes]
+        return (cells == classes[1]).to_numpy(float), shown
+    needs = f"the {loss.name} loss needs {loss.targets}, and the target {name!r}"
+    if cells.dtype == object:
+        raise InputError(f"{needs} is text with {len(values)} values, such as {values[0]!r:.40}")
+    y = cells.to_numpy()
+    if (wrong := ~loss.allows(y)).any():
+        raise InputError(f"{needs} has {y[wrong][0]:g} in {first_place(table, wrong)}")
+    return y, []
+
+
 def design_of(table: pd.DataFrame, target: str, features: list[str] | None, as_is: bool) -> Design:
-    """The matrix of the features. By default they are all columns but the target and row labels."""
-    chosen, labels = _all_but(table, target) if features is None else (features, [])
+    """Build A from the features, which by default are all columns but the target and row labels."""
+    chosen, labels = _features_and_labels(table, target) if features is None else (features, [])
     if target in chosen:
         raise InputError(f"the target {target!r} cannot be a feature too")
-    _within_limits(len(table), len(chosen))
-    columns = {name: column(table, name) for name in chosen}
+    _require_limits(len(table), len(chosen))
+    columns = {name: read_column(table, name) for name in chosen}
     levels = {name: _levels(name, c) for name, c in columns.items() if c.dtype == object}
     constant = [name for name, cells in columns.items() if _is_constant(cells, as_is)]
     varying = {name: cells for name, cells in columns.items() if name not in constant}
     if not varying or all(name not in levels and not c.any() for name, c in varying.items()):
         others = "is constant or only labels the rows" if labels else "is constant"
         raise InputError(f"no feature is left: every column but the target {others}")
-    found = [] if as_is else [Coefficient(INTERCEPT)]
+    found = [] if as_is else [Coefficient("(intercept)")]
     width = len(found) + sum(len(levels[name]) - 1 if name in levels else 1 for name in varying)
-    _within_limits(len(table), width)
+    _require_limits(len(table), width)
     A = np.ones((len(table), width), order="F")
     for k, (name, x) in enumerate(_features(varying, levels), start=len(found)):
         if any(name == other.name for other in found):
@@ -91,12 +182,12 @@ def design_of(table: pd.DataFrame, target: str, features: list[str] | None, as_i
     return Design(A, found, as_is, baselines, warnings, constant, labels)
 
 
-def _all_but(table: pd.DataFrame, target: str) -> tuple[list[str], list[str]]:
-    """The other columns: the features, and the row labels."""
+def _features_and_labels(table: pd.DataFrame, target: str) -> tuple[list[str], list[str]]:
+    """Split the columns other than the target into features and row labels."""
     names = [name for name in table.columns if name != target]
-    labels = row_labels(table, names)
+    labels = _row_labels(table, names)
     for name in names:
-        if UNNAMED.fullmatch(name) and name not in labels:
+        if _UNNAMED.fullmatch(name) and name not in labels:
             raise InputError(
                 f"the column that starts with {table[name].iloc[0]} has no name, and does not "
                 "label the rows. Name it, remove it, or list the features"
@@ -104,16 +195,23 @@ def _all_but(table: pd.DataFrame, target: str) -> tuple[list[str], list[str]]:
     return [name for name in names if name not in labels], labels
 
 
-def _within_limits(rows: int, coefficients: int) -> None:
-    if coefficients > MOST_COEFFICIENTS:
+def _require_limits(rows: int, coefficients: int) -> None:
+    if coefficients > _MOST_COEFFICIENTS:
         raise InputError(
-            f"the model has {coefficients:,} coefficients; the limit is {MOST_COEFFICIENTS}"
+            f"the model has {coefficients:,} coefficients; the limit is {_MOST_COEFFICIENTS}"
         )
     require_room(rows * coefficients)
 
 
 def _standardised(name: str, x: Array, table: pd.DataFrame) -> Coefficient:
-    _refuse_an_outlier(name, x, table)
+    """Return the coefficient whose column has mean 0 and variance 1. An outlier is refused."""
+    distances = np.abs(x - np.median(x))
+    if (far := distances > _FURTHEST * np.median(distances[distances > 0])).any():
+        raise InputError(
+            f"column {name!r} has {x[far][0]:g} in {first_place(table, far)}, which is over "
+            f"{_FURTHEST:g} times further out than its usual values. If it marks a missing value, "
+            "fill it in; otherwise take the column's logarithm"
+        )
     mean = x.mean()
     largest = np.abs(x - mean).max()  # Its square could underflow.
     scale = largest * np.sqrt(np.mean(((x - mean) / largest) ** 2))
@@ -129,8 +227,9 @@ def _unscaled(name: str, x: Array) -> Coefficient:
 
 
 def _levels(name: str, cells: pd.Series) -> list[str]:
+    """Return the values of a text column in order, unless there are too many for indicators."""
     levels = sorted(cells.unique())
-    if len(levels) > max(2, min(len(cells) / 2, MOST_COEFFICIENTS)):
+    if len(levels) > max(2, min(len(cells) / 2, _MOST_COEFFICIENTS)):
         raise InputError(
             f"column {name!r} is text with {len(levels):,} different values, such as "
             f"{levels[0]!r:.40}, which is too many for indicators. If they are numbers, save them "
@@ -140,6 +239,7 @@ def _levels(name: str, cells: pd.Series) -> list[str]:
 
 
 def _warnings(name: str, levels: list[str]) -> Iterator[str]:
+    """Warn of each level that looks like a missing value, or like another level."""
     alike: dict[str, list[str]] = {}
     for level in levels:
         key = unicodedata.normalize("NFKC", level).casefold().rstrip(".")
@@ -151,27 +251,87 @@ def _warnings(name: str, levels: list[str]) -> Iterator[str]:
 
 
 def _is_constant(cells: pd.Series, as_is: bool) -> bool:
-    """Whether it is one text, or one number but for rounding, which an intercept stands for."""
+    """Return whether a column is one text, or one number that the intercept stands for."""
     if cells.dtype == object:
         return bool(cells.nunique() == 1)
     return not as_is and bool(cells.max() - cells.min() <= 8 * EPS * cells.abs().max())
 
 
-def _refuse_an_outlier(name: str, x: Array, table: pd.DataFrame) -> None:
-    distances = np.abs(x - np.median(x))
-    if (far := distances > _FURTHEST * np.median(distances[distances > 0])).any():
-        raise InputError(
-            f"column {name!r} has {x[far][0]:g} in {place(table, far)}, which is over "
-            f"{_FURTHEST:g} times further out than its usual values. If it marks a missing value, "
-            "fill it in; otherwise take the column's logarithm"
-        )
-
-
 def _features(
     columns: dict[str, pd.Series], levels: dict[str, list[str]]
 ) -> Iterator[tuple[str, Array]]:
+    """Yield each column of numbers, and each indicator of a text column, with its name."""
     for name, cells in columns.items():
         if name in levels:
             yield from ((f"{name}={v}", (cells == v).to_numpy(float)) for v in levels[name][1:])
         else:
             yield name, cells.to_numpy()
+
+
+def _row_labels(table: pd.DataFrame, features: list[str]) -> list[str]:
+    """Return the features that only number or name the rows."""
+    labels: list[str] = []
+    if table.attrs.get("numbered") and "row" not in table.attrs:
+        return labels  # An array holds nothing but data.
+    for k, name in enumerate(table.columns):
+        is_first = k == len(labels)
+        if name in features and (is_first or _LABEL.fullmatch(name)):
+            others = (table[other].astype(str) for other in features[k + 1 :])
+            is_alone = all(cells.nunique() == 1 for cells in others)
+            if _labels_rows(table, name, is_first, is_alone):
+                labels.append(name)
+    return labels
+
+
+def _labels_rows(table: pd.DataFrame, name: str, is_first: bool, is_alone: bool) -> bool:
+    """Return whether a column labels the rows. The more its name says, the less its cells must.
+
+    It `is_first` if only labels come before it, and `is_alone` if no feature after it varies.
+    """
+    numbers = as_numbers(table[name], table)
+    whole, is_text = bool((numbers % 1 == 0).all()), bool(numbers.isna().all())
+    cells = table[name].astype(str) if is_text else numbers
+    counts = numbers.iloc[0] in (0, 1) and bool((numbers.diff().iloc[1:] == 1).all())
+    if _UNNAMED.fullmatch(name):
+        return whole or (is_text and cells.is_unique)
+    if _LABEL.fullmatch(name):
+        return counts or (is_first and cells.is_unique and (whole or is_text))
+    # Text that starts with a digit may be a number with a unit, or a date.
+    names = is_text and cells.is_unique and not cells.str.match(r"\W*\d").any()
+    return ((counts and not _QUANTITY.fullmatch(name)) or names) and not is_alone
+
+
+def refuse_totals(table: pd.DataFrame) -> None:
+    """Refuse a row of totals: one that says so, the first, or one of the last four."""
+    numbers = [as_numbers(cells, table).to_numpy() for _, cells in table.items()]
+    marked, at = np.zeros(len(table), bool), np.arange(len(table))
+    for cells in (cells for _, cells in table.items() if cells.dtype.kind == "O"):
+        marked |= cells.astype(str).str.match(_TOTAL, na=False).to_numpy(bool)
+    for k in (*np.flatnonzero(marked)[:1], *at[-4:], 0):
+        others = ~marked & (at < k if k else at > 0)
+        found = [_kind_of_total(x[k], x[others], marked[k]) for x in numbers if np.isfinite(x[k])]
+        sums, is_at_an_end = found.count("sum"), k in (0, at[-1])
+        matches = sums + found.count("mean")
+        # A match may be chance, so the less a row's label and place say, the more it needs.
+        most = max(2, len(found) / 2)
+        if (
+            (marked[k] and (matches >= most or (is_at_an_end and sums)))
+            or (is_at_an_end and sums >= most)
+            or (sums and matches == len(found) >= 2 and others.sum() >= _MANY_ROWS)
+        ):
+            raise InputError(
+                f"{first_place(table, at == k)} seems to hold the totals of other rows. Remove "
+                "it, or if it is data, move it elsewhere"
+            )
+
+
+def _kind_of_total(value: float, others: Array, marked: bool) -> str | None:
+    """Return "sum" or "mean" if the value is that of the others, which may have been rounded."""
+    terms = others[np.abs(others) > 0]
+    if not value or len(terms) < (2 if marked else 3):
+        return None
+    # Each of 1, 2, 4, 8 exceeds the sum before it by the least term, and is no total.
+    slack = min(abs(value) / 200, np.inf if marked else np.abs(terms).min() / 2)
+    if abs(value - terms.sum()) <= slack + 1e-12 * abs(value):
+        return "sum"
+    return "mean" if abs(value - terms.sum() / len(others)) <= slack else None

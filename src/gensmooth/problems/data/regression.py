@@ -1,39 +1,86 @@
-"""A loss on a table, as a problem with its ℓ, f* and x*. It starts from w = 0."""
+"""A loss on a table as a `Problem`: its objective, its ℓ, and its minimum by Newton's method.
 
-from collections import Counter
+f(w) = mean of term(a·w, y) + (ridge/2)‖w‖², over the rows a of the matrix A. The ridge term spares
+an intercept, and runs start from w = 0.
+
+The rows are stored in blocks, one row to a vector lane. So the kernels pass over the data once, and
+add in an order that no processor changes. The BLAS would not, and a tuned step size amplifies that.
+"""
+
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from gensmooth.core.arrays import Array
 from gensmooth.core.errors import InputError
-from gensmooth.core.problem import Problem
+from gensmooth.core.problem import Examined, Problem
 from gensmooth.core.smoothness import Ell
-from gensmooth.problems.data.bounds import proved_ell, proved_mu
-from gensmooth.problems.data.design import Design, design_of
-from gensmooth.problems.data.geometry import Geometry, independent_columns, triangle_of
-from gensmooth.problems.data.labels import UNNAMED, refuse_totals
-from gensmooth.problems.data.losses import Loss, loss_named
-from gensmooth.problems.data.newton import Fit, fit
-from gensmooth.problems.data.objective import objective_of
-from gensmooth.problems.data.reading import (
-    MARKS_OF_MISSING,
-    column,
-    place,
-    plain_name,
-    unknown_column,
+from gensmooth.engine.jit import allocating, inlined
+from gensmooth.problems.data.design import (
+    Design,
+    design_of,
+    named_columns,
+    refuse_totals,
+    target_of,
 )
+from gensmooth.problems.data.geometry import (
+    Geometry,
+    in_chunks,
+    independent_columns,
+    triangular_factor,
+)
+from gensmooth.problems.data.losses import Loss, loss_named
+from gensmooth.problems.differences import EPS
 
 _LARGEST_VALUE = 1e150
+_LANES = 128
+_NEWTON_STEPS = 300
+_FLAT = 1e-13
+"""f is flat to rounding once a step would gain under this fraction of the size of its terms."""
+_SHORT_STEP = 1e-4
+"""A change in z that is small. Where f has no minimiser, Newton's steps stay longer than 1."""
+_STEP_SIZES = 0.5 ** np.arange(60)
+"""What the line search tries, in order."""
+
+
+class Rows(NamedTuple):
+    """The data as the kernels read it. The last block is filled up with rows of weight 0."""
+
+    blocks: Array
+    """The entries of A, by block, coefficient and lane."""
+    y: Array
+    weights: Array
+    ridge: float
+    spared: int
+    """How many coefficients come before those that the ridge term weighs."""
+
+
+class Fit(NamedTuple):
+    """Where Newton's method ends, and what that shows of the least value."""
+
+    point: Array
+    f_star: float
+    error: float
+    """How far `f_star` may be from the truth."""
+    attained: bool
+    """Whether `point` is a minimiser."""
+    converged: bool
+    """Whether `f_star` is the infimum, attained or not."""
+    last_step: Array
+    """If no point attains f*, a direction in which f goes on falling."""
 
 
 @dataclass(frozen=True)
 class Regression:
+    """A loss that has been fitted to a table."""
+
     problem: Problem
-    proof: str | None
-    """The name of the argument for the problem's ℓ. With None, that ℓ only holds its place."""
+    ell_proof: str | None
+    """The proof of the problem's ℓ, in words. With None, that ℓ only holds its place."""
     loss: Loss
     target: str
     design: Design
@@ -42,46 +89,44 @@ class Regression:
     classes: list[str]
     """What y = 0 and y = 1 stand for, if the target has other names for its two classes."""
 
+    @property
+    def proof(self) -> str | None:
+        """The name under which checking/data.py keeps the proof."""
+        is_shared = self.design.as_is and self.loss.name in ("poisson", "gamma")
+        return self.ell_proof and ("no intercept" if is_shared else self.loss.name)
+
 
 @np.errstate(all="ignore")
 def regression(
     table: pd.DataFrame,
     target: str | None,
-    loss: str,
+    loss_name: str,
     p: float | None = None,
     features: Sequence[str] | None = None,
     ridge: float = 0.0,
     as_is: bool = False,
     name: str = "f",
 ) -> Regression:
-    """Fit the loss. With no target named, it is the column y."""
+    """Fit a loss to the table, and prove its ℓ. With no target named, it is the column y."""
     if len(table) < 2:
         raise InputError(f"a fit needs two or more rows of data, and there are {len(table)}")
-    term, table = loss_named(loss, p), _with_names(table)
-    target = _named(table, "y" if target is None else target)
-    chosen = None if features is None else [*dict.fromkeys(_named(table, f) for f in features)]
-    used = Counter(name for name in table if chosen is None or name in (target, *chosen))
-    for doubled, count in used.items():
-        if count > 1:
-            raise InputError(f"{count} columns are named {doubled!r}; rename one")
+    loss = loss_named(loss_name, p)
+    table, target, features = named_columns(table, "y" if target is None else target, features)
     refuse_totals(table)
-    y, classes = _target(table, target, term)
-    design = design_of(table, target, chosen, as_is)
-    geometry = _without_dependent_columns(design, term, ridge)
-    objective, rows = objective_of(design.A, y, term, ridge, spared=int(not as_is))
+    y, classes = target_of(table, target, loss)
+    design = design_of(table, target, features, as_is)
+    data = _without_dependent_columns(design, loss, ridge)
+    f, rows = _objective(loss, data, y)
     start = np.zeros(design.A.shape[1])
-    if not objective.value(start, rows) < _LARGEST_VALUE:
+    if not f.value(start, rows) < _LARGEST_VALUE:
         raise InputError(f"the loss overflows at w = 0: rescale {target!r}, or take a smaller p")
-    ell, proof = proved_ell(term, geometry, y) or (Ell(1.0), None)
-    draft = Problem(
-        name, objective, start, ell, 0.0, convex=True, mu=proved_mu(term, geometry), parameters=rows
-    )
-    found = fit(draft, objective, term, geometry, y)
-    problem = replace(
-        draft, f_star=found.f_star, f_star_error=found.error,
-        x_star=found.point if found.attained else None,
+    ell, proof = loss.ell(data, y) or (Ell(1.0), None)
+    fit = _newton(f, rows, loss, data, y)
+    problem = Problem(
+        name, f, start, ell, fit.f_star, fit.point if fit.attained else None,
+        convex=True, mu=loss.mu(data), parameters=rows, f_star_error=fit.error,
     )  # fmt: skip
-    return Regression(problem, proof, term, target, design, found, geometry.has_full_rank, classes)
+    return Regression(problem, proof, loss, target, design, fit, data.has_full_rank, classes)
 
 
 def _without_dependent_columns(design: Design, loss: Loss, ridge: float) -> Geometry:
@@ -89,73 +134,164 @@ def _without_dependent_columns(design: Design, loss: Loss, ridge: float) -> Geom
 
     Such a column hides a direction in which f is neither flat nor within the solver's reach.
     """
-    triangle, has_intercept = triangle_of(design.A), not design.as_is
-    if loss.name == "lp" or not (ridge or design.as_is):
+    triangle, has_intercept = triangular_factor(design.A), not design.as_is
+    if loss.needs_full_rank or not (ridge or design.as_is):
         kept = independent_columns(triangle, [c.noise for c in design.coefficients])
     else:
-        # Fewer columns would be another objective, and no ℓ but lp's needs them independent.
+        # Fewer columns would be another objective.
         whole = Geometry(design.A, triangle, has_intercept, ridge)
         columns = range(len(design.names))
         kept = [j for j in columns if j in whole.independent or whole.is_exactly_dependent(j)]
-    if design.as_is:
-        _refuse_to_lose_whole_numbers(
-            design, set(independent_columns(triangle, 0, 1e-13)) - {*kept}
-        )
+    # The last digits of whole numbers, such as times in milliseconds, are no rounding.
+    for j in independent_columns(triangle, precision=1e-13) if design.as_is else []:
+        if j not in kept and not (design.A[:, j] % 1).any():
+            raise InputError(
+                f"column {design.names[j]!r} differs from a combination of the others only in "
+                "digits that the fit cannot resolve. Centre the columns, or leave out as_is"
+            )
     design.keep_only(kept)
     return Geometry(design.A, triangle[:, kept], has_intercept, ridge)
 
 
-def _refuse_to_lose_whole_numbers(design: Design, nearly_dependent: set[int]) -> None:
-    """Refuse a column such as a time in milliseconds, whose last digits are no rounding."""
-    if exact := [j for j in nearly_dependent if not (design.A[:, j] % 1).any()]:
-        raise InputError(
-            f"column {design.names[min(exact)]!r} differs from a combination of the others only in "
-            "digits that the fit cannot resolve. Centre the columns, or leave out as_is"
-        )
+def _newton(f: Examined, rows: Rows, loss: Loss, data: Geometry, y: Array) -> Fit:
+    """Minimise f. The steps stay in the row space, so of many minimisers it finds the shortest."""
+    w = np.zeros(data.A.shape[1])
+    has_ridge = data.ridges.any()
+    if not (loss.is_affine_in_y or has_ridge):
+        w = data.least_squares(y)
+    elif data.has_intercept:
+        w[0] = loss.link(y.mean())
+    basis, slope, gain = data.axes.T / data.singular_values, np.empty_like(w), np.inf
+    for _ in range(_NEWTON_STEPS):
+        value, curvatures = f.gradient(w, rows, slope), loss.curvature(data.A @ w, y)
+        # Large coefficients that cancel leave an error in z, which f passes on.
+        terms, error_in_z = max(f.terms, abs(value)), EPS * data.sizes @ np.abs(w)
+        blur = curvatures.mean() * error_in_z**2
+        rounding = _FLAT * terms + blur + np.sqrt(blur * terms)
+        basis = _whitened(basis, data, curvatures)
+        step = -basis @ (slope @ basis)
+        gain, last_gain, moves = float(-slope @ step), gain, data.A @ step
+        is_flat = gain <= rounding
+        if is_flat and not has_ridge and _falls_for_ever(moves, loss.falling_direction(y)):
+            # On the way out, f − f* is about the gain.
+            return Fit(w, max(value - 10 * rounding, loss.lower_bound), 0.0, False, True, step)
+        settled = is_flat and (not loss.is_affine_in_y or np.abs(moves).max() < _SHORT_STEP)
+        if settled and gain >= 0.9 * last_gain:
+            break
+        trials = (w + step_size * step for step_size in _STEP_SIZES)
+        w = next((x for x in trials if f.value(x, rows) <= value + rounding), w)
+    error = float(np.linalg.norm(slope) * np.linalg.norm(w))
+    return Fit(w, value, error, bool(settled), bool(settled), step)
 
 
-def _with_names(table: pd.DataFrame) -> pd.DataFrame:
-    """A column with no name gets the one that pandas would give it, or goes if it is empty."""
-    names, kept = [*map(plain_name, table.columns)], []
-    for k, name in enumerate(names):
-        if not name:
-            names[k] = f"Unnamed: {k}" + ".1" * (f"Unnamed: {k}" in names)
-        cells = table.iloc[:, k].dropna() if UNNAMED.fullmatch(names[k]) else [name]
-        kept += [k] * any(str(cell).strip() for cell in cells)
-    return table.set_axis(names, axis=1).iloc[:, kept]
+def _whitened(basis: Array, data: Geometry, curvatures: Array) -> Array:
+    """Return a basis of the same space in which the Hessian is the identity.
+
+    The last one is nearly that, so nearly dependent features lose no digits here.
+    """
+    parts = ((data.A[rows] @ basis, curvatures[rows] / len(data.A)) for rows in in_chunks(data.A))
+    hessian = sum(B.T * weights @ B for B, weights in parts) + basis.T * data.ridges @ basis
+    values, vectors = np.linalg.eigh(hessian)
+    if not values[-1] > 0:
+        return basis  # No term is curved, as at a perfect fit with p > 2.
+    return basis @ vectors / np.sqrt(np.maximum(values, EPS * values[-1]))
 
 
-def _named(table: pd.DataFrame, given: str) -> str:
-    """The name of the column that a user means. With no header, its number will do."""
-    name, names = plain_name(given), list(table)
-    if table.attrs.get("numbered") and name not in names:
-        if f"x{name}" in names:
-            return f"x{name}"
-        raise InputError(
-            f"there is no column {name!r}. The first row is data, not a header, so give a column's "
-            f"number, from 1 to {len(names)}; or for a LIBSVM file, give no target"
-        )
-    if name not in names:
-        raise unknown_column(name, names)
-    return name
+def _falls_for_ever(moves: Array, downhill: Array) -> bool:
+    """Return whether to change each z by `moves` lowers some terms for ever, and raises none."""
+    wrong_way = np.where(downhill == 0, np.abs(moves), -downhill * moves)
+    return bool(wrong_way.max() < 1e-8 < 0.1 < (downhill * moves).max())
 
 
-def _target(table: pd.DataFrame, name: str, loss: Loss) -> tuple[Array, list[str]]:
-    cells = column(table, name)
-    values = cells.unique()
-    if len(values) == 1:
-        raise InputError(f"the target {name!r} is constant, so there is nothing to fit")
-    if loss.name == "logistic" and len(values) == 2 and set(values) != {0, 1}:
-        classes = sorted(values)
-        if marks := [v for v in classes if str(v).casefold() in MARKS_OF_MISSING]:
-            where = place(table, cells == marks[0])
-            raise InputError(f"the target {name!r} seems to be missing in {where}: {marks[0]!r}")
-        shown = [v if isinstance(v, str) else f"{v:g}" for v in classes]
-        return (cells == classes[1]).to_numpy(float), shown
-    needs = f"the {loss.name} loss needs {loss.needs or 'numbers'}, and the target {name!r}"
-    if cells.dtype == object:
-        raise InputError(f"{needs} is text with {len(values)} values, such as {values[0]!r:.40}")
-    y = cells.to_numpy()
-    if (wrong := ~loss.allows(y)).any():
-        raise InputError(f"{needs} has {y[wrong][0]:g} in {place(table, wrong)}")
-    return y, []
+def _objective(loss: Loss, data: Geometry, y: Array) -> tuple[Examined, Rows]:
+    """Return f with its derivatives, and the parameters that its kernels take."""
+    A, weights, terms = data.A, np.full(len(y), 1 / len(y)), loss.size_of_terms(y)
+    if loss.is_affine_in_y and len(np.unique(A.sum(axis=1))) < len(y) / 2:
+        # Rows that repeat are kept once, with the mean of their targets.
+        A, row_of, counts = np.unique(A, axis=0, return_inverse=True, return_counts=True)
+        y, weights = np.bincount(row_of.ravel(), y) / counts, counts / len(y)
+    ridge_hessian = np.diag(data.ridges)
+
+    def hessian(w: Array) -> Array:
+        scales = weights * loss.curvature(A @ w, y)
+        return sum(A[rows].T * scales[rows] @ A[rows] for rows in in_chunks(A)) + ridge_hessian
+
+    blocks = np.stack([_in_blocks(feature) for feature in A.T], axis=1)
+    ridge, spared = float(data.ridge), int(data.has_intercept)
+    rows = Rows(blocks, _in_blocks(y), _in_blocks(weights), ridge, spared)
+    return Examined(*_kernels(loss), hessian, terms), rows
+
+
+def _in_blocks(values: Array) -> Array:
+    return np.pad(values, (0, -len(values) % _LANES)).reshape(-1, _LANES)
+
+
+@cache
+def _kernels(loss: Loss) -> tuple[Any, Any, Any]:
+    """Return the kernels for f, for f with its gradient, and for the gradient at many points."""
+    term = loss.term
+
+    # The loops take their length from the arrays. With a constant one they would not vectorise.
+    @inlined
+    def add_block(w: Array, rows: Rows, b: int, values: Array, slopes: Array) -> None:
+        """Add block b's weighted terms to `values`, and write their derivatives into `slopes`."""
+        blocks, lanes = rows.blocks, range(len(slopes))
+        for lane in lanes:
+            slopes[lane] = 0.0
+        for j in range(len(w)):
+            coefficient = w[j]
+            for lane in lanes:
+                slopes[lane] += coefficient * blocks[b, j, lane]
+        for lane in lanes:
+            value, slope = term(slopes[lane], rows.y[b, lane])
+            values[lane] += rows.weights[b, lane] * value
+            slopes[lane] = rows.weights[b, lane] * slope
+
+    @allocating
+    def value(w: Array, rows: Rows) -> float:
+        values, slopes = np.zeros(rows.y.shape[1]), np.empty(rows.y.shape[1])
+        for b in range(len(rows.blocks)):
+            add_block(w, rows, b, values, slopes)
+        return _total(values) + _ridge_term(w, rows)
+
+    @allocating
+    def gradient(w: Array, rows: Rows, g: Array) -> float:
+        blocks, lanes = rows.blocks, rows.y.shape[1]
+        values, slopes, totals = np.zeros(lanes), np.empty(lanes), np.zeros((len(w), lanes))
+        for b in range(len(blocks)):
+            add_block(w, rows, b, values, slopes)
+            for j in range(len(w)):
+                for lane in range(lanes):
+                    totals[j, lane] += slopes[lane] * blocks[b, j, lane]
+        for j in range(len(w)):
+            g[j] = _total(totals[j]) + (rows.ridge * w[j] if j >= rows.spared else 0.0)
+        return _total(values) + _ridge_term(w, rows)
+
+    @allocating
+    def lane_gradient(points: Array, rows: Rows, slopes: Array) -> None:
+        w, g = np.empty(len(points)), np.empty(len(points))
+        for seed in range(points.shape[1]):
+            for j in range(len(w)):
+                w[j] = points[j, seed]
+            gradient(w, rows, g)
+            for j in range(len(w)):
+                slopes[j, seed] = g[j]
+
+    return value, gradient, lane_gradient
+
+
+@inlined
+def _ridge_term(w: Array, rows: Rows) -> float:
+    squares = 0.0
+    for j in range(rows.spared, len(w)):
+        squares += w[j] * w[j]
+    return rows.ridge / 2 * squares
+
+
+@inlined
+def _total(lanes: Array) -> float:
+    """Add up the lanes, in four sums side by side."""
+    a = b = c = d = 0.0
+    for k in range(0, _LANES, 4):
+        a, b, c, d = a + lanes[k], b + lanes[k + 1], c + lanes[k + 2], d + lanes[k + 3]
+    return (a + b) + (c + d)
