@@ -2,7 +2,7 @@
 
 The first two are what `gensmooth check --data` makes of their tables.
 
-poisson    RAND Health Insurance Experiment (Cameron and Trivedi, 2005), from statsmodels
+poisson    RAND Health Insurance Experiment (Cameron and Trivedi, 2005); see randhie.txt
 l4         diabetes (Efron, Hastie, Johnstone and Tibshirani, 2004), from scikit-learn
 precision  wine (Forina et al., UCI repository), from scikit-learn
 """
@@ -10,9 +10,10 @@ precision  wine (Forina et al., UCI repository), from scikit-learn
 import math
 from dataclasses import replace
 from functools import cache
-from importlib import import_module
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from numpy.linalg import eigvalsh, norm
 
 from gensmooth.core.arrays import Array
@@ -24,14 +25,17 @@ from gensmooth.problems.data.regression import regression
 
 @cache
 def poisson() -> Problem:
-    table = import_module("statsmodels.datasets.randhie").load_pandas().data
+    """Return the Poisson regression of visits to a doctor on nine features."""
+    table = pd.read_csv(Path(__file__).with_name("randhie.csv.gz"))
     return regression(table, "mdvis", "poisson", name="poisson").problem
 
 
 @cache
 def l4() -> Problem:
-    """The target is standardised too."""
-    table = import_module("sklearn.datasets").load_diabetes(as_frame=True).frame
+    """Return the regression in the 4-norm of the disease's progress, which is standardised."""
+    from sklearn.datasets import load_diabetes
+
+    table = load_diabetes(as_frame=True).frame
     y = table["target"].to_numpy()
     table["target"] = (y - y.mean()) / y.std()
     return regression(table, "target", "lp", p=4, name="l4").problem
@@ -39,11 +43,14 @@ def l4() -> Problem:
 
 @cache
 def precision() -> Problem:
-    """tr(SP) − log det P. x is P's lower triangle, scaled so that ‖x‖ is P's Frobenius norm.
+    """Return tr(SP) − log det P, whose minimiser is the inverse of the correlation matrix S.
 
-    The kernels avoid the BLAS, whose last digits vary by processor: a tuned step amplifies them.
+    x is P's lower triangle, scaled so that ‖x‖ is P's Frobenius norm. The kernels avoid the BLAS,
+    whose last digits vary by processor: a tuned step size amplifies them.
     """
-    X = import_module("sklearn.datasets").load_wine().data
+    from sklearn.datasets import load_wine
+
+    X = load_wine().data
     Z = (X - X.mean(axis=0)) / X.std(axis=0)
     S = (Z[:, :, None] * Z[:, None, :]).mean(axis=0)
     n, (rows, columns) = len(S), np.tril_indices(len(S))
@@ -52,7 +59,7 @@ def precision() -> Problem:
 
     @allocating
     def value_and_cholesky(x: Array) -> tuple[float, Array]:
-        """NaN outside the domain, where LAPACK's factorisation would raise."""
+        """Return f and the Cholesky factor of P. f is NaN outside the domain."""
         C, f = np.zeros((n, n)), 0.0
         for k in range(len(x)):
             f += flat_S[k] * x[k]
@@ -85,7 +92,7 @@ def precision() -> Problem:
         return f
 
     def inverse_square(x: Array) -> Array:
-        """∇²f is P⁻¹ ⊗ P⁻¹, whose extreme eigenvalues are those of P⁻²."""
+        """Return a matrix like P⁻², which has the extreme eigenvalues of ∇²f = P⁻¹ ⊗ P⁻¹."""
         P = np.zeros((n, n))
         P[rows, columns] = x / scales
         return np.diag(eigvalsh(P) ** -2.0)
