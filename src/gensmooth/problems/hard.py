@@ -28,15 +28,21 @@ Regime = Literal["slow", "stuck", "diverges"]
 
 @dataclass(frozen=True)
 class HardInstance:
+    """A function with its start, and where its pieces lie."""
+
     problem: Problem
     joints: tuple[float, ...] = ()
     """The values of |x| at which one piece ends and the next begins."""
     trap: tuple[float, float] | None = None
+    """The range of |x| that GD never leaves."""
 
 
 @dataclass(frozen=True)
 class Adversary:
-    """Answers each step size with a function and a start. Needs G₀ > 1 and L₀ ≥ L₂."""
+    """The opponent of constant-step GD, which answers each step size with a function and a start.
+
+    Its functions have ℓ(u) = L₀ + L₂u², |f′(x₀)| ≤ G₀ and Δ ≤ F₀. It needs G₀ > 1 and L₀ ≥ L₂.
+    """
 
     L0: float
     L2: float
@@ -49,58 +55,62 @@ class Adversary:
 
     @property
     def _g(self) -> float:
+        """The slope g at the start, where the funnel is straight."""
         return min(self.G0, 2.0)
 
     @property
     def _least_Q(self) -> float:
+        """The least slope at the top of the wall, which lies between 1 and g."""
         return (1 + self._g) / 2
 
     def _widths(self, Q: float) -> tuple[float, float]:
-        """a and m for a wall that rises to the slope Q."""
+        """Return a and m for a wall that rises to the slope Q."""
         root = math.sqrt(self._lam)
         return math.atan(Q / root) / root, Q / (2 * (self._lam + Q**2))
 
-    def _H(self, Q: float) -> float:
-        """The step that crosses from one trap to the other if there is no floor."""
+    def _crossing_step(self, Q: float) -> float:
+        """Return the h at which one step crosses from trap to trap, if there is no floor."""
         a, m = self._widths(Q)
         return (2 * a + 1.5 * m) / Q
 
     @cached_property
     def threshold(self) -> float:
-        """η₀ = h₀/L₂, the least step whose trap fits under f(x₀) − f* ≤ F₀."""
+        """η₀, the least step size whose trap fits under f(x₀) − f* ≤ F₀."""
 
         def spare_height(Q: float) -> float:
-            h, (_, m), g = self._H(Q), self._widths(Q), self._g
+            h, (_, m), g = self._crossing_step(Q), self._widths(Q), self._g
             wall, trap = math.log1p(Q**2 / self._lam) / 2, 2 * m * (Q + m / (2 * h))
             return self.L2 * self.F0 - (wall + trap + math.log((Q + m / h) / g) + h * g**2)
 
         highest = self._g * math.exp(self.L2 * self.F0)
         Q = scipy.optimize.brentq(spare_height, 2 * self._g, highest, xtol=1e-300)
-        return self._H(Q) / self.L2
+        return self._crossing_step(Q) / self.L2
 
     @property
     def best_step(self) -> float:
-        """The best constant step against this adversary, just short of the trap."""
+        """The best constant step size against this adversary, just short of the trap."""
         return 0.99 * self.threshold
 
     def regime(self, eta: float) -> Regime:
+        """Return what becomes of GD at the step size η."""
         if eta > 2 / self.L0:
             return "diverges"
         return "slow" if eta < self.threshold else "stuck"
 
     def quadratic(self) -> HardInstance:
-        """L₀x²/2: the answer to η > 2/L₀, and the control for smaller steps."""
+        """Return L₀x²/2, which answers η > 2/L₀, and is easy at smaller step sizes."""
         return HardInstance(self._problem(_quadratic(), self._least_Q / self.L0, [self.L0]))
 
     def against(self, eta: float) -> HardInstance:
+        """Return the function and the start that answer the step size η."""
         regime = self.regime(eta)
         if regime == "diverges":
             return self.quadratic()
         h, g, Q = max(eta, self.threshold) * self.L2, self._g, self._least_Q
-        if h < self._H(Q):
-            Q = scipy.optimize.brentq(lambda q: self._H(q) - h, Q, 4 / h, xtol=1e-300)
+        if h < self._crossing_step(Q):
+            Q = scipy.optimize.brentq(lambda q: self._crossing_step(q) - h, Q, 4 / h, xtol=1e-300)
         a, m = self._widths(Q)
-        b = max(0.0, (h - self._H(Q)) * Q / 2)
+        b = max(0.0, (h - self._crossing_step(Q)) * Q / 2)
         kappa = 1 / (2 * h)
         M, rim = Q + 2 * kappa * m, b + a + 2 * m
         if regime == "slow":
@@ -110,7 +120,7 @@ class Adversary:
         else:
             d = _run_backwards(1 / M - m, h, g)
         shape = [self.L2, math.sqrt(self._lam), b, a, m, Q, kappa, min(g, M)]
-        problem = self._problem(_spike(), (rim + (d - 1 / M)) / self.L2, shape)
+        problem = self._problem(_piecewise(), (rim + (d - 1 / M)) / self.L2, shape)
         joints = [r / self.L2 for r in (b, b + a, rim, rim + 1 / min(g, M) - 1 / M)]
         return HardInstance(problem, tuple(joints), trap=(joints[1], joints[2]))
 
@@ -121,7 +131,7 @@ class Adversary:
 
 @compiled
 def _run_backwards(d: float, h: float, g: float) -> float:
-    """Undo GD steps from the middle of the trap until the slope is down to g."""
+    """Return the d from which GD lands on this one, by undoing steps until the slope is g."""
     while d < 1 / g:
         before = (d + math.sqrt(d * d + 4 * h)) / 2
         d = before if before <= 1 / g else d + h * g
@@ -135,7 +145,8 @@ def _quadratic() -> Formula:
 
 
 @cache
-def _spike() -> Formula:
+def _piecewise() -> Formula:
+    """Return f = φ(L₂x)/L₂, with the sizes of its pieces as parameters."""
     x = sp.Symbol("x", real=True)
     parameters = L2, root, b, a, m, Q, kappa, tail = sp.symbols("L2 w b a m Q k g", positive=True)
     r, M = L2 * abs(x), Q + 2 * kappa * m
