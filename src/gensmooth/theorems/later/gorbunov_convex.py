@@ -25,28 +25,33 @@ and $f(x_T) - f^* \le 4L_0R^2/(\nu(T + 1))$ once $T + 1 > 16L_1^2R^2/\nu^2$."""
 COMPLEXITY = r"$L_0R^2/\varepsilon + L_1^2R^2$"
 OURS = "the constants of the bound, and the claim on the gradient"
 HYPOTHESES = ["convex", "minimiser", "at_most_linear"]
-MEASURE = "gap"
 NU = 0.5671432904097838
+"""The root of νe^ν = 1."""
 
 
 def constants(problem: Problem) -> dict[str, float]:
+    """Return the L₀ and L₁ of a line above ℓ, and c = ν/2."""
     return problem.ell.affine(problem.g0) | {"c": NU / 2}
 
 
 def method(problem: Problem, c: Constants) -> Method:
+    """Return gradient descent at the step size c/(L₀ + L₁u)."""
     return smoothed(c.c, c.L0, c.L1)
 
 
 def bound(problem: Problem, c: Constants, T: Array) -> Array:
+    """Return 2L₀R²/(c(T + 1)), which bounds the gap once T + 1 > 8L₁²R²/(νc)."""
     is_late = 8 * (c.L1 * problem.R) ** 2 / (NU * c.c) < T + 1
     return np.where(is_late, 2 * c.L0 * problem.R**2 / (c.c * (T + 1)), np.inf)
 
 
 def steps_promised(problem: Problem, c: Constants, eps: float) -> float:
+    """Return (R²/c) max{2L₀/ε, 8L₁²/ν}, the T from which the bound is at most ε."""
     return problem.R**2 / c.c * max(2 * c.L0 / eps, 8 * c.L1**2 / NU)
 
 
 def claims(problem: Problem, c: Constants, b: Block) -> list[Check]:
+    """Check that ‖x − x*‖² falls by ηδ, that u never rises, and that the bound holds."""
     u, square, scale = b.grad_norm, b.distance**2, gap_scale(problem, b)
     ell, weight = c.L0 + c.L1 * u, c.c * (b.t + 1)
     square_scale = distance_sq_scale(problem, b) + c.c / ell * scale
@@ -60,6 +65,7 @@ def claims(problem: Problem, c: Constants, b: Block) -> list[Check]:
 
 
 def controls() -> list[Control]:
+    """Return a step size with c = 2, and a method that never moves."""
     return [
         Control("c = 2", lambda _, c: smoothed(2.0, c.L0, c.L1), "quadratic"),
         stalled(method, "quadratic"),

@@ -26,25 +26,28 @@ OURS = "the whole statement"
 HYPOTHESES = ["convex", "minimiser"]
 MEASURE = "best_gap_over_ell"
 method, controls = tyurin_nonconvex.method, tyurin_nonconvex.controls
-_SHARES_OF_G0 = np.r_[0.0, np.geomspace(1e-200, 1, 2**16)]
+_FRACTIONS_OF_G0 = np.r_[0.0, np.geomspace(1e-200, 1, 2**16)]
 
 
 def bound(problem: Problem, c: Constants, T: Array) -> Array:
+    """Return R²/(2(T + 1)), which bounds the least δ/ℓ(2u)."""
     return problem.R**2 / (2 * (T + 1))
 
 
 def steps_promised(problem: Problem, c: Constants, eps: float) -> float:
-    """From the least δ/ℓ(2u) with δ ≥ ε, which is bounded below between each two values of u.
+    """Return the T from which the bound forces a gap δ ≤ ε.
 
+    That takes the least δ/ℓ(2u) with δ ≥ ε, which is bounded below between each two values of u.
     Always δ ≥ u²/(2ℓ(2u)). And u never rises, since η is at most 1 over the mean curvature along
     its step.
     """
-    u = problem.g0 * _SHARES_OF_G0
+    u = problem.g0 * _FRACTIONS_OF_G0
     ell = problem.ell(2 * u[1:])
     return problem.R**2 / (2 * np.min(np.maximum(eps, u[:-1] ** 2 / (2 * ell)) / ell))
 
 
 def claims(problem: Problem, c: Constants, b: Block) -> list[Check]:
+    """Check that η ≥ 1/ℓ(2u), and that ‖x − x*‖² falls by 2ηδ."""
     eta, square = b.step_size[:-1], b.distance**2
     scale = distance_sq_scale(problem, b)[:-1] + 2 * eta * gap_scale(problem, b)[:-1]
     return [

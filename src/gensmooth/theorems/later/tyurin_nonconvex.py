@@ -30,21 +30,25 @@ COMPLEXITY = r"$\ell(2\varepsilon)\Delta/\varepsilon^2$"
 OURS = "the descent of one step, which halves the bound"
 HYPOTHESES: list[str] = []
 MEASURE = "best_gradient_sq_over_ell"
-INSTANCES = ["log_tail", "double_well"]
 # For the largest ℓ(2u)/u² over u ≥ ε. If ℓ is a power with ρ ≤ 2, that is at u = ε.
 _MULTIPLES_OF_EPS = np.geomspace(1, 1e40, 4000)
 
 
 def method(problem: Problem, c: Constants) -> Method:
+    """Return gradient descent at the step size ∫₀¹ dv/ℓ(u + uv)."""
     return tyurin_for(problem.ell)
 
 
 def bound(problem: Problem, c: Constants, T: Array) -> Array:
+    """Return 4Δ/(T + 1), which bounds the least u²/ℓ(2u)."""
     return 4 * problem.Delta / (T + 1)
 
 
 def steps_promised(problem: Problem, c: Constants, eps: float) -> float:
-    """If ℓ outgrows u², then u²/ℓ(2u) is small for a large u too, and nothing is promised."""
+    """Return 4Δ max{ℓ(2u)/u² : u ≥ ε}, the T from which the bound forces u ≤ ε.
+
+    If ℓ outgrows u², then u²/ℓ(2u) is small for a large u too, and nothing is promised.
+    """
     if problem.ell.rho > 2 and problem.ell.Lrho > 0:
         return math.inf
     u = eps * _MULTIPLES_OF_EPS
@@ -52,6 +56,7 @@ def steps_promised(problem: Problem, c: Constants, eps: float) -> float:
 
 
 def claims(problem: Problem, c: Constants, b: Block) -> list[Check]:
+    """Check that η ≥ 1/ℓ(2u), that f falls by ηu²/2, and that half the bound holds."""
     descent, best = b.step_size[:-1] * b.grad_norm[:-1] ** 2 / 2, MEASURES[MEASURE]
     half = bound(problem, c, b.t[1:]) / 2
     return [
@@ -62,10 +67,12 @@ def claims(problem: Problem, c: Constants, b: Block) -> list[Check]:
 
 
 def step_is_long(problem: Problem, b: Block) -> Check:
+    """Check that η ≥ 1/ℓ(2u)."""
     return at_most("step", 1 / problem.ell(2 * b.grad_norm[:-1]), b.step_size[:-1])
 
 
 def controls() -> list[Control]:
+    """Return the constant step size 1/ℓ(0), and a method that never moves."""
     return [
         Control("the step 1/ℓ(0)", lambda problem, _: gd(1 / problem.ell(0.0)), "cosh_ladder"),
         stalled(method, "quadratic"),

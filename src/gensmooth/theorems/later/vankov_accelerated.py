@@ -28,15 +28,16 @@ $\varepsilon$ after $\sqrt{48L_0R^2/\varepsilon} +
 \lceil{}3(2L_1R)^{2/3}\rceil \lceil\log_2(2\Delta/\varepsilon)\rceil$ steps."""
 COMPLEXITY = r"$\sqrt{L_0R^2/\varepsilon} + (L_1R)^{2/3}\log(\Delta/\varepsilon)$"
 HYPOTHESES = ["convex", "minimiser", "at_most_linear"]
-MEASURE = "gap"
 constants = vankov_nonconvex.constants
 
 
 def method(problem: Problem, c: Constants) -> Method:
+    """Return the accelerated method for L₀ and L₁."""
     return accelerated(c.L0, c.L1)
 
 
 def steps_promised(problem: Problem, c: Constants, eps: float) -> float:
+    """Return √(48L₀R²/ε) + ⌈3(2L₁R)^(2/3)⌉⌈log₂(2Δ/ε)⌉."""
     halvings = np.ceil(np.log2(max(2 * problem.Delta / eps, 1.0)))
     return np.sqrt(48 * c.L0 / eps) * problem.R + _steps_to_halve(problem, c) * halvings
 
@@ -46,23 +47,27 @@ def _steps_to_halve(problem: Problem, c: Constants) -> float:
 
 
 def bound(problem: Problem, c: Constants, T: Array) -> Array:
-    """The least ε that T steps promise. With m halvings, ε must be above two floors."""
+    """Return the least ε whose promised steps are at most T.
+
+    If the logarithm is m, then ε is at least both of the terms below.
+    """
     cost = _steps_to_halve(problem, c)
 
-    def of_the_root(m: Array) -> Array:
+    def root_term(m: Array) -> Array:
         return 48 * c.L0 * problem.R**2 / np.maximum(T - cost * m, 0) ** 2
 
-    def of_the_logarithm(m: Array) -> Array:
+    def halving_term(m: Array) -> Array:
         return 2 * problem.Delta * 0.5**m
 
     # The first rises with m and the second falls. Bisect for the last m before they cross.
     m = 0 * T
     for stride in [2**k for k in range(10, -1, -1)]:
-        m = np.where(of_the_root(m + stride) < of_the_logarithm(m + stride), m + stride, m)
-    return np.minimum(np.maximum(of_the_root(m), of_the_logarithm(m)), of_the_root(m + 1))
+        m = np.where(root_term(m + stride) < halving_term(m + stride), m + stride, m)
+    return np.minimum(np.maximum(root_term(m), halving_term(m)), root_term(m + 1))
 
 
 def claims(problem: Problem, c: Constants, b: Block) -> list[Check]:
+    """Check that f falls by ψ(‖∇f(y)‖), and that A(f(x) − f*) + ‖v − x*‖²/2 never rises."""
     potential = b.A * b.gap + b.distance**2 / 2
     scale = b.A[1:] * gap_scale(problem, b)[:-1] + distance_sq_scale(problem, b)[:-1]
     return [
@@ -72,6 +77,7 @@ def claims(problem: Problem, c: Constants, b: Block) -> list[Check]:
 
 
 def controls() -> list[Control]:
+    """Return the method without its search along the segment, and a method that never moves."""
     return [
         Control("no search, so y = x", lambda f, c: replace(method(f, c), query=_stay_at_x)),
         stalled(method),

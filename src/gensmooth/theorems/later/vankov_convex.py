@@ -25,12 +25,11 @@ STATEMENT = r"""With $\eta = \log(1 + L_1u/(L_0 + L_1u))/(L_1u)$, the distance t
 and the gap $\delta$ after $T$ steps has $T \le 2L_0R^2/\delta + 3L_1R\log(\Delta/\delta)$."""
 COMPLEXITY = r"$L_0R^2/\varepsilon + L_1R\log(\Delta/\varepsilon)$"
 HYPOTHESES = ["convex", "minimiser", "at_most_linear"]
-MEASURE = "gap"
 constants, method = vankov_nonconvex.constants, vankov_nonconvex.method
 
 
 def bound(problem: Problem, c: Constants, T: Array) -> Array:
-    """The δ at which the claim is an equality. Wright's ω(z) solves ω + log ω = z."""
+    """Return the gap δ at which the claim is an equality. Wright's ω(z) solves ω + log ω = z."""
     flat, steep = 2 * c.L0 * problem.R**2, 3 * c.L1 * problem.R
     if steep == 0:
         return flat / T
@@ -38,11 +37,13 @@ def bound(problem: Problem, c: Constants, T: Array) -> Array:
 
 
 def steps_promised(problem: Problem, c: Constants, eps: float) -> float:
+    """Return 2L₀R²/ε + 3L₁R log(Δ/ε), the T at which the bound is ε."""
     logarithm = np.log(max(problem.Delta / eps, 1.0))
     return 2 * c.L0 * problem.R**2 / eps + 3 * c.L1 * problem.R * logarithm
 
 
 def claims(problem: Problem, c: Constants, b: Block) -> list[Check]:
+    """Check that f falls by ψ(u), and that ‖x − x*‖ never rises."""
     square = b.distance**2
     scale = distance_sq_scale(problem, b) + gap_scale(problem, b) / c.L0
     return [
@@ -52,6 +53,7 @@ def claims(problem: Problem, c: Constants, b: Block) -> list[Check]:
 
 
 def controls() -> list[Control]:
+    """Return the step size for L₁ = 0, and a method that never moves."""
     return [
         Control("L₁ ignored", lambda _, c: optimal(c.L0, 0.0), "cosh_ladder"),
         stalled(method),

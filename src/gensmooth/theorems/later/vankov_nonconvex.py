@@ -23,39 +23,44 @@ $\psi(u) = u^2/(2L_0 + 3L_1u)$, and $\psi(\min_{t \le T} u_t) \le \Delta/(T + 1)
 COMPLEXITY = r"$L_0\Delta/\varepsilon^2 + L_1\Delta/\varepsilon$"
 HYPOTHESES = ["at_most_linear"]
 MEASURE = "best_gradient_sq"
-INSTANCES = ["log_tail", "double_well"]
 
 
 def constants(problem: Problem) -> dict[str, float]:
+    """Return the L₀ and L₁ of a line above ℓ."""
     return problem.ell.affine(problem.g0)
 
 
 def method(problem: Problem, c: Constants) -> Method:
+    """Return gradient descent at the step size log(1 + L₁u/(L₀ + L₁u))/(L₁u)."""
     return optimal(c.L0, c.L1)
 
 
 def bound(problem: Problem, c: Constants, T: Array) -> Array:
-    """The square of the u at which ψ(u) = Δ/(T + 1)."""
+    """Return the u² at which ψ(u) = Δ/(T + 1), which bounds the least u²."""
     psi = problem.Delta / (T + 1)
     linear = 1.5 * c.L1 * psi
     return (linear + np.sqrt(linear**2 + 2 * c.L0 * psi)) ** 2
 
 
 def steps_promised(problem: Problem, c: Constants, eps: float) -> float:
+    """Return Δ/ψ(ε), a T from which the bound is at most ε²."""
     return problem.Delta * (2 * c.L0 / eps + 3 * c.L1) / eps
 
 
 def claims(problem: Problem, c: Constants, b: Block) -> list[Check]:
+    """Check the descent of each step, whose sum gives the bound."""
     return [descent(problem, c, b)]
 
 
 def descent(problem: Problem, c: Constants, b: Block) -> Check:
+    """Check that each step lowers f by at least ψ(u)."""
     u = b.grad_norm[:-1]
     psi = u * u / (2 * c.L0 + 3 * c.L1 * u)
     return at_most("descent", psi, b.gap[:-1] - b.gap[1:], descent_scale(problem, b))
 
 
 def controls() -> list[Control]:
+    """Return the step size for L₁ = 0, and one that is a tenth too short."""
     return [
         Control("L₁ ignored", lambda _, c: optimal(c.L0, 0.0), "cosh_ladder"),
         Control("nine tenths of the step", lambda _, c: optimal(c.L0 / 0.9, c.L1), "quadratic"),

@@ -33,32 +33,36 @@ _SERIES_UNDER = 1e-3
 
 
 def horizon(problem: Problem, eps: float) -> float:
-    """φ(t) ≤ t² up to t = 3/2."""
+    """Return K = R² max{L₀/ε, 4L₁²/9}, which is enough for ε since φ(t) ≤ t² up to t = 3/2."""
     c = Constants(**problem.ell.affine(problem.g0))
     return np.ceil(problem.R**2 * max(c.L0 / eps, 4 / 9 * c.L1 * c.L1))
 
 
 def constants(problem: Problem, K: float) -> dict[str, float]:
+    """Return the L₀ and L₁ of a line above ℓ, the horizon K, and β = R/√(K + 1)."""
     return problem.ell.affine(problem.g0) | {"K": K, "beta": problem.R / np.sqrt(K + 1.0)}
 
 
 def method(problem: Problem, c: Constants) -> Method:
+    """Return gradient descent with steps of length β."""
     return normalised(c.beta)
 
 
 def bound(problem: Problem, c: Constants, T: Array) -> Array:
+    """Return L₀φ(L₁v)/L₁² for the v of the proof, which bounds the least gap."""
     v = c.beta / 2 * (1 + (c.K + 1) / (T + 1))
     # In the first steps it can overflow, and an infinite bound would not be checked.
     return np.minimum(c.L0 * v**2 * _phi_over_square(c.L1 * v), 1e300)
 
 
 def _phi_over_square(t: Array) -> Array:
-    """φ(t)/t², whose terms cancel near 0."""
+    """Return φ(t)/t², by its series near 0, where the terms of φ cancel."""
     series = 1 / 2 + t / 6 + t**2 / 24 + t**3 / 120
     return np.where(t < _SERIES_UNDER, series, (np.expm1(t) - t) / t / t)
 
 
 def claims(problem: Problem, c: Constants, b: Block) -> list[Check]:
+    """Check that ‖x − x*‖² falls by 2βδ/u − β²."""
     # Both sides times u, which may be 0.
     u, square = b.grad_norm[:-1], b.distance**2
     scale = b.grad_norm * distance_sq_scale(problem, b) + 2 * c.beta * gap_scale(problem, b)
@@ -67,6 +71,7 @@ def claims(problem: Problem, c: Constants, b: Block) -> list[Check]:
 
 
 def controls() -> list[Control]:
+    """Return steps of length R/(K + 1), and a method that never moves."""
     return [
         Control("β without the root", lambda _, c: normalised(c.beta / np.sqrt(c.K + 1))),
         stalled(method),

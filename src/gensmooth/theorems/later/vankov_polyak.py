@@ -30,18 +30,22 @@ constants = vankov_nonconvex.constants
 
 
 def method(problem: Problem, c: Constants) -> Method:
+    """Return gradient descent at the step size δ/u²."""
     return polyak()
 
 
 def bound(problem: Problem, c: Constants, T: Array) -> Array:
+    """Return 4L₀R²/T, which bounds the least gap once T > 36L₁²R²."""
     return np.where(T > 36 * (c.L1 * problem.R) ** 2, 4 * c.L0 * problem.R**2 / T, np.inf)
 
 
 def steps_promised(problem: Problem, c: Constants, eps: float) -> float:
+    """Return R² max{4L₀/ε, 36L₁²}, the T from which the bound is at most ε."""
     return problem.R**2 * max(4 * c.L0 / eps, 36 * c.L1**2)
 
 
 def claims(problem: Problem, c: Constants, b: Block) -> list[Check]:
+    """Check that ‖x − x*‖² falls by δ²/u², and that the bound holds."""
     best, T = MEASURES[MEASURE], b.t[1:]
     # In the form of the claim, since most runs end before `bound` is finite.
     progress = T * np.minimum(best.values(problem, b)[1:] / (4 * c.L0), 1 / (36 * c.L1**2))
@@ -55,6 +59,7 @@ def claims(problem: Problem, c: Constants, b: Block) -> list[Check]:
 
 
 def controls() -> list[Control]:
+    """Return a tenth of the step size, and a method that never moves."""
     return [
         Control("a tenth of the step", lambda *_: Method(_a_tenth), "quadratic"),
         stalled(method, "quadratic"),

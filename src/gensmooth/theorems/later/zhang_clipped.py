@@ -30,35 +30,39 @@ COMPLEXITY = r"$L_0\Delta/\varepsilon^2 + L_1^2\Delta/L_0$"
 OURS = "the constants of the bound"
 HYPOTHESES = ["at_most_linear"]
 MEASURE = "best_gradient_sq"
-INSTANCES = ["log_tail", "double_well"]
 _HUGE = 1e300
-"""In place of an overflow, which would fail."""
+"""What stands for an overflow, which would fail the check."""
 
 
 def constants(problem: Problem) -> dict[str, float]:
+    """Return the L₀ and L₁ of a line above ℓ, η_c = 1/(10L₀), and the threshold γ."""
     ell = problem.ell.affine(problem.g0)
     eta_c = 1 / (10 * ell["L0"])
     return ell | {"eta_c": eta_c, "gamma": 1 / (eta_c * max(1.0, 10 * ell["L1"]))}
 
 
 def method(problem: Problem, c: Constants) -> Method:
-    """`clipped` takes the length of a clipped step."""
+    """Return gradient descent at the step size η_c, with each step cut to the length γη_c."""
     return clipped(c.eta_c, c.gamma * c.eta_c)
 
 
 def _clipped_steps(problem: Problem, c: Constants) -> float:
+    """Return the most steps that can be clipped."""
     return 20 * max(1.0, c.L1**2) * problem.Delta / c.L0
 
 
 def bound(problem: Problem, c: Constants, T: Array) -> Array:
+    """Return 20L₀Δ over the number of steps that are not clipped, which bounds the least u²."""
     return 20 * c.L0 * problem.Delta / np.maximum(T - _clipped_steps(problem, c), 0)
 
 
 def steps_promised(problem: Problem, c: Constants, eps: float) -> float:
+    """Return 20L₀Δ/ε² + 20 max{1, L₁²}Δ/L₀, the T at which the bound is ε²."""
     return 20 * c.L0 * problem.Delta / eps / eps + _clipped_steps(problem, c)
 
 
 def claims(problem: Problem, c: Constants, b: Block) -> list[Check]:
+    """Check that f falls by ηu²/2, and that the bound holds."""
     u, T, best = b.grad_norm[:-1], b.t[1:], MEASURES[MEASURE]
     descent = c.eta_c * u * np.minimum(u, c.gamma) / 2
     # T ≤ 20L₀Δ/u² + the clipped steps, times u², since most runs end before `bound` is finite.
@@ -71,6 +75,7 @@ def claims(problem: Problem, c: Constants, b: Block) -> list[Check]:
 
 
 def controls() -> list[Control]:
+    """Return the method without clipping, from a far start, and a method that never moves."""
     far = replace(catalogue.cosh_ladder(), x0=2 * catalogue.cosh_ladder().x0)
     return [
         Control("no clipping", lambda _, c: clipped(c.eta_c, math.inf), far),

@@ -24,35 +24,40 @@ SOURCE, NUMBER, TITLE = ORIGINAL, "4.2", "GD, convex"
 STATEMENT = r"""With $G = \|\nabla f(x_0)\|$, $L = \ell(2G)$ and $\eta = 1/(2L)$, GD keeps the
 gradient norm under $G$, and $f(x_T) - f^* \le R^2/(2\eta T)$."""
 HYPOTHESES = ["convex", "minimiser"]
-MEASURE = "gap"
 SHORTER_STEPS = True
 RATE = 1
 INSTANCES = ["cubic_ladder", "cosh_ladder"]
 
 
 def constants(problem: Problem) -> dict[str, float]:
+    """Return G = ‖∇f(x₀)‖, L = ℓ(2G) and η."""
     G = problem.g0
     L = problem.ell(2 * G)
     return {"G": G, "L": L, "eta": step(L)}
 
 
 def step(L: float) -> float:
+    """Return the step size η = 1/(2L)."""
     return 1 / (2 * L)
 
 
 def method(problem: Problem, c: Constants) -> Method:
+    """Return gradient descent at the step size η."""
     return gd(c.eta)
 
 
 def bound(problem: Problem, c: Constants, T: Array) -> Array:
+    """Return R²/(2ηT), which bounds the gap."""
     return problem.R**2 / (2 * c.eta) / T
 
 
 def steps_promised(problem: Problem, c: Constants, eps: float) -> float:
+    """Return R²/(2ηε), the T at which the bound is ε."""
     return problem.R**2 / (2 * c.eta) / eps
 
 
 def claims(problem: Problem, c: Constants, b: Block) -> list[Check]:
+    """Check that ‖∇f‖ ≤ G, that the bound holds, and that the potential never increases."""
     potential = b.t * b.gap + b.distance**2 / (2 * c.eta)
     scale = gap_scale(problem, b)
     potential_scale = b.t * scale + distance_sq_scale(problem, b) / (2 * c.eta)
@@ -64,6 +69,7 @@ def claims(problem: Problem, c: Constants, b: Block) -> list[Check]:
 
 
 def controls() -> list[Control]:
+    """Return two false hypotheses, a method that never moves, and a run with one NaN."""
     quartic = catalogue.quartic(1)
     understated, well = replace(quartic, ell=Ell(0.5)), replace(catalogue.hilltop(), convex=True)
     return [
@@ -75,6 +81,6 @@ def controls() -> list[Control]:
 
 
 def _lose_one_value(s: State, f: Oracle) -> None:
-    """The gradient is taken at y, which is still right."""
+    """Make one iterate NaN. The gradient is taken at y, which is still right."""
     if s.t == 100:
         s.x[0] = math.nan

@@ -32,14 +32,16 @@ never reaches $|f'| \le 1$, or needs at least $\exp(L_2 F_0/8)/6$ steps. As prin
 for $G_0 \le 1$, and with a locally Lipschitz gradient also for a tiny $L_0/L_2$. It holds, as
 corrected, for $G_0 > 1$ and $L_0 \ge L_2$."""
 GROWTH = 1 / 8
+"""The factor of K = L₂F₀ in the exponent of the bound."""
 
 
 def bound(K: float) -> float:
+    """Return exp(K/8)/6, the fewest steps in which GD can reach |f′| ≤ 1, for K = L₂F₀."""
     return math.exp(GROWTH * K) / 6
 
 
 def points_on_every_piece(instance: HardInstance) -> Array:
-    """Increasing values of x ≥ 0 that crowd towards both ends of every piece."""
+    """Return increasing values of x ≥ 0 that crowd towards both ends of every piece."""
     edges = np.unique([0.0, *instance.joints, 2 * instance.problem.x0[0]])
     near = np.geomspace(1e-9, 0.5, 64)
     fractions = np.concatenate([near, 1 - near])
@@ -47,6 +49,7 @@ def points_on_every_piece(instance: HardInstance) -> Array:
 
 
 def hypotheses(instance: HardInstance, G0: float, F0: float) -> list[Check]:
+    """Check that the instance is in the theorem's class, and that its start is admissible."""
     problem, x = instance.problem, points_on_every_piece(instance)
     L0, L2 = problem.ell.L0, problem.ell.Lrho
     f, slope = problem.values(x[:, None]), problem.gradients(x[:, None])[:, 0]
@@ -66,7 +69,7 @@ def hypotheses(instance: HardInstance, G0: float, F0: float) -> list[Check]:
 
 
 def trap_holds(instance: HardInstance, eta: float) -> bool:
-    """GD maps the trap into its mirror image, and no point of it is 1-stationary."""
+    """Return whether GD maps the trap into its mirror image, with |f′| > 1 all over it."""
     if instance.trap is None:
         return False
     low, high = instance.trap
@@ -76,12 +79,14 @@ def trap_holds(instance: HardInstance, eta: float) -> bool:
     return bool(np.all((low < mirrored) & (mirrored < high) & (slope > 1)))
 
 
-class Fate(NamedTuple):
+class Ending(NamedTuple):
+    """Why a run of GD ended, and after how many steps."""
+
     stop: Stop
     steps: int
 
 
-def follow(instance: HardInstance, eta: float, max_steps: int) -> Fate:
+def follow(instance: HardInstance, eta: float, max_steps: int) -> Ending:
     """Run GD until |f′| ≤ 1, overflow, or a trap that it cannot leave."""
     low, high = instance.trap if instance.trap and trap_holds(instance, eta) else (1, 0)
     for block in drive(gd(eta), instance.problem, max_steps):
@@ -92,19 +97,23 @@ def follow(instance: HardInstance, eta: float, max_steps: int) -> Fate:
         }
         if firsts := {stop: met.argmax() for stop, met in ends.items() if met.any()}:
             stop = min(firsts, key=firsts.__getitem__)
-            return Fate(stop, int(block.t[firsts[stop]]))
-    return Fate(Stop.BUDGET, max_steps)
+            return Ending(stop, int(block.t[firsts[stop]]))
+    return Ending(Stop.BUDGET, max_steps)
 
 
-def claims(K: float, fate: Fate) -> list[Check]:
-    """A run that spends its budget decides nothing, and one that never arrives meets the claim."""
-    if fate.stop is Stop.BUDGET:
+def claims(K: float, ending: Ending) -> list[Check]:
+    """Check that the run never arrives, or takes at least the bound.
+
+    A run that spends its budget decides nothing.
+    """
+    if ending.stop is Stop.BUDGET:
         return []
-    arrives = fate.stop is Stop.REACHED
-    return [at_most("bound", bound(K), fate.steps) if arrives else require("bound", True)]
+    arrives = ending.stop is Stop.REACHED
+    return [at_most("bound", bound(K), ending.steps) if arrives else require("bound", True)]
 
 
 def controls() -> list[Trial]:
+    """Return runs on a quadratic, which is in the class but is not hard."""
     K, G0 = 20, 2
     adversary = Adversary(L0=16, L2=1, G0=G0, F0=K)
     easy, etas = adversary.quadratic(), np.geomspace(adversary.threshold, 1 / adversary.L0, 8)

@@ -33,28 +33,34 @@ INSTANCES = ["log_tail", "hilltop"]
 
 
 def constants(problem: Problem) -> dict[str, float]:
+    """Return G = Γ(Δ), L = ℓ(2G) and η."""
     G = problem.ell.gradient_bound(problem.Delta)
     L = problem.ell(2 * G)
     return {"G": G, "L": L, "eta": step(L)}
 
 
 def step(L: Norm) -> Norm:
+    """Return the step size η = 1/L."""
     return 1 / L
 
 
 def method(problem: Problem, c: Constants) -> Method:
+    """Return gradient descent at the step size η."""
     return gd(c.eta)
 
 
 def bound(problem: Problem, c: Constants, T: Array) -> Array:
+    """Return 2Δ/(ηT), which bounds the mean of ‖∇f‖² over T steps."""
     return 2 * problem.Delta / c.eta / T
 
 
 def steps_promised(problem: Problem, c: Constants, eps: float) -> float:
+    """Return 2Δ/(ηε²), the T at which the bound is ε²."""
     return 2 * problem.Delta / c.eta / eps / eps
 
 
 def claims(problem: Problem, c: Constants, b: Block) -> list[Check]:
+    """Check that ‖∇f‖ ≤ G, that the bound holds, and that the potential never increases."""
     scale = gap_scale(problem, b)
     # The sum up to t − 1 is on both sides of the potential's inequality, and is left out.
     descent = c.eta * (1 - c.eta * c.L / 2) * b.grad_norm[:-1] ** 2
@@ -67,6 +73,7 @@ def claims(problem: Problem, c: Constants, b: Block) -> list[Check]:
 
 
 def controls() -> list[Control]:
+    """Return an understated ℓ, an overstated f*, and a method that never moves."""
     quartic = catalogue.quartic(1)
     understated, raised = replace(quartic, ell=Ell(0.5)), replace(quartic, f_star=5.0)
     return [
