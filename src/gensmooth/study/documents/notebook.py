@@ -1,16 +1,17 @@
-"""What the cells of paper/report.py call."""
+"""What the cells of paper/report.py call.
+
+Users edit that file, and it imports `Report` from here, so this module keeps its name.
+"""
 
 import base64
 import html
-import os
 import re
 import shutil
 import struct
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
-
-from IPython.display import HTML
 
 from gensmooth.checking.text import text as answer_text
 from gensmooth.core.records import Record
@@ -23,17 +24,31 @@ from gensmooth.study.stored import read_run
 from gensmooth.study.tables import controls, summary, theorems
 
 ORIGINAL = "https://arxiv.org/abs/2306.01264"
+RUN: ContextVar[tuple[Path, Sequence[str]]] = ContextVar("run", default=(Path(".."), ()))
+"""The outdir to show, and the names of the problems' and theorems' records there.
+
+The build sets it. The default serves a notebook that is opened by hand.
+"""
+
+
+class HTML(str):
+    """A piece of the page, which Jupyter also knows how to show."""
+
+    def _repr_html_(self) -> str:
+        return str(self)
+
+
 Folds = Mapping[str, HTML]
 """What folds away under a section, by heading."""
 
 
 class Report:
-    """A notebook runs in paper/, so the project is one folder up."""
+    """The pieces of the report on one run."""
 
     def __init__(self) -> None:
-        self._project = Path("..")
-        self._outdir = Path(os.environ.get("GENSMOOTH_OUTDIR", self._project))
-        self.records = read_run(self._outdir, os.environ.get("GENSMOOTH_OTHERS", "").split())
+        self._project = Path("..")  # A notebook runs in paper/.
+        self._outdir, others = RUN.get()
+        self.records = read_run(self._outdir, others)
         # The workflow builds it beside this page, wherever there is latexmk.
         self._has_pdf = bool(shutil.which("latexmk"))
 
@@ -60,7 +75,7 @@ class Report:
 
     def opening(self, name: str, figure: HTML) -> HTML:
         """A passage with no heading of its own."""
-        return HTML(f'<div id="{name}">{figure.data}{self._body(name, [], {})}</div>')
+        return HTML(f'<div id="{name}">{figure}{self._body(name, [], {})}</div>')
 
     def section(self, name: str, label: str, *shown: HTML, folded: Folds | None = None) -> HTML:
         """The passage `name`, with evidence under its lead. The contents list it as `label`."""
@@ -138,7 +153,7 @@ class Report:
 
         def body(name: str, record: Record) -> str:
             answer = f'<pre tabindex="0">{html.escape(answer_text(record))}</pre>'
-            return answer + self.figure(name).data
+            return answer + self.figure(name)
 
         found = [
             _folded_record(name, record, record.result["settings"]["name"], body(name, record))
@@ -178,8 +193,8 @@ class Report:
         passage = self._passage(name)
         folds = {heading: markup.blocks(text) for heading, text in passage.details.items()}
         for heading, part in folded.items():
-            folds[heading] = folds.get(heading, "") + part.data
-        evidence = "".join(part.data for part in shown)
+            folds[heading] = folds.get(heading, "") + part
+        evidence = "".join(shown)
         warning = _warning(self.records[name].outcome) if name in self.records else ""
         return warning + markup.blocks(passage.lead) + evidence + markup.details(name, folds)
 
@@ -201,7 +216,7 @@ class Report:
     def _side_by_side(self, kind: str, sections: list[str]) -> HTML:
         if not sections:
             return HTML("<p>This run has none.</p>")
-        table = markup.folded_section(kind, "", "All in one table", self.table(kind).data)
+        table = markup.folded_section(kind, "", "All in one table", self.table(kind))
         return HTML(table + "".join(sections))
 
     def _further_theorem(self, name: str) -> str:
@@ -209,7 +224,7 @@ class Report:
         [labels] = record.labels.values()
         ours = f"<p>Ours: {html.escape(labels['ours'])}.</p>" if labels.get("ours") else ""
         body = _statement(labels, f"{citation(labels)}." if labels["source"] else "") + ours
-        body += self.figure(name).data + theorems.instances(record).html()
+        body += self.figure(name) + theorems.instances(record).html()
         body += controls.of_record(record).html()
         return _folded_record(name, record, labels["title"], body, labels["source"])
 

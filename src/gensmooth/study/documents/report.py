@@ -1,33 +1,26 @@
 """paper/report.html: the notebook paper/report.py, run and set as one self-contained page."""
 
-import os
+import ast
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from contextlib import chdir
 from pathlib import Path
-from tempfile import TemporaryDirectory, gettempdir
 from typing import Any
 
 import jupytext
-from jupyter_client.kernelspec import KernelSpecManager
-from nbclient import NotebookClient
 
 from gensmooth.core.files import write_text
 from gensmooth.study.documents import markup, mathml
+from gensmooth.study.documents.notebook import RUN
 
 
 def build(outdir: Path, others: Sequence[str]) -> None:
-    notebook = jupytext.read("paper/report.py")
-    client = NotebookClient(notebook, kernel_name="python3")
-    # With no folders to search, the kernel is this interpreter and not one the user installed.
-    kernel = client.create_kernel_manager()
-    kernel.kernel_spec_manager = KernelSpecManager(kernel_dirs=[])
-    # A socket's whole path must fit in about 100 bytes.
-    short = gettempdir() if len(os.fsencode(gettempdir())) < 60 else "/tmp"
-    with TemporaryDirectory(dir=short) as sockets:
-        kernel.transport, kernel.ip = "ipc", f"{sockets}/kernel"
-        run = {"GENSMOOTH_OUTDIR": str(outdir.resolve()), "GENSMOOTH_OTHERS": " ".join(others)}
-        client.execute(cwd="paper", env=os.environ | run)
-    body = "\n".join(part for cell in notebook.cells for part in _html(cell))
+    """Run the notebook's cells in this process, and write what they show as one page."""
+    RUN.set((outdir.resolve(), others))
+    variables: dict[str, Any] = {}
+    with chdir("paper"):
+        shown = [_shown_by(cell, variables) for cell in jupytext.read("report.py").cells]
+    body = "\n".join(html for html in shown if html is not None)
     parts = {
         "style": f"<style>\n{_template('css')}</style>",
         "contents": markup.contents(body),
@@ -43,9 +36,15 @@ def _template(suffix: str) -> str:
     return Path(f"paper/report_page.{suffix}").read_text(encoding="utf-8")
 
 
-def _html(cell: Any) -> Iterator[str]:
-    if cell.cell_type == "markdown":
-        yield markup.blocks(cell.source)
-    for output in cell.get("outputs", []):
-        shown = output.get("data", {})
-        yield shown.get("text/html") or markup.blocks(shown.get("text/markdown", ""))
+def _shown_by(cell: Any, variables: dict[str, Any]) -> str | None:
+    """Return a cell's HTML. As in Jupyter, code shows the value of its last line, if it has one."""
+    if cell.cell_type != "code":
+        return markup.blocks(cell.source)
+    file = "a cell of paper/report.py"
+    code = ast.parse(cell.source, file)
+    last = code.body.pop() if code.body and isinstance(code.body[-1], ast.Expr) else None
+    exec(compile(code, file, "exec"), variables)
+    if not isinstance(last, ast.Expr):
+        return None
+    value = eval(compile(ast.Expression(last.value), file, "eval"), variables)
+    return value._repr_html_() if hasattr(value, "_repr_html_") else None
