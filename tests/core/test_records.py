@@ -23,7 +23,7 @@ def folder(tmp_path):
 
 def test_a_record_is_strict_json_at_full_precision(folder):
     result = json.loads((folder / "result.json").read_text(), parse_constant=pytest.fail)
-    assert (result["format"], result["verdict"], result["ratio"]) == (1, "holds", None)
+    assert (result["format"], result["verdict"], result["ratio"]) == (2, "holds", None)
     _, *rows = (folder / "complexity.csv").read_text().split()
     assert [float(row.split(",")[0]) for row in rows] == [10**-2.5, 0.1 + 0.2]
 
@@ -51,6 +51,7 @@ def test_a_damaged_file_is_named(folder, tmp_path, file, content):
 def test_an_older_record_lists_no_columns_and_opens(folder, tmp_path):
     result = json.loads((folder / "result.json").read_text())
     del result["columns"]
+    result["format"] = 1
     (folder / "result.json").write_text(json.dumps(result))
     assert list(Record.read(tmp_path, "nag").tables["complexity"]["steps"]) == [1, 2]
     (folder / "complexity.csv").write_text("eps;steps\n0,1;1\n0,3;2\n")

@@ -12,17 +12,19 @@ import pandas as pd
 
 from gensmooth.core.errors import InputError
 from gensmooth.core.files import write_text
+from gensmooth.core.upgrade import FORMAT, upgrade
 from gensmooth.core.validation import Settings
 from gensmooth.core.verdicts import Outcome, Verdict, combine
-
-FORMAT = 1
 
 
 @dataclass(frozen=True)
 class Record:
+    """The outcome of an experiment, a check or an attack. All that is shown comes from it."""
+
     result: dict[str, Any]
-    tables: Mapping[str, pd.DataFrame]
-    labels: Mapping[str, Any] = field(default_factory=dict)
+    """The content of result.json: the verdict, the findings and the settings."""
+    tables: dict[str, pd.DataFrame]
+    labels: dict[str, Any] = field(default_factory=dict)
     """Of each theorem that the record names: its title, its statement and so on."""
 
     @classmethod
@@ -34,6 +36,7 @@ class Record:
         labels: Mapping[str, Any] | None = None,
         **findings: Any,
     ) -> "Record":
+        """Make a record with these findings, whose verdict is the worst of the outcomes."""
         outcome = combine(outcomes)
         head = {"format": FORMAT, "verdict": outcome.verdict, "reason": outcome.reason}
         tail = {
@@ -41,16 +44,19 @@ class Record:
             "columns": {stem: list(table.columns) for stem, table in tables.items()},
             "settings": settings.model_dump(mode="json"),
         }
-        return cls(strict_json(head | findings | tail), tables, labels or {})
+        return cls(strict_json(head | findings | tail), dict(tables), dict(labels or {}))
 
     @property
     def outcome(self) -> Outcome:
+        """The verdict, with its reason."""
         return Outcome(Verdict(self.result["verdict"]), self.result["reason"])
 
     def write(self, outdir: Path, name: str) -> None:
+        """Write it to results/NAME in the outdir."""
         self.write_to(outdir / "results" / name)
 
     def write_to(self, folder: Path) -> None:
+        """Write its files in the folder, with result.json last."""
         for stem, table in self.tables.items():
             write_text(folder / f"{stem}.csv", table.to_csv(index=False, lineterminator="\n"))
         if self.labels:
@@ -59,6 +65,7 @@ class Record:
 
     @classmethod
     def read(cls, outdir: Path, name: str) -> "Record":
+        """Read results/NAME in the outdir, in today's format. A damaged file is an InputError."""
         file = path = outdir / "results" / name / "result.json"
 
         def damaged(path: Path, cause: object) -> InputError:
@@ -73,7 +80,7 @@ class Record:
 
         try:
             result = json.loads(path.read_bytes(), object_hook=Fields)
-            if result["format"] != FORMAT:
+            if result["format"] not in range(1, FORMAT + 1):
                 raise ValueError(f"it has format {result['format']}, and this is format {FORMAT}")
             Verdict(result["verdict"])
             tables = {}
@@ -83,28 +90,18 @@ class Record:
             path = path.with_name("labels.json")
             needed = path.exists() or name.startswith("theorems/")
             labels = dict(json.loads(path.read_bytes())) if needed else {}
+            record = cls(result, tables, labels)
+            path = file
+            upgrade(record, name)
         except InputError:
             raise
-        except (OSError, ValueError, TypeError) as error:
+        except (OSError, LookupError, ValueError, TypeError) as error:
             raise damaged(path, error) from None
-        return cls(result, tables, labels or _labels_if_none_are_stored(result))
-
-
-def _labels_if_none_are_stored(result: dict[str, Any]) -> dict[str, Any]:
-    """Older records of a user's function have none, and hold these five theorems."""
-    known = {
-        "convex_gd": {"title": "GD, convex", "measure": "gap"},
-        "strongly_convex_gd": {"title": "GD, strongly convex", "measure": "gap"},
-        "nag": {"title": "NAG", "measure": "gap"},
-        "nonconvex_gd": {"title": "GD, non-convex", "measure": "mean_gradient_sq"},
-        "sgd": {"title": "SGD", "measure": "mean_gradient_sq"},
-    }
-    stored = result["theorems"] if "smoothness" in result else {}
-    return {name: known.get(name, {"title": name, "measure": "gap"}) for name in stored}
+        return record
 
 
 def _read_table(path: Path, rows: int, columns: list[str] | None) -> pd.DataFrame:
-    """Older records do not list their `columns`. Every table has two or more."""
+    """Read a CSV file, and see that it is whole. Every table has two columns or more."""
     table = pd.read_csv(path, converters={"theorem": str, "instance": str})
     if len(table.columns) < 2 or any(";" in name for name in table.columns):
         raise ValueError("its columns should be separated by commas")
@@ -118,7 +115,7 @@ def _read_table(path: Path, rows: int, columns: list[str] | None) -> pd.DataFram
 
 
 def strict_json(value: Any) -> Any:
-    """Plain Python values, with null for the NaN and infinities that JSON lacks."""
+    """Turn a value into plain Python, with null for the NaN and infinities that JSON lacks."""
     if isinstance(value, Mapping):
         return {key: strict_json(item) for key, item in value.items()}
     if isinstance(value, list | tuple | np.ndarray):

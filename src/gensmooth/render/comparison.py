@@ -1,4 +1,4 @@
-"""A comparison of methods, in words and cells. Older records lack the titles and the spread."""
+"""A comparison of methods, in words and cells."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -17,19 +17,15 @@ _MARKS = {
 }
 
 
-def _name(key: str, entry: Entry) -> str:
-    return entry.get("title") or (key.upper() if len(key) <= 3 else key.capitalize())
-
-
 def title(key: str, entry: Entry) -> str:
     """With what its step needs."""
-    name = _name(key, entry)
-    return f"{name} [{', '.join(entry['needs'])}]" if entry.get("needs") else name
+    name = entry["title"]
+    return f"{name} [{', '.join(entry['needs'])}]" if entry["needs"] else name
 
 
 def entries(summary: Summary, group: str) -> dict[str, Entry]:
     """By the method, whichever theorem it is from."""
-    return {_name(key, e): e for key, e in summary.get(group, {}).items()}
+    return {entry["title"]: entry for entry in summary[group].values()}
 
 
 def methods(summaries: Iterable[Summary], group: str) -> list[str]:
@@ -37,7 +33,7 @@ def methods(summaries: Iterable[Summary], group: str) -> list[str]:
 
 
 def marked(cell: Cell, entry: Entry) -> Cell:
-    return joined(cell, *[AT_EDGE] * entry["at_edge"], *[THROWN] * entry.get("thrown", False))
+    return joined(cell, *[AT_EDGE] * entry["at_edge"], *[THROWN] * entry["thrown"])
 
 
 def marks(summaries: Iterable[Summary]) -> list[Cell]:
@@ -45,7 +41,7 @@ def marks(summaries: Iterable[Summary]) -> list[Cell]:
     every = [
         e for summary in summaries for group in GROUPS for e in entries(summary, group).values()
     ]
-    return [note for key, note in _MARKS.items() if any(entry.get(key) for entry in every)]
+    return [note for key, note in _MARKS.items() if any(entry[key] for entry in every)]
 
 
 def protocol(starts: int, trials: int) -> str:

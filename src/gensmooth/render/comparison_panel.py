@@ -43,9 +43,9 @@ def comparison_panel(axes: Axes, summary: Summary) -> None:
 
 def _draw(axes: Axes, entry: Entry, place: float, ink: str) -> None:
     if entry["outcome"] == "arrives":
-        ends = [entry.get(end, entry["calls"]) for end in ("fewest", "most")]
+        ends = [entry["fewest"], entry["most"]]
         axes.plot(ends, [place, place], color=ink, marker="|", linewidth=0.8, markeredgewidth=0.5)
-        kind = "thrown down a tail" if entry.get("thrown") else "median and range"
+        kind = "thrown down a tail" if entry["thrown"] else "median and range"
         axes.plot(entry["calls"], place, color=ink, **_MARKERS[kind])
     elif entry["outcome"] == "unfinished":
         axes.plot(entry["budget"], place, color=ink, **_MARKERS["unfinished"])
