@@ -1,1 +1,1 @@
-"""What every part needs: ℓ, the tolerance rule, verdicts, compiling, files and records."""
+"""What every part needs: ℓ, problems, verdicts, records, settings and files."""

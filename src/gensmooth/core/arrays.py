@@ -11,7 +11,7 @@ ROUNDING = 256 * float(np.finfo(float).eps)
 
 
 def moderated(matrices: Array) -> tuple[Array, Array]:
-    """Each matrix divided by a power of 2 near its largest entry, and a column of the exponents.
+    """Divide each matrix by a power of 2 near its largest entry, and return the exponents too.
 
     Entries that are not finite, or under 1e-100 of that, become 0. LAPACK's eigenvalues can fail
     to converge on those, and on entries near overflow.

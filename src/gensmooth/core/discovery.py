@@ -8,7 +8,7 @@ PACKAGE = Path(__file__).parents[1]
 
 
 def modules_in(folder: str) -> dict[str, str]:
-    """Each module under that folder of the package, by its file's stem. None is imported."""
+    """List the modules in that folder of the package, by their files' stems. None is imported."""
     found: dict[str, str] = {}
     for file in sorted((PACKAGE / folder).rglob("[!_.]*.py")):
         if file.stem in found:

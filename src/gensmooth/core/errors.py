@@ -17,7 +17,10 @@ class InputError(ValueError):
 
 
 def is_out_of_memory(error: BaseException | None) -> bool:
-    """Whether a lack of memory caused the error. The loader and pandas say so only in words."""
+    """Tell whether a lack of memory caused the error.
+
+    The loader and pandas say so only in words.
+    """
     if error is None:
         return False
     words = "" if isinstance(error, InputError) else str(error).lower()

@@ -41,6 +41,7 @@ def _sync(folder: Path) -> None:
 
 
 def write_text(path: Path, text: str) -> None:
+    """Write the text as UTF-8, whole or not at all."""
     with replacing(path) as stream:
         stream.write(text.encode())
 

@@ -10,29 +10,35 @@ import numpy as np
 from gensmooth.core.arrays import ROUNDING, Array
 from gensmooth.core.smoothness import Ell
 
+# The error of f* is overstated hundreds of times, so under this share it is mere rounding.
+_NEGLIGIBLE = 1e-11
+
 
 @dataclass(frozen=True)
 class Everywhere:
-    """On the whole domain."""
+    """The whole domain, as a region in which something holds."""
 
 
 @dataclass(frozen=True, eq=False)
 class Box:
+    """A region that is a range for each variable."""
+
     sides: Array
     """One row (low, high) for each variable."""
 
     def widened(self, margin: float) -> "Box":
+        """Return the box with each wall moved out by the margin."""
         return Box(self.sides + np.array([-margin, margin]))
 
     def holding(self, point: Array) -> "Box":
-        """The least box around this one and the point."""
+        """Return the least box around this one and the point."""
         low, high = self.sides.T
         return Box(np.column_stack([np.minimum(low, point), np.maximum(high, point)]))
 
 
 @dataclass(frozen=True)
 class Sampled:
-    """At this many points, within `radius` of the start or of a descent from it."""
+    """A region that is only this many points, within `radius` of the start or of its descent."""
 
     points: int
     radius: float
@@ -43,11 +49,8 @@ EVERYWHERE = Everywhere()
 
 
 def contains(box: Array, points: Array) -> Array:
+    """Tell for each point whether it lies in the box, which has a row (low, high) a variable."""
     return np.all((box[:, 0] <= points) & (points <= box[:, 1]), axis=-1)
-
-
-# The error of f* is overstated hundreds of times, so under this share it is mere rounding.
-_NEGLIGIBLE = 1e-11
 
 
 class Objective(Protocol):
@@ -55,15 +58,15 @@ class Objective(Protocol):
 
     @property
     def value(self) -> Callable[[Array, Array], float]:
-        """Kernel (x, p) → f(x)."""
+        """The kernel (x, p) → f(x). A kernel is a function that compiled loops can call."""
 
     @property
     def gradient(self) -> Callable[[Array, Array, Array], float | None]:
-        """Kernel (x, p, g) that writes ∇f(x) into g. It returns f(x) if that comes almost free."""
+        """The kernel (x, p, g) that writes ∇f(x) into g. It may return f(x) too."""
 
     @property
     def lane_gradient(self) -> Callable[[Array, Array, Array], None]:
-        """The same for many points at once, one per column of x and g."""
+        """The gradient's kernel for many points at once, one in each column of x and g."""
 
     @property
     def has_boundary(self) -> bool:
@@ -74,21 +77,23 @@ class Objective(Protocol):
         """Whether the kernels are compiled. If not, the methods run as plain Python too."""
 
     def derivatives(self, order: int, points: Array, p: Array) -> Array:
-        """f or ∇f at each row of `points`; for a formula also ∇²f."""
+        """Evaluate f (order 0), ∇f (1) or, for a formula, ∇²f (2) at each row of `points`."""
 
 
 class Examinable(Objective, Protocol):
     """An objective whose hypotheses the theorems test for themselves, at sample points."""
 
     def spectrum(self, points: Array, p: Array) -> tuple[Array, Array]:
-        """The least eigenvalue of ∇²f, and its norm, at each row of `points`."""
+        """Return the least eigenvalue of ∇²f, and its norm, at each row of `points`."""
 
     def rounding_scale(self, x: Array, p: Array) -> float:
-        """The rounding error of f(x), in units of the machine epsilon."""
+        """Return the rounding error of f(x), in units of the machine epsilon."""
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
+    """A function with a start x₀, and the ℓ, f*, x*, convexity and μ that a theorem reads."""
+
     name: str
     objective: Objective
     x0: Array
@@ -110,19 +115,26 @@ class Problem:
     """Where a descent from x₀ ends, if f is not convex. It sets the scale of rounding."""
 
     def within(self, box: Box) -> "Problem":
-        """For an objective whose parameters are the walls of a box. A run stops at them."""
+        """Confine the problem to a box, at whose walls a run stops.
+
+        Its objective must take those walls as its parameters.
+        """
         return replace(self, region=box, parameters=box.sides.ravel())
 
     def values(self, points: Array) -> Array:
+        """Evaluate f at each row of `points`."""
         return self.objective.derivatives(0, points, self.parameters)
 
     def gradients(self, points: Array) -> Array:
+        """Evaluate ∇f at each row of `points`."""
         return self.objective.derivatives(1, points, self.parameters)
 
     def hessians(self, points: Array) -> Array:
+        """Evaluate ∇²f at each row of `points`, for a formula."""
         return self.objective.derivatives(2, points, self.parameters)
 
     def spectrum(self, points: Array) -> tuple[Array, Array]:
+        """Return the least eigenvalue of ∇²f, and its norm, at each row of `points`."""
         return self._examinable.spectrum(points, self.parameters)
 
     @property
@@ -132,7 +144,7 @@ class Problem:
 
     @property
     def centre(self) -> Array:
-        """Where distances are measured from: x*, or the next best point that is known."""
+        """The point from which distances are measured: x*, or the next best one that is known."""
         return next(x for x in (self.x_star, self.resting_point, self.x0) if x is not None)
 
     @property
@@ -141,12 +153,12 @@ class Problem:
 
     @cached_property
     def g0(self) -> float:
-        """‖∇f(x₀)‖"""
+        """The gradient norm at the start, ‖∇f(x₀)‖."""
         return float(np.linalg.norm(self.gradients(self.x0[None])))
 
     @cached_property
     def Delta(self) -> float:
-        """f(x₀) − f*. If it has lost digits, it is rounded up, as the theorems allow."""
+        """The gap at the start, f(x₀) − f*. Lost digits round it up, as the theorems allow."""
         error = self._Delta_error if self.diagnosed and self.g0 else 0.0
         return self._first_gap + (error if error > _NEGLIGIBLE * self._first_gap else 0.0)
 
@@ -166,12 +178,12 @@ class Problem:
 
     @cached_property
     def R(self) -> float:
-        """‖x₀ − x*‖, or NaN if no minimiser is known."""
+        """The distance ‖x₀ − x*‖, or NaN if no minimiser is known."""
         return np.nan if self.x_star is None else float(np.linalg.norm(self.x0 - self.x_star))
 
     @property
     def reach(self) -> float:
-        """How far from the centre to look for a counterexample."""
+        """The distance from the centre within which to look for a counterexample."""
         return 2 * (float(np.linalg.norm(self.x0 - self.centre)) or max(1.0, self.x_scale))
 
     @cached_property
@@ -198,7 +210,7 @@ class Problem:
 
 
 def extreme_eigenvalues(hessians: Array) -> tuple[Array, Array]:
-    """The least eigenvalue and the norm of each matrix, or NaN if it is not finite."""
+    """Return the least eigenvalue and the norm of each matrix, or NaN if it is not finite."""
     finite = np.isfinite(hessians).all(axis=(1, 2))
     eigenvalues = np.full(hessians.shape[:2], np.nan)
     eigenvalues[finite] = np.linalg.eigvalsh(hessians[finite])
@@ -207,6 +219,8 @@ def extreme_eigenvalues(hessians: Array) -> tuple[Array, Array]:
 
 @dataclass(frozen=True, eq=False)
 class Examined:
+    """An `Examinable` objective made from compiled kernels and a Hessian in NumPy."""
+
     value: Callable[[Array, Any], float]
     gradient: Callable[[Array, Any, Array], float]
     lane_gradient: Any
@@ -219,6 +233,7 @@ class Examined:
     compiles = True
 
     def derivatives(self, order: int, points: Array, p: Any) -> Array:
+        """Evaluate f (order 0) or ∇f (1) at each row of `points`."""
         points = np.ascontiguousarray(points)
         if order == 0:
             return np.array([self.value(x, p) for x in points])
@@ -229,7 +244,9 @@ class Examined:
 
     @np.errstate(all="ignore")
     def spectrum(self, points: Array, p: Any) -> tuple[Array, Array]:
+        """Return the least eigenvalue of ∇²f, and its norm, at each row of `points`."""
         return extreme_eigenvalues(np.array([self.hessian(x) for x in points]))
 
     def rounding_scale(self, x: Array, p: Any) -> float:
+        """Return the rounding error of f, in units of the machine epsilon."""
         return self.terms

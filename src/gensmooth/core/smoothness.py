@@ -63,27 +63,34 @@ class Ell:
         )
 
     def envelope(self, u: Norm) -> Norm:
+        """Evaluate the power L0 + Lrho·u^rho, which is ℓ or lies above it."""
         with np.errstate(over="ignore"):
             return self.L0 + self.Lrho * np.power(u, self.rho, dtype=float)
 
     def local(self, u: Array, a: Array) -> tuple[Array, Array]:
-        """Proposition 3.2: where ‖∇f‖ ≤ u, ∇f is Lipschitz on a ball. Its radius and constant."""
+        """Return the radius of a ball on which ∇f is Lipschitz, and that constant.
+
+        This is Proposition 3.2, around a point where ‖∇f‖ ≤ u, for any a > 0.
+        """
         return a / self(u + a), self(u + a)
 
     @property
     def sub_quadratic(self) -> bool:
+        """Whether ℓ(u)/u² → 0, as NAG and the non-convex theorems need."""
         return self.rho < 2 or self.Lrho == 0
 
     @property
     def at_most_linear(self) -> bool:
+        """Whether ℓ lies under some line L₀ + L₁u."""
         return self.rho <= 1 or self.Lrho == 0
 
     @property
     def is_affine(self) -> bool:
+        """Whether ℓ is itself a line L₀ + L₁u."""
         return self.function is None and (self.rho in (0, 1) or self.Lrho == 0)
 
     def affine(self, g0: float) -> dict[str, float]:
-        """L0 and L1 such that ℓ(u) ≤ L0 + L1·u, if ℓ is at most linear. A run starts at u = g0.
+        """Return L0 and L1 with ℓ(u) ≤ L0 + L1·u, for a run from u = g0. ℓ is at most linear.
 
         For 0 < ρ < 1 any tangent of the envelope will do. Where its two terms are equal, L0 is
         under twice the least possible. That point is kept near g0, or L1 could be huge.
@@ -98,7 +105,10 @@ class Ell:
         return {"L0": L0 + (1 - rho) * Lrho * u**rho, "L1": rho * Lrho * u ** (rho - 1)}
 
     def gradient_bound(self, F: float) -> float:
-        """Γ(F) = sup{u ≥ 0 : u² ≤ 2ℓ(2u)F}, which bounds ‖∇f‖ where f − f* ≤ F (Corollary 3.6)."""
+        """Compute Γ(F) = sup{u ≥ 0 : u² ≤ 2ℓ(2u)F}.
+
+        By Corollary 3.6 it bounds ‖∇f‖ wherever f − f* ≤ F.
+        """
         if not self.sub_quadratic:
             raise InputError(f"Γ(F) needs a sub-quadratic ℓ, and this one has ρ = {self.rho:g}")
         u = self._envelope_root(F)

@@ -25,7 +25,7 @@ _NO_COMMAS = ", with no comma in it: write 1024 or 1.5"
 
 
 def stray_key(key: Any) -> str | None:
-    """The likely slip, if YAML made this key out of a part of `{x: 1,5}` or of `{x:1}`."""
+    """Name the likely slip, if YAML made this key out of a part of `{x: 1,5}` or of `{x:1}`."""
     if re.fullmatch(r"\d+(\.\d*)?([eE][-+]?\d+)?", str(key)):
         return f"a comma splits a number, and leaves {key} as a key. Write 1024 or 1.5"
     if ":" in str(key):
@@ -34,7 +34,7 @@ def stray_key(key: Any) -> str | None:
 
 
 def _number(value: Any) -> Any:
-    """Snakemake passes every nested --config value as text."""
+    """Read a number that may come as text, as every nested --config value of Snakemake does."""
     if isinstance(value, bool):
         raise ValueError("should be a number")
     if isinstance(value, str) and not value.isdecimal():
@@ -53,6 +53,8 @@ Seed = Annotated[int, Field(ge=0), BeforeValidator(_number)]
 
 
 class Settings(BaseModel):
+    """A block of settings, which refuses unknown keys and cannot be changed."""
+
     model_config = ConfigDict(extra="forbid", frozen=True)
 
 
@@ -62,7 +64,10 @@ Source = tuple[Path | None, Any]
 
 
 def validated(model: type[Model], raw: Any, what: str, sources: Sequence[Source] = ()) -> Model:
-    """If `raw` was merged from `sources`, each message names the file of the value at fault."""
+    """Make the settings from raw values, or raise an InputError with a line for each fault.
+
+    If `raw` was merged from `sources`, each line names the file of the value at fault.
+    """
     try:
         return model.model_validate(raw)
     except ValidationError as error:
@@ -102,7 +107,7 @@ def _explain(error: ErrorDetails, model: type[Settings], what: str) -> str:
 
 
 def _keys_at(annotation: Any, path: Sequence[str | int]) -> list[str]:
-    """Of a block, or of the blocks that a list or a union there may hold."""
+    """List the keys of the block at this path, or of those in a list or union there."""
     if not (isinstance(annotation, type) and issubclass(annotation, Settings)):
         return [key for inner in get_args(annotation) for key in _keys_at(inner, path)]
     names = [key for key in path if isinstance(key, str)]
@@ -118,7 +123,7 @@ _TAG = "tag:yaml.org,2002:"
 
 class _Constructor(SafeConstructor):
     def flatten_mapping(self, node: MappingNode) -> None:
-        """Called on each mapping as it was written, before any `<<` is merged into it."""
+        """Refuse doubled keys, and keep text as text, before any `<<` is merged in."""
         lines: dict[str, int] = {}
         for key, value in node.value[len(node.merge or []) :]:
             if not isinstance(key, ScalarNode):
@@ -139,6 +144,7 @@ class _Constructor(SafeConstructor):
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
+    """Read a YAML file of keys and values. Any fault is an InputError that names the file."""
     yaml = YAML(typ="safe", pure=True)
     yaml.Constructor = _Constructor
     try:

@@ -6,7 +6,7 @@ from enum import StrEnum
 
 
 class Verdict(StrEnum):
-    """From the most to the least serious."""
+    """What a check has shown, from the most serious to the least."""
 
     VIOLATED = "violated"
     NOT_APPLICABLE = "not applicable"
@@ -18,21 +18,27 @@ class Verdict(StrEnum):
 
 @dataclass(frozen=True)
 class Outcome:
+    """A verdict, with the reason for it."""
+
     verdict: Verdict
     reason: str = ""
 
 
 def labelled(label: str, reason: str) -> str:
+    """Put the label before the reason, if there is one."""
     return f"{label}: {reason}" if label else reason
 
 
 def expect(met: bool, otherwise: str) -> Outcome:
-    """Something an experiment sets out to show. Missing it is no counterexample to the original."""
+    """Judge something that an experiment sets out to show.
+
+    Missing it is inconclusive, since that is no counterexample to the original.
+    """
     return Outcome(Verdict.HOLDS) if met else Outcome(Verdict.INCONCLUSIVE, otherwise)
 
 
 def combine(outcomes: Iterable[Outcome]) -> Outcome:
-    """The most serious verdict, with every distinct reason given for it."""
+    """Return the most serious verdict, with every distinct reason given for it."""
     given = list(outcomes)
     for verdict in Verdict:
         if reasons := dict.fromkeys(o.reason for o in given if o.verdict is verdict):

@@ -20,12 +20,13 @@ _MARKERS: dict[str, dict[str, Any]] = {
 
 
 def _places(summary: Summary) -> dict[tuple[str, str], float]:
-    """The height of each group's each method."""
+    """Give the height of each method's row, by its group and its title."""
     rows = [(group, name) for group in GROUPS for name in entries(summary, group)]
     return {row: k + _BETWEEN_GROUPS * list(GROUPS).index(row[0]) for k, row in enumerate(rows)}
 
 
 def comparison_panel(axes: Axes, summary: Summary) -> None:
+    """Draw a row for each method, with the median and the range of its calls."""
     places = _places(summary)
     for group, ink in _COLOURS.items():
         for name, entry in entries(summary, group).items():
@@ -55,6 +56,7 @@ def _draw(axes: Axes, entry: Entry, place: float, ink: str) -> None:
 
 
 def comparison_key() -> list[Line2D]:
+    """Make the legend's handles for the groups and the markers."""
     groups = [
         Line2D([], [], color=_COLOURS[key], label=name.lower()) for key, name in GROUPS.items()
     ]

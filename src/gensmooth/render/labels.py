@@ -26,7 +26,7 @@ _NAMES = {
 
 
 def readable(instance: str) -> str:
-    """Any other name, such as a user's, stays as it is."""
+    """Give the readable name of one of our instances. A user's name stays as it is."""
     return _NAMES.get(instance, instance).replace("quartic_mu=", "quartic, μ = ")
 
 
@@ -51,17 +51,17 @@ _NOTATION = (
 
 
 def verdict_on(name: str, verdict: str) -> str:
-    """A statement's verdict as it is shown, which says if the statement had to be corrected."""
+    """Show a statement's verdict, and say if the statement had to be corrected."""
     return f"{verdict}, as corrected" if name in _CORRECTED else verdict
 
 
 def citation(labels: Labels) -> str:
-    """Empty for a theorem that names no source."""
+    """Give a theorem's source and number, or nothing if it names no source."""
     return ", ".join(filter(None, [labels["source"], labels["source"] and labels["number"]]))
 
 
 def stated(labels: Labels) -> str:
-    """The hypotheses and the statement, as text with mathematics between dollars."""
+    """Give the hypotheses and the statement, as text with mathematics between dollars."""
     assumed = set(labels["hypotheses"])
     if "strongly_convex" in assumed:
         assumed.discard("convex")
@@ -73,6 +73,7 @@ def stated(labels: Labels) -> str:
 
 
 def listing(theorems: Mapping[str, Labels]) -> str:
+    """List the theorems with their statements, for a terminal."""
     entries = []
     for name, labels in theorems.items():
         head = "; ".join(filter(None, [f"{name}: {labels['title']}", citation(labels)]))
@@ -84,7 +85,10 @@ def listing(theorems: Mapping[str, Labels]) -> str:
 
 
 def plain(latex: str) -> str:
-    """pylatexenc drops the bars of a norm, the space after ≤, operators such as min, and braces."""
+    """Turn LaTeX into plain text.
+
+    Left to itself, pylatexenc drops the bars of a norm, the space after ≤, and operators as min.
+    """
     latex = re.sub(r"([_^])\{([^{}]+)\}", r"\1(\2)", latex)
     latex = re.sub(r"_[012]|\^2", lambda match: _SMALL_DIGITS[match[0]], latex)
     latex = latex.replace(r"\|", "‖").replace(r"\le ", "≤ ")

@@ -17,7 +17,7 @@ _HIGHEST = 1e250
 
 
 def lay_out(figure: Figure) -> None:
-    """Once for all formats, since it takes longer than drawing."""
+    """Place the panels, titles and legends. It is slow, so it is done once for all formats."""
     if figure.axes:
         ConstrainedLayoutEngine().execute(figure)
     if sum(map(_wrap_long_text, figure.axes)):
@@ -28,7 +28,7 @@ def lay_out(figure: Figure) -> None:
 
 
 def _wrap_long_text(axes: Axes) -> int:
-    """A title or a label that reaches the next panel gets two lines. Returns how many did."""
+    """Break each title or label that reaches the next panel in two, and return how many did."""
     box, figure = axes.bbox, axes.figure
     beside = [other.bbox.x0 for other in figure.axes if other.bbox.x0 > box.x1]
     right = min(beside, default=figure.bbox.x1)
@@ -49,7 +49,7 @@ def _in_two_lines(text: str) -> str:
 
 
 def _clear_the_legend(axes: Axes) -> None:
-    """A legend in a panel is at its top. Raise the upper limit until the lines pass under it."""
+    """Raise a panel's upper limit until the lines pass under its legend, which is at the top."""
     if (legend := axes.get_legend()) is None:
         return
     box, panel = legend.get_window_extent(), axes.bbox
@@ -64,7 +64,7 @@ def _clear_the_legend(axes: Axes) -> None:
 
 
 def _pixels(line: Line2D) -> Array:
-    """Points all along it."""
+    """Return points all along a line, in pixels."""
     ends = line.get_transform().transform(np.reshape(line.get_xydata(), (-1, 2)))
     ends = ends[np.isfinite(ends).all(axis=1)]
     return np.vstack([ends, np.linspace(ends[:-1], ends[1:], 32).reshape(-1, 2)])

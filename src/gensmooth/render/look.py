@@ -13,6 +13,8 @@ _LEAST_INCHES_PER_POINT = 0.28
 
 
 class Look(Settings):
+    """The width, font size and palette of every figure."""
+
     width: Annotated[Number, Field(ge=3, le=12)] = 5.5
     """In inches. The default is the text width of a NeurIPS paper."""
     font_size: Annotated[Number, Field(ge=6, le=16)] = 8.5

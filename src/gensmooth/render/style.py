@@ -98,32 +98,35 @@ def using(look: Look | None = None) -> Iterator[None]:
 
 
 def room() -> float:
-    """How much text fits across the figure, as a share of what fits at the default look."""
+    """Return how much text fits across the figure, as a fraction of what fits by default."""
     return _look.get().width / _DEFAULT.width * _DEFAULT.font_size / _look.get().font_size
 
 
 def small() -> float:
-    """The font size of ticks, legends and notes."""
+    """Return the font size of ticks, legends and notes."""
     return round(_SMALL * _look.get().font_size, 2)
 
 
 def colour(index: int) -> str:
-    """Of the palette, which starts again at its end."""
+    """Return a colour of the palette, which starts again at its end."""
     return f"C{index}"
 
 
 def series(index: int) -> dict[str, Any]:
-    """Colour and marker together, so that neither has to carry the difference alone."""
+    """Return a line's colour and marker, so that neither has to carry the difference alone."""
     return {"color": colour(index), "marker": MARKERS[index % len(MARKERS)]}
 
 
 def bound(index: int) -> dict[str, Any]:
-    """The style of the bound that belongs to a series."""
+    """Return the style of the bound that belongs to a series."""
     return BOUND | {"color": colour(index)}
 
 
 def panels(rows: int, columns: int, height: float = 1.8) -> tuple[Figure, list[Axes]]:
-    """The grid, and the `height` of a row, are for the default look. Less room takes more rows."""
+    """Make a figure with a grid of panels, and return both.
+
+    The grid, and the `height` of a row, are for the default look. Less room takes more rows.
+    """
     count, most = rows * columns, min(columns, columns * room() / _NARROWEST)
     columns = max(k for k in range(1, count + 1) if k == 1 or (count % k == 0 and k <= most))
     rows = count // columns
@@ -162,7 +165,7 @@ def finish(figure: Figure, *roles: str, handles: Sequence[Artist] = ()) -> Figur
 
 
 def _key(figure: Figure, handles: Sequence[Artist]) -> None:
-    """In the fewest rows that fit. The figure grows to make room for it."""
+    """Put a legend under the panels, in the fewest rows that fit. The figure grows for it."""
     for rows in range(1, len(handles) + 1):
         columns = math.ceil(len(handles) / rows)
         legend = figure.legend(
@@ -176,7 +179,7 @@ def _key(figure: Figure, handles: Sequence[Artist]) -> None:
 
 
 def heading(figure: Figure, paragraphs: Sequence[str]) -> None:
-    """Plain text above the panels. The figure grows to make room for it."""
+    """Put plain text above the panels. The figure grows to make room for it."""
     letters = int(_LETTERS_PER_LINE * room())
     lines = [line for text in paragraphs for line in textwrap.wrap(text, letters)]
     figure.set_figheight(figure.get_figheight() + len(lines) * 1.25 * small() / 72)
@@ -184,31 +187,32 @@ def heading(figure: Figure, paragraphs: Sequence[str]) -> None:
 
 
 def note(axes: Axes, text: str, x: float, y: float, **style: Any) -> None:
-    """Text at a place given in fractions of the panel."""
+    """Put text at a place given in fractions of the panel."""
     axes.text(x, y, text, transform=axes.transAxes, fontsize=small(), **style).set_in_layout(False)
 
 
 def label_at(
     axes: Axes, text: str, point: Sequence[float], offset: tuple[float, float], **style: Any
 ) -> None:
-    """Text beside a point of the data, `offset` points from it."""
+    """Put text beside a point of the data, `offset` points from it."""
     x, y = point
     axes.annotate(text, (x, y), offset, textcoords="offset points", fontsize=small(), **style)
 
 
 def plain_legend(axes: Axes, lines: Sequence[Line2D], names: Sequence[str], **style: Any) -> None:
-    """For names that a user chose, which are not read as mathematics."""
+    """Add a legend of names that a user chose, which are not read as mathematics."""
     legend = axes.legend(lines, [" "] * len(lines), **style)
     for text, name in zip(legend.get_texts(), names, strict=True):
         text.set(text=shortened(name), parse_math=False)
 
 
 def shortened(name: str) -> str:
+    """Cut a name that is too long for a legend."""
     return name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…"
 
 
 def drawable(run: pd.DataFrame) -> pd.DataFrame:
-    """The `measured` and the `bound` of a run, as far as logarithmic axes can show them."""
+    """Keep the `measured` and the `bound` of a run only where logarithmic axes can show them."""
     run = run[(run["t"] > 0) & ~(run["measured"] <= 0)]
     values = run[["measured", "bound"]].astype(float)
     # A bound far above the whole run would flatten it.
@@ -221,21 +225,21 @@ def drawable(run: pd.DataFrame) -> pd.DataFrame:
 
 
 def mark_failure(axes: Axes, found: Mapping[str, Any], ink: str) -> None:
-    """A ring where a run first breaks its bound, if it does."""
+    """Draw a ring where a run first breaks its bound, if it does."""
     if (failure := found.get("failure")) and 1e-100 < (failure["measured"] or 0) < 1e100:
         ring: dict[str, Any] = {"markersize": 6, "markerfacecolor": "none", "markeredgewidth": 1}
         axes.plot(found["first_failure"], failure["measured"], "o", color=ink, **ring)
 
 
 def slant_labels(axes: Axes) -> None:
-    """Upright, where slanted ones would touch."""
+    """Slant the labels of the x axis, or turn them upright where slanted ones would touch."""
     angle, height = (35, "top") if room() >= 1 else (90, "center")
     for label in axes.get_xticklabels():
         label.set(rotation=angle, ha="right", va=height, rotation_mode="anchor")
 
 
 def save(figure: Figure, stem: Path) -> None:
-    """As PDF and PNG, with no date or version in either."""
+    """Write the figure as PDF and PNG, with no date or version in either."""
     lay_out(figure)
     blank = {"pdf": ["CreationDate", "Creator", "Producer"], "png": ["Software"]}
     for kind, keys in blank.items():
@@ -244,7 +248,7 @@ def save(figure: Figure, stem: Path) -> None:
 
 
 def explain_empty_panels(figure: Figure, reasons: Iterable[str]) -> Figure:
-    """`reasons` are those of the verdicts that the figure shows."""
+    """Say in each empty panel that there is nothing to draw, and give the reasons above."""
     empty = [axes for axes in figure.axes if not _has_data(axes)]
     for axes in empty:
         title = axes.get_title("left")
@@ -259,7 +263,7 @@ def explain_empty_panels(figure: Figure, reasons: Iterable[str]) -> Figure:
 
 
 def _has_data(axes: Axes) -> bool:
-    """A line across the whole panel, such as a limit, is not data."""
+    """Tell whether a panel shows any data. A line across all of it, such as a limit, is none."""
     points = [line.get_xydata() for line in axes.lines if line.get_transform() is axes.transData]
     xy = np.vstack([np.empty((0, 2)), *points])
     lowest = [0 if scale == "log" else -np.inf for scale in (axes.get_xscale(), axes.get_yscale())]

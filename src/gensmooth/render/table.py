@@ -23,12 +23,12 @@ DRAWN_DIGITS = 4
 
 
 def without_noise(value: float) -> float:
-    """So that a tie such as 0.125 is rounded one way, whichever side of it the last digit fell."""
+    """Round to ten digits, so that a tie such as 0.125 falls the same way on every processor."""
     return float(f"{value:.10g}")
 
 
 def for_drawing(record: Record) -> Record:
-    """Counts are integers, and stay as they are."""
+    """Round the floats in a record's tables to four digits. Counts stay as they are."""
     tables = {
         stem: table.assign(**table.select_dtypes(float).map(_rounded))
         for stem, table in record.tables.items()
@@ -66,7 +66,7 @@ AT_EDGE = Math("†", r"$^\dagger$")
 
 
 def number(value: float | None) -> Math:
-    """Three significant digits: the last digits of a measurement vary between machines."""
+    """Show a measurement to three significant digits, as later ones vary between machines."""
     if value is None or math.isnan(value):
         return Math("n/a", "n/a")
     value = value if isinstance(value, int) else without_noise(value)
@@ -85,7 +85,7 @@ def number(value: float | None) -> Math:
 
 
 def exact(value: float) -> Math:
-    """A setting or a count, which needs no padding to three digits."""
+    """Show a setting or a count, without padding it to three digits."""
     if value == int(value) and abs(value) < 1e6:
         return Math(f"{int(value):,}", f"{int(value):,}")
     text, latex = number(float(value))
@@ -95,17 +95,19 @@ def exact(value: float) -> Math:
 
 
 def steps(value: float | None) -> Math:
-    """A count of steps, to three digits: past those it may vary between machines."""
+    """Show a count of steps, rounded up. From 1,000 on it has three digits."""
     if value is None or not math.isfinite(value):
         return number(None)
     return exact(math.ceil(without_noise(value))) if value < 1000 else number(float(value))
 
 
 def joined(*cells: Cell) -> Math:
+    """Join cells into one, with nothing between them."""
     return Math("".join(map(as_text, cells)), "".join(map(as_latex, cells)))
 
 
 def as_latex(cell: Cell) -> str:
+    """Give a cell's LaTeX. A plain string is escaped, so it stays text."""
     if isinstance(cell, Math):
         return cell.latex
     cell = cell.replace("‖", "||").replace("−", "-")
@@ -116,7 +118,7 @@ def as_latex(cell: Cell) -> str:
 
 
 def _breakable(cell: Cell) -> str:
-    """In LaTeX, where a long word, such as a user's name for something, may break anywhere."""
+    """Give a cell's LaTeX, in which a long word, such as a user's name, may break anywhere."""
     if isinstance(cell, Math):
         return cell.latex
     parts = _LONG_WORD.split(unicodedata.normalize("NFC", cell))
@@ -129,18 +131,19 @@ def _breakable(cell: Cell) -> str:
 
 
 def as_text(cell: Cell) -> str:
+    """Give a cell's plain text."""
     return cell.text if isinstance(cell, Math) else cell
 
 
 def _as_html(cell: Cell) -> str:
-    """The powers in mathematics are raised."""
+    """Give a cell's HTML, with the powers in mathematics raised."""
     text = html.escape(as_text(cell))
     power = r"\^(?:\(([^()]+)\)|(-?\d+(?:\.\d+)?))"
     return re.sub(power, r"<sup>\1\2</sup>", text) if isinstance(cell, Math) else text
 
 
 def _html_class(side: str, cell: Cell) -> str:
-    """Only a long cell may break across lines."""
+    """Choose a cell's CSS class. Only a long cell may break across lines."""
     if side == "r":
         return "r"
     return "long" if len(as_text(cell)) > 24 else "l"
@@ -148,6 +151,8 @@ def _html_class(side: str, cell: Cell) -> str:
 
 @dataclass(frozen=True)
 class Table:
+    """A table that can be shown in LaTeX, in HTML or in a terminal."""
+
     alignment: str
     """One of l and r for each column."""
     header: Sequence[Cell]
@@ -164,7 +169,7 @@ class Table:
         return len(row) == 1 < len(self.alignment)
 
     def latex(self) -> str:
-        """A tabular that needs only booktabs and amsmath. It sets its own small type."""
+        """Write a tabular that needs only booktabs and amsmath. It sets its own small type."""
 
         def row(cells: Sequence[Cell]) -> str:
             if self._is_heading(cells):
@@ -196,7 +201,7 @@ class Table:
         return "\n".join([*lines, r"\end{tabular}\endgroup", ""])
 
     def html(self, links: Sequence[str] = ()) -> str:
-        """The first cell of each row that is no heading leads to the next of `links`."""
+        """Write it as HTML. Each row but a heading links to the next of `links`."""
         targets = iter(links)
 
         def row(tag: str, cells: Sequence[Cell]) -> str:
@@ -216,7 +221,7 @@ class Table:
         return f"<div class=scrolls tabindex=0>{table}</div>{notes}"
 
     def text(self) -> str:
-        """The columns close up if they would not fit the screen."""
+        """Write it for a terminal. The columns close up if they would not fit the screen."""
         full = [self.header, *(row for row in self.rows if not self._is_heading(row))]
         cells = [[as_text(cell) for cell in row] for row in full]
         sides = ["left" if side == "l" else "right" for side in self.alignment]
@@ -233,7 +238,7 @@ class Table:
 
 
 def stacked(*lines: Cell) -> Math:
-    """A heading that LaTeX sets on several lines."""
+    """Make a heading that LaTeX sets on several lines."""
     stack = r" \\ ".join(map(as_latex, lines))
     return Math(
         " ".join(map(as_text, lines)), rf"\begin{{tabular}}[b]{{@{{}}l@{{}}}}{stack}\end{{tabular}}"
