@@ -1,4 +1,4 @@
-"""A comparison of methods, in words and cells. Older records lack the titles and the spread."""
+"""A comparison of methods, in words and cells."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -17,38 +17,37 @@ _MARKS = {
 }
 
 
-def _name(key: str, entry: Entry) -> str:
-    return entry.get("title") or (key.upper() if len(key) <= 3 else key.capitalize())
-
-
 def title(key: str, entry: Entry) -> str:
-    """With what its step needs."""
-    name = _name(key, entry)
-    return f"{name} [{', '.join(entry['needs'])}]" if entry.get("needs") else name
+    """Give a method's title, with what its step size needs in brackets."""
+    name = entry["title"]
+    return f"{name} [{', '.join(entry['needs'])}]" if entry["needs"] else name
 
 
 def entries(summary: Summary, group: str) -> dict[str, Entry]:
-    """By the method, whichever theorem it is from."""
-    return {_name(key, e): e for key, e in summary.get(group, {}).items()}
+    """Return a group's entries by the title of the method, whichever theorem it is from."""
+    return {entry["title"]: entry for entry in summary[group].values()}
 
 
 def methods(summaries: Iterable[Summary], group: str) -> list[str]:
+    """List the titles of a group's methods in any of the comparisons, once each."""
     return list(dict.fromkeys(name for summary in summaries for name in entries(summary, group)))
 
 
 def marked(cell: Cell, entry: Entry) -> Cell:
-    return joined(cell, *[AT_EDGE] * entry["at_edge"], *[THROWN] * entry.get("thrown", False))
+    """Add to a cell the footnote marks that its entry calls for."""
+    return joined(cell, *[AT_EDGE] * entry["at_edge"], *[THROWN] * entry["thrown"])
 
 
 def marks(summaries: Iterable[Summary]) -> list[Cell]:
-    """The notes on those that occur."""
+    """Give the footnotes for the marks that occur in the comparisons."""
     every = [
         e for summary in summaries for group in GROUPS for e in entries(summary, group).values()
     ]
-    return [note for key, note in _MARKS.items() if any(entry.get(key) for entry in every)]
+    return [note for key, note in _MARKS.items() if any(entry[key] for entry in every)]
 
 
 def protocol(starts: int, trials: int) -> str:
+    """Describe how the methods were compared, for a table's note."""
     return (
         f"Calls of the gradient and of f, from {starts} starts, until the accuracy is met and "
         f"stays met. A tuned method has one setting for them all, the best of {trials} trials, "
