@@ -48,7 +48,7 @@ def test_libsvm_needs_no_target(tmp_path, name):
     assert list(fit(tmp_path / name).values()) == EXPECTED
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-32"])
 def test_encodings(tmp_path, encoding):
     table = pd.DataFrame(X, columns=["É", "“coût” €"]).assign(größe=Y)
     table.to_csv(tmp_path / "t.txt", sep="\t", index=False, encoding=encoding)
