@@ -55,7 +55,7 @@ class Adversary:
 
     @property
     def _g(self) -> float:
-        """The slope g at the start, where the funnel is straight."""
+        """The slope g of the funnel's straight part, which is at most G₀."""
         return min(self.G0, 2.0)
 
     @property

@@ -31,7 +31,7 @@ from gensmooth.problems.differences import EPS
 
 _MOST_COEFFICIENTS = 500
 _FURTHEST = 1e7
-"""The most typical distances from the median. A cell beyond flattens the rest of its column."""
+"""How many times further out than usual a cell may lie, before it flattens the other rows."""
 _LAST_DIGIT = 5e-15
 """The relative error of a number that is saved with 15 digits, as spreadsheets do."""
 _MOST_NOISE = 0.01
@@ -39,14 +39,16 @@ _SMALLEST = 1e-50
 """The least size of an unscaled column. A step size is about 1/size², and may be squared."""
 
 _UNNAMED = re.compile(r"Unnamed: [\d.]+|\.\.\.\d+")
+"""What pandas and R call a column that has no name."""
 _LABEL = re.compile(
     r"(?i:(row[ ._]*)?(id|idx|index|names?)|(row|case|record|s[lr]?)[ ._]*(no|number)\.?"
     r"|row|n[or]\.|#|level_0|.*[ ._]id)|.*[a-z](Id|ID)"
 )
-# A quantity that may well take the values 1, 2, 3, … R calls a column of row numbers X.
+"""Names that suggest row labels, such as id, row.names and PassengerId."""
 _QUANTITY = re.compile(
     r"x|(?i:x_?\d+|[tk]|(time|day|week|month|year|hour|age|dose|period|trend).*)"
 )
+"""Names of data that may well run 1, 2, 3, … X is not among them: R gives it to row numbers."""
 _TOTAL = r"(?i)\W*(grand |sub-?)?(totals?|sum[am]?e?|gesamt|somme|(over)?all|mean|average|avg)\b"
 _MANY_ROWS = 8
 
@@ -98,15 +100,16 @@ class Design:
 def named_columns(
     table: pd.DataFrame, target: str, features: Sequence[str] | None
 ) -> tuple[pd.DataFrame, str, list[str] | None]:
-    """Return the table with a plain name on each column, and the names that the user means."""
+    """Return the table with a plain name on each column, and the names that the user means.
+
+    A column with no name and no cells is dropped.
+    """
     names = [plain_name(name) for name in table.columns]
     kept = []
     for k, name in enumerate(names):
         if not name:  # It gets the name that pandas would give it.
             names[k] = f"Unnamed: {k}.1" if f"Unnamed: {k}" in names else f"Unnamed: {k}"
-        if not _UNNAMED.fullmatch(names[k]) or any(
-            str(c).strip() for c in table.iloc[:, k].dropna()
-        ):
+        if not (_UNNAMED.fullmatch(names[k]) and _is_empty(table.iloc[:, k])):
             kept.append(k)
     table = table.set_axis(names, axis=1).iloc[:, kept]
     target = _column_meant(table, target)
@@ -116,6 +119,10 @@ def named_columns(
         if count > 1 and (features is None or name in (target, *features)):
             raise InputError(f"{count} columns are named {name!r}; rename one")
     return table, target, features
+
+
+def _is_empty(cells: pd.Series) -> bool:
+    return not any(str(cell).strip() for cell in cells.dropna())
 
 
 def _column_meant(table: pd.DataFrame, given: str) -> str:
@@ -165,7 +172,7 @@ def design_of(table: pd.DataFrame, target: str, features: list[str] | None, as_i
     levels = {name: _levels(name, c) for name, c in columns.items() if c.dtype == object}
     constant = [name for name, cells in columns.items() if _is_constant(cells, as_is)]
     varying = {name: cells for name, cells in columns.items() if name not in constant}
-    if not varying or all(name not in levels and not c.any() for name, c in varying.items()):
+    if not any(name in levels or cells.any() for name, cells in varying.items()):
         others = "is constant or only labels the rows" if labels else "is constant"
         raise InputError(f"no feature is left: every column but the target {others}")
     found = [] if as_is else [Coefficient("(intercept)")]
@@ -313,10 +320,10 @@ def refuse_totals(table: pd.DataFrame) -> None:
         sums, is_at_an_end = found.count("sum"), k in (0, at[-1])
         matches = sums + found.count("mean")
         # A match may be chance, so the less a row's label and place say, the more it needs.
-        most = max(2, len(found) / 2)
+        enough = max(2, len(found) / 2)
         if (
-            (marked[k] and (matches >= most or (is_at_an_end and sums)))
-            or (is_at_an_end and sums >= most)
+            (marked[k] and (matches >= enough or (is_at_an_end and sums)))
+            or (is_at_an_end and sums >= enough)
             or (sums and matches == len(found) >= 2 and others.sum() >= _MANY_ROWS)
         ):
             raise InputError(
