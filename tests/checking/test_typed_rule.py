@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 import gensmooth
-from gensmooth.checking.checked import apply, as_json
 from gensmooth.checking.formula.diagnosis import diagnose
 from gensmooth.checking.language.reading import read_rule
 from gensmooth.checking.language.syntax import FUNCTIONS
 from gensmooth.checking.request import OwnProblem
+from gensmooth.checking.theorem_runs import run_theorem
 from gensmooth.checking.typed_rule import as_theorem
 from gensmooth.cli import main
 
@@ -28,7 +28,7 @@ def own():
         if (key := str(function)) not in diagnoses:
             diagnoses[key] = diagnose(settings)
         theorem = as_theorem(read_rule(settings), settings.measure)
-        return as_json(theorem, apply(theorem, diagnoses[key], settings))
+        return run_theorem(theorem, diagnoses[key], settings).as_json()
 
     return run
 

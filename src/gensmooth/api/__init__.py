@@ -2,7 +2,7 @@
 
 from gensmooth.api.answers import Answer, Theorem, check
 from gensmooth.api.attacks import Attack, attack
-from gensmooth.api.runs import Iterates, minimise
+from gensmooth.api.minimising import Iterates, minimise
 from gensmooth.core.errors import InputError
 from gensmooth.core.smoothness import Ell
 from gensmooth.engine.rule import Method, coordinates

@@ -6,41 +6,27 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
-from gensmooth.api.arguments import (
-    GIVEN_FUNCTION,
-    Gradient,
-    HessianProduct,
-    NumpyFunction,
-    Start,
-    as_callables,
-    as_vector,
-    refuse_gradient,
-    stated_ell,
-)
+from gensmooth.api import arguments
+from gensmooth.api.arguments import Gradient, HessianProduct, NumpyFunction, Point, stated_ell
 from gensmooth.api.saving import replace_answer
-from gensmooth.api.tables import as_data_problem
-from gensmooth.checking import data
-from gensmooth.checking.callables import diagnosis
-from gensmooth.checking.checked import Checked, apply_theorems
-from gensmooth.checking.comparing import MOST_VARIABLES
-from gensmooth.checking.formula.diagnosis import diagnose
-from gensmooth.checking.language.reading import read_rule
-from gensmooth.checking.request import AnyProblem, Claims, DataProblem, OwnProblem, kind_of
+from gensmooth.checking.callables.diagnosis import CallablesRequest
+from gensmooth.checking.check import AnyRequest, CheckResult, require_comparable, run_check
+from gensmooth.checking.request import Claims, DataProblem, OwnProblem, kind_of
+from gensmooth.checking.tables import comparison_table, theorems_table
 from gensmooth.checking.text import text
 from gensmooth.core.errors import InputError
 from gensmooth.core.files import write_text
 from gensmooth.core.smoothness import Ell
 from gensmooth.core.validation import validated
 from gensmooth.core.verdicts import Verdict
+from gensmooth.render.table import for_drawing
 from gensmooth.verify.finding import from_files
 
 FILES = [
     "curvature.csv", "figure.pdf", "figure.png", "labels.json", "lemma.tex", "result.json",
     "table.tex", "trajectories.csv",
 ]  # fmt: skip
-"""Those that an answer may save. A comparison adds the next."""
+"""The files that an answer may save. A comparison adds the next."""
 COMPARISON_FILES = [f"comparison.{kind}" for kind in ("csv", "pdf", "png", "tex")]
 
 
@@ -55,7 +41,7 @@ class Theorem:
         steps_observed: The steps that the run took to reach ε.
         G: The bound on the gradient norm, if the theorem has one.
         L: Its smoothness constant.
-        eta: Its constant step.
+        eta: Its constant step size.
         first_failure: For your own theorem or rule, the least T at which its bound breaks.
         constants: All that the theorem works out, by name.
         gradient_calls: Those that the run made to reach ε, line searches included. Only our
@@ -91,18 +77,13 @@ class Answer:
         (True, 7.0, 'certified')
     """
 
-    _inputs: Sequence[Path] = ()
-
-    def __init__(
-        self, checked: Checked, compare: bool = False, files: Sequence[str | Path] = ()
-    ) -> None:
-        self._inputs = input_files(checked.settings, files)
-        self._record, smoothness = checked.record(compare), checked.diagnosis.smoothness
-        self._lemma = checked.diagnosis.lemma
+    def __init__(self, result: CheckResult, inputs: Sequence[Path]) -> None:
+        self._record, self._lemma, self._inputs = result.record, result.diagnosis.lemma, inputs
+        smoothness = result.diagnosis.smoothness
         self._ell: Ell | str | None = None
         if smoothness.ell and smoothness.status in ("certified", "sampled"):
             # The text of a formula can be pickled, and the function made from it cannot.
-            typed = smoothness.ell.function and smoothness.claim != GIVEN_FUNCTION
+            typed = smoothness.ell.function and smoothness.claim != arguments.GIVEN_FUNCTION
             self._ell = smoothness.claim if typed else smoothness.ell
 
     def __str__(self) -> str:
@@ -112,7 +93,7 @@ class Answer:
 
     @property
     def ok(self) -> bool:
-        """No claim is refuted, and no theorem is violated."""
+        """Whether no claim is refuted, and no theorem is violated."""
         result = self._record.result
         return not result["claim_refuted"] and result["verdict"] != Verdict.VIOLATED
 
@@ -123,17 +104,17 @@ class Answer:
 
     @property
     def theorems(self) -> dict[str, Theorem]:
-        """By name. A theorem of yours has its file's stem, and a typed rule is `own`."""
+        """Each theorem by its name. One of yours has its file's stem, and a typed rule is `own`."""
 
-        def theorem(found: dict[str, Any]) -> Theorem:
-            constants = dict(found["constants"] or {})
+        def theorem(run: dict[str, Any]) -> Theorem:
+            constants = dict(run["constants"] or {})
             keys = ["verdict", "reason", "steps_promised", "steps_observed", "first_failure"]
             keys += ["gradient_calls", "rule"]
             usual = {name: constants.get(name) for name in ("G", "L", "eta")}
-            fields: dict[str, Any] = {key: found.get(key) for key in keys} | usual
+            fields: dict[str, Any] = {key: run.get(key) for key in keys} | usual
             return Theorem(**fields, constants=constants)
 
-        return {name: theorem(found) for name, found in self._record.result["theorems"].items()}
+        return {name: theorem(run) for name, run in self._record.result["theorems"].items()}
 
     @property
     def recommended(self) -> str | None:
@@ -142,11 +123,11 @@ class Answer:
 
     @property
     def coefficients(self) -> dict[str, float] | None:
-        """Of a loss on data that has a minimiser: the fit, in the table's own units."""
+        """The fitted coefficients in the table's own units, if a loss on data has a minimiser."""
         return copy.copy(self._record.result.get("data", {}).get("coefficients"))
 
     def as_json(self) -> dict[str, Any]:
-        """What `gensmooth check --json` prints."""
+        """Return what `gensmooth check --json` prints."""
         return copy.deepcopy(self._record.result)
 
     def save(self, folder: str | Path) -> list[Path]:
@@ -163,9 +144,7 @@ class Answer:
 
     def _write(self, folder: Path) -> None:
         from gensmooth.checking.figure import draw, draw_comparison
-        from gensmooth.checking.table import comparison_table, theorems_table
         from gensmooth.render import style
-        from gensmooth.render.table import for_drawing
 
         self._record.write_to(folder)
         write_text(folder / "table.tex", theorems_table(self._record).latex())
@@ -178,20 +157,20 @@ class Answer:
                 style.save(draw_comparison(self._record), folder / "comparison")
 
 
-def input_files(problem: Claims, theorems: Sequence[str | Path]) -> list[Path]:
+def input_files(request: Claims, theorems: Sequence[str | Path]) -> list[Path]:
     """List the files that an answer is read from, by paths that outlast a change of folder."""
-    table = [problem.data] if isinstance(problem, DataProblem) else []
+    table = [request.data] if isinstance(request, DataProblem) else []
     return [Path(file).expanduser().absolute() for file in [*table, *theorems]]
 
 
 def check(
     f: str | NumpyFunction | None = None,
-    x0: Start | None = None,
+    x0: Point | None = None,
     *,
     gradient: Gradient = None,
     hvp: HessianProduct | None = None,
     ell: str | Ell | None = None,
-    x_star: Start | None = None,
+    x_star: Point | None = None,
     theorem: str | Path | Sequence[str | Path] = (),
     compare: bool = False,
     **options: Any,
@@ -227,47 +206,32 @@ def check(
     files = [theorem] if isinstance(theorem, str | Path) else theorem or []
     if not isinstance(files, Sequence) or not all(isinstance(x, str | Path) for x in files):
         raise InputError("theorem must be the path of a Python file, or a list of them")
+    given = {"formula": f, "x0": x0, "ell": ell, "x_star": x_star}
+    request: AnyRequest
     if kind_of(options) is DataProblem:
         if gradient is not None or hvp is not None:
             raise InputError("a loss on data has its own derivatives, and takes no gradient or hvp")
-        given = {"formula": f, "x0": x0, "ell": ell, "x_star": x_star}
-        given = {key: value for key, value in given.items() if value is not None}
-        settings, table = as_data_problem(options | given)
-        return answer_to(settings, files, compare, table)
-    if f is None or x0 is None:
+        request = arguments.data_request(
+            options | {k: v for k, v in given.items() if v is not None}
+        )
+    elif f is None or x0 is None:
         raise InputError("give a function and a start x0, or else data, target and loss")
-    if isinstance(f, str):
-        refuse_gradient(gradient, hvp)
-        if isinstance(ell, Ell):
-            if ell.function:
-                raise InputError("to certify a formula, give ell as a formula in u")
-            ell = f"{float(ell.L0)!r} + {float(ell.Lrho)!r} * u^{float(ell.rho)!r}"
-        typed = {"formula": f, "x0": x0, "ell": ell, "x_star": x_star}
-        return answer_to(validated(OwnProblem, options | typed, "the argument"), files, compare)
-    claims, theorems = validated(Claims, options, "the argument"), from_files(files)
-    objective, start = as_callables(f, gradient, x0, hvp)
-    _refuse_too_many(compare, len(start))
-    read_rule(claims)  # A slip in it is told before the slow part.
-    minimiser = None if x_star is None else as_vector(x_star, "x_star", len(start))
-    stated, shown = (None, None) if ell is None else stated_ell(ell)
-    found = diagnosis.diagnose(objective, start, stated, shown, claims, minimiser)
-    return Answer(apply_theorems(found, claims, theorems), compare, files)
+    elif isinstance(f, str):
+        arguments.refuse_gradient(gradient, hvp)
+        given["ell"] = arguments.as_formula(ell) if isinstance(ell, Ell) else ell
+        request = validated(OwnProblem, options | given, "the argument")
+    else:
+        claims = dict(validated(Claims, options, "the argument"))
+        callables = arguments.as_callables(f, gradient, x0, hvp)
+        if compare:
+            require_comparable(len(callables.x0))  # Before the sampling, which is then slow.
+        if x_star is not None:
+            x_star = arguments.as_vector(x_star, "x_star", len(callables.x0))
+        ell, shown = (None, None) if ell is None else stated_ell(ell)
+        request = CallablesRequest(**claims, f=callables, x_star=x_star, ell=ell, ell_text=shown)
+    return answer_to(request, files, compare)
 
 
-def answer_to(
-    problem: AnyProblem,
-    files: Sequence[str | Path] = (),
-    compare: bool = False,
-    table: pd.DataFrame | None = None,
-) -> Answer:
-    """`table` takes the place of a data problem's file."""
-    theorems = from_files(files)
-    read_rule(problem)  # A slip in it is told before the slow part.
-    found = data.diagnose(problem, table) if isinstance(problem, DataProblem) else diagnose(problem)
-    _refuse_too_many(compare, len(found.x0))
-    return Answer(apply_theorems(found, problem, theorems), compare, files)
-
-
-def _refuse_too_many(compare: bool, variables: int) -> None:
-    if compare and variables > MOST_VARIABLES:
-        raise InputError(f"compare takes at most {MOST_VARIABLES} variables, as it rotates them")
+def answer_to(request: AnyRequest, files: Sequence[str | Path], compare: bool) -> Answer:
+    """Answer a request, with the user's theorems in `files`."""
+    return Answer(run_check(request, from_files(files), compare), input_files(request, files))

@@ -1,28 +1,34 @@
-"""A function, a start and an ℓ, as Python gives them."""
+"""The Python objects that a caller gives (ℓ, callables, tensors, tables), turned into ours."""
 
 from collections.abc import Callable, Mapping
 from functools import lru_cache, partial
+from os import PathLike
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
+from gensmooth.checking.data import TableRequest
 from gensmooth.checking.formula.claim import as_ell
 from gensmooth.checking.language import reading
+from gensmooth.checking.request import DataProblem
 from gensmooth.core.arrays import Array
 from gensmooth.core.errors import InputError
 from gensmooth.core.smoothness import Ell
+from gensmooth.core.validation import validated
 from gensmooth.problems.callables import Callables
+from gensmooth.problems.data.reading import as_table
 
 NumpyFunction = Callable[[Array], Any]
 HessianProduct = Callable[[Array, Array], Any]
 Gradient = NumpyFunction | bool | None
-Start = str | Mapping[str, float] | ArrayLike
+Point = str | Mapping[str, float] | ArrayLike
 GIVEN_FUNCTION = "the given function"
 
 
 def stated_ell(ell: str | Ell) -> tuple[Ell, str | None]:
-    """The ℓ, and how to show it if its three constants may not describe it."""
+    """Return the caller's ℓ, and how to show it if its three constants may not describe it."""
     if isinstance(ell, Ell):
         return ell, GIVEN_FUNCTION if ell.function else None
     if callable(ell):
@@ -31,7 +37,15 @@ def stated_ell(ell: str | Ell) -> tuple[Ell, str | None]:
     return as_ell(typed), reading.show_ell(typed)
 
 
+def as_formula(ell: Ell) -> str:
+    """Write an `Ell` as a formula in u, with every digit."""
+    if ell.function:
+        raise InputError("to certify a formula, give ell as a formula in u")
+    return f"{float(ell.L0)!r} + {float(ell.Lrho)!r} * u^{float(ell.rho)!r}"
+
+
 def refuse_gradient(gradient: Gradient, hvp: HessianProduct | None = None) -> None:
+    """Refuse derivatives that were given with a formula."""
     if gradient is not None:
         raise InputError("a formula is differentiated exactly, so it takes no gradient")
     if hvp is not None:
@@ -39,35 +53,37 @@ def refuse_gradient(gradient: Gradient, hvp: HessianProduct | None = None) -> No
 
 
 def as_callables(
-    f: NumpyFunction, gradient: Gradient, x0: Start, hvp: HessianProduct | None = None
-) -> tuple[Callables, Array]:
+    f: NumpyFunction, gradient: Gradient, x0: Point, hvp: HessianProduct | None = None
+) -> Callables:
     """Wrap a user's functions so that they take and return NumPy's, and try them at the start."""
     if not (callable(f) and (callable(gradient) or gradient is True)):
         raise InputError("f must be a formula, or a callable given together with gradient=")
-    x = as_vector(x0, "x0")
+    wrap = partial(_wrap_and_try, f, gradient, hvp, as_vector(x0, "x0"))
     try:
-        return _tried(f, gradient, hvp, x, np.asarray), x
+        return wrap(np.asarray)
     except InputError as error:
         # A tensor as the start may mean that the functions take only tensors.
         if not (hasattr(x0, "new_tensor") and error.__cause__):
             raise
-    return _tried(f, gradient, hvp, x, partial(_tensor_like, x0)), x
+    return wrap(partial(_tensor_like, x0))
 
 
-def _tried(f: Any, gradient: Any, hvp: Any, x: Array, convert: Callable[[Array], Any]) -> Callables:
+def _wrap_and_try(f: Any, gradient: Any, hvp: Any, x0: Array, convert: NumpyFunction) -> Callables:
+    """Wrap functions that take vectors as `convert` makes them, and test their results' sizes."""
+
     def wrapped(function: Any) -> Any:
         return lambda *vectors: _without_tensors(function(*map(convert, vectors)))
 
     value, slope = _apart(wrapped(f)) if gradient is True else (wrapped(f), wrapped(gradient))
     product = None if hvp is None else wrapped(hvp)
-    if _size_at_start("f", value, x) != 1:
+    if _size_at_start("f", value, x0) != 1:
         raise InputError("f must return one number, or that and its gradient with gradient=True")
-    if _size_at_start("gradient", slope, x) != len(x):
-        raise InputError(f"f must return one number, and gradient {len(x)}, as x0 has")
+    if _size_at_start("gradient", slope, x0) != len(x0):
+        raise InputError(f"f must return one number, and gradient {len(x0)}, as x0 has")
     name = "hvp, called with two vectors x and v,"
-    if product and _size_at_start(name, product, x, np.ones_like(x)) != len(x):
-        raise InputError(f"hvp(x, v) must return the vector ∇²f(x)v, of {len(x)} numbers")
-    return Callables(value, slope, x, product)
+    if product and _size_at_start(name, product, x0, np.ones_like(x0)) != len(x0):
+        raise InputError(f"hvp(x, v) must return the vector ∇²f(x)v, of {len(x0)} numbers")
+    return Callables(value, slope, x0, product)
 
 
 @np.errstate(all="ignore")
@@ -112,13 +128,14 @@ def _without_tensors(value: Any) -> Any:
     return value.detach().cpu().numpy()
 
 
-def _tensor_like(start: Any, x: Array) -> Any:
-    """Make a tensor with the start's precision and device, and its `requires_grad`."""
-    model = start if start.is_floating_point() else start.double()
-    return model.new_tensor(x, requires_grad=start.requires_grad)
+def _tensor_like(x0: Any, x: Array) -> Any:
+    """Make x a tensor with the precision, the device and the `requires_grad` of x0."""
+    model = x0 if x0.is_floating_point() else x0.double()
+    return model.new_tensor(x, requires_grad=x0.requires_grad)
 
 
 def as_vector(values: Any, what: str, length: int | None = None) -> Array:
+    """Make a flat vector of finite floats, or refuse the argument that is named `what`."""
     values = _without_tensors(values)
     try:
         x = np.array(values, dtype=float, ndmin=1)
@@ -129,3 +146,40 @@ def as_vector(values: Any, what: str, length: int | None = None) -> Array:
             f"{what} must be a flat vector of {length or 'one or more'} finite numbers"
         )
     return x
+
+
+def data_request(keys: dict[str, Any]) -> DataProblem:
+    """Validate a request whose data is a path, a DataFrame, an array or a sparse matrix."""
+    if np.ndim(keys.get("features", "")) == 1:
+        keys = keys | {"features": list(map(str, keys["features"]))}
+    if isinstance(keys.get("data"), str | PathLike | None):
+        return validated(DataProblem, keys, "the argument")
+    table, target = _as_table(keys["data"], keys.get("target"))
+    keys = keys | {"data": "a table in memory", "target": target}
+    return TableRequest(**dict(validated(DataProblem, keys, "the argument")), table=table)
+
+
+def _as_table(data: Any, target: Any) -> tuple[pd.DataFrame, str]:
+    """Return the table with its target, and the target's name. Values with no name are named y."""
+    if target is None:
+        raise InputError("the argument target is missing")
+    try:
+        table = data if isinstance(data, pd.DataFrame) else as_table(data)
+    except InputError:
+        raise
+    except (TypeError, ValueError):
+        raise InputError("data must be a path, a DataFrame, or a matrix of rows") from None
+    if np.ndim(target) == 0:
+        return table, str(target)
+    if np.shape(target) not in [(len(table),), (len(table), 1)]:
+        raise InputError(
+            f"target must name a column, or have a value for each of {len(table):,} rows"
+        )
+    labelled = isinstance(data, pd.DataFrame) and isinstance(target, pd.Series)
+    if labelled and not target.index.equals(table.index):
+        raise InputError("target and data have different indexes, so their rows may not match")
+    name = "y" if getattr(target, "name", None) is None else str(target.name)
+    table = table.set_axis([*map(str, table.columns)], axis=1)
+    if name in table:
+        raise InputError(f"data has a column {name!r} already; give that name as the target")
+    return table.assign(**{name: np.ravel(target)}), name

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pydantic import Field, InstanceOf
 
 from gensmooth.checking.facts import Diagnosis, Fact, Facts, Global, Smoothness
 from gensmooth.checking.formula import lemma
@@ -18,7 +19,7 @@ from gensmooth.proofs.words import named, say
 from gensmooth.render.table import Math
 from gensmooth.symbolic.printing import as_printed
 
-# Of one run, in cells of the table that are visited. A row's loss counts as so many cells.
+# The work of one run is counted in cells of the table. A row's loss counts as so many cells.
 RUN_WORK, _CELLS_IN_A_LOSS = 4e9, 10
 FEWEST_STEPS, MOST_STEPS = 300, 1_000_000
 _LATER_SHARE = 2
@@ -44,62 +45,69 @@ _PROOFS = {
 }
 
 
+class TableRequest(DataProblem):
+    """A request whose table is in memory, and takes the place of the file."""
+
+    table: InstanceOf[pd.DataFrame] = Field(exclude=True)
+
+
 @np.errstate(all="ignore")
-def diagnose(settings: DataProblem, table: pd.DataFrame | None = None) -> Diagnosis:
-    """`table` takes the place of the file."""
+def diagnose(request: DataProblem) -> Diagnosis:
+    """Find the facts of a loss on a table: ℓ from the loss's own bound, and x* by a solver."""
     from gensmooth.problems.data.reading import read_table
 
-    s = settings
-    table = read_table(s.data, s.target) if table is None else table
-    found = regression(table, s.target, s.loss, s.p, s.features, s.ridge, s.as_is)
+    r = request
+    table = r.table if isinstance(r, TableRequest) else read_table(r.data, r.target)
+    model = regression(table, r.target, r.loss, r.p, r.features, r.ridge, r.as_is)
     headerless = bool(table.attrs.get("numbered") and "row" in table.attrs)
-    described = _described(found) | {"headerless": headerless}
+    described = _described(model) | {"headerless": headerless}
     del table  # The runs need its memory.
-    problem, ell = found.problem, found.problem.ell
+    problem, ell = model.problem, model.problem.ell
     proved = partial(Fact, status="certified", region=EVERYWHERE)
     mu = proved(problem.mu) if problem.mu else Fact(0.0, "undecided", "none is proved")
-    facts = Facts(proved(True), proved(True), mu, *_optimum(found))
+    facts = Facts(proved(True), proved(True), mu, *_optimum(model))
     diagnosed = replace(problem, diagnosed=True, f_star_error=ROUNDING * problem.f_scale)
     rows: Rows = problem.parameters
     work = rows.blocks.size + _CELLS_IN_A_LOSS * rows.y.size
     steps = int(np.clip(RUN_WORK / work, FEWEST_STEPS, MOST_STEPS))
     unproved = Diagnosis(
-        f"mean({found.loss.formula})" + (f" + {s.ridge:g}‖w‖²/2" if s.ridge else ""),
-        found.design.names, problem.x0, Smoothness("undecided", note=_UNPROVED), facts,
-        _curvature(problem, found.fit.point, work), None, _UNPROVED, steps, steps,
+        f"mean({model.loss.formula})" + (f" + {r.ridge:g}‖w‖²/2" if r.ridge else ""),
+        model.design.names, problem.x0, Smoothness("undecided", note=_UNPROVED), facts,
+        _curvature(problem, model.fit.point, work), None, _UNPROVED, steps, steps,
         f_star_is_exact=True, later_share=_LATER_SHARE, data=described,
     )  # fmt: skip
-    if found.proof is None:
+    if model.proof is None:
         return unproved
-    proof = say(_PROOFS[found.proof] + (" The ridge term adds its weight." if s.ridge else ""))
+    proof = say(_PROOFS[model.proof] + (" The ridge term adds its weight." if r.ridge else ""))
     return replace(
         unproved, smoothness=Smoothness("certified", ell, EVERYWHERE, everywhere=True),
-        problem=diagnosed if found.fit.converged else None, obstacle=_UNSOLVED,
-        whole=Global("certified", proof, ell), lemma=lemma.lemma(_statement(s, found), proof),
+        problem=diagnosed if model.fit.converged else None, obstacle=_UNSOLVED,
+        whole=Global("certified", proof, ell), lemma=lemma.lemma(_statement(r, model), proof),
     )  # fmt: skip
 
 
-def _optimum(found: Regression) -> tuple[Fact, Fact]:
-    fit = found.fit
+def _optimum(model: Regression) -> tuple[Fact, Fact]:
+    """Return the facts on f* and x*."""
+    fit = model.fit
     if not fit.converged:
         unknown = Fact(None, "undecided", f"{_UNSOLVED}; the numbers may span too many digits")
         return unknown, unknown
     if fit.attained:
         how = "by Newton's method, to rounding"
-        which = "" if found.design.as_is else ", standardised"
-        which += "" if found.has_full_rank else "; the shortest of many"
+        which = "" if model.design.as_is else ", standardised"
+        which += "" if model.has_full_rank else "; the shortest of many"
         return (
             Fact(fit.f_star, "sampled", how, EVERYWHERE),
             Fact(fit.point, "sampled", how + which, EVERYWHERE),
         )
-    A, names = found.design.A, found.design.names
+    A, names = model.design.A, model.design.names
     sizes = np.abs(fit.last_step) * np.sqrt(np.einsum("ij,ij->j", A, A))
-    sizes[0] *= found.design.as_is  # The intercept separates nothing.
+    sizes[0] *= model.design.as_is  # The intercept separates nothing.
     along = [names[k] for k in np.argsort(-sizes)[:3] if sizes[k] > sizes.max() / 10]
     cause = {
         "logistic": "the classes are separable, or some rows of them are",
         "poisson": "the features can single out rows whose count is 0",
-    }[found.loss.name]
+    }[model.loss.name]
     why = f"there is no minimiser: {cause}, mostly by {', '.join(along)}; a ridge term gives one"
     return (
         Fact(fit.f_star, "sampled", "an infimum, to rounding", EVERYWHERE),
@@ -107,48 +115,50 @@ def _optimum(found: Regression) -> tuple[Fact, Fact]:
     )
 
 
-def _described(found: Regression) -> dict[str, Any]:
-    design, fit = found.design, found.fit
+def _described(model: Regression) -> dict[str, Any]:
+    """Return the field `data` of a record: how the table was read, and the coefficients."""
+    design, fit = model.design, model.fit
     return {
         "rows": len(design.A),
-        "target": found.target,
-        "loss": found.loss.name,
-        "classes": found.classes,
+        "target": model.target,
+        "loss": model.loss.name,
+        "classes": model.classes,
         "baselines": design.baselines,
         "warnings": design.warnings,
         "constant": design.constant,
         "left_out": design.row_labels + design.dependent,
         "row_labels": design.row_labels,
-        "dependent": not found.has_full_rank,
+        "dependent": not model.has_full_rank,
         "means": [c.mean for c in design.coefficients],
         "scales": [c.scale for c in design.coefficients],
         "coefficients": design.in_own_units(fit.point) if fit.attained else None,
     }
 
 
-def _statement(settings: DataProblem, found: Regression) -> Math:
-    term = found.loss.formula.replace("exp", r"\exp").replace("log", r"\log")
-    target = f"the column {found.target}"
-    if found.classes:
-        target = f"1 if {target} is {found.classes[1]} and otherwise 0"
+def _statement(request: DataProblem, model: Regression) -> Math:
+    """State the lemma that the loss on this table is ℓ-smooth."""
+    term = model.loss.formula.replace("exp", r"\exp").replace("log", r"\log")
+    target = f"the column {model.target}"
+    if model.classes:
+        target = f"1 if {target} is {model.classes[1]} and otherwise 0"
     ridge = say("")
-    if settings.ridge:
-        weight = named(as_printed(settings.ridge) / 2, {})
+    if request.ridge:
+        weight = named(as_printed(request.ridge) / 2, {})
         ridge = say(" Add ${}$ times the sum of the features' squared coefficients.", weight)
-    features = f"these features: {', '.join(found.design.names)}"
-    if not settings.as_is:
-        names = ", ".join(found.design.names[1:])
+    features = f"these features: {', '.join(model.design.names)}"
+    if not request.as_is:
+        names = ", ".join(model.design.names[1:])
         features = f"an intercept and these features, standardised: {names}"
     return say(
         "Let $f(w)$ be the mean of {} over the {} rows of the data. Here $y$ is {}, $z = a·w$, and "
         "$a$ holds {}.{} Then everywhere {}.",
-        say(f"${term}$"), f"{len(found.design.A):,}", target, features,
-        ridge, lemma.inequality(found.problem.ell),
+        say(f"${term}$"), f"{len(model.design.A):,}", target, features,
+        ridge, lemma.inequality(model.problem.ell),
     )  # fmt: skip
 
 
 def _curvature(problem: Problem, end: Array, work: int) -> pd.DataFrame:
-    """For the figure: at points from the fit out to beyond the start."""
+    """Sample ‖∇f‖ and ‖∇²f‖ for the figure, from the fit out to beyond the start."""
     count = int(np.clip(_SAMPLE_WORK / (work * len(end)), 8, 200))
     directions = np.random.default_rng(0).standard_normal((count, len(end)))
     directions /= np.linalg.norm(directions, axis=1, keepdims=True)

@@ -1,9 +1,14 @@
-"""What a diagnosis finds, each fact with how it is known."""
+"""The facts that the theorems need of a function, each with how it is known and where it holds.
+
+A diagnosis finds them. A fact is certified (proved), sampled, supplied by the user, refuted or
+undecided. Its region is a box, the whole domain, or the sample points.
+"""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import asdict, dataclass, replace
 from decimal import ROUND_CEILING, Context
+from fractions import Fraction
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -11,18 +16,20 @@ import pandas as pd
 
 from gensmooth.checking.request import Claims
 from gensmooth.core.arrays import Array
-from gensmooth.core.problem import EVERYWHERE, Box, Problem, Region, Sampled
+from gensmooth.core.problem import EVERYWHERE, Box, Problem, Region, Sampled, contains
 from gensmooth.core.smoothness import Ell
 from gensmooth.render.table import Math
 
 Status = Literal["certified", "sampled", "supplied", "refuted", "undecided"]
 Trend = Literal["settles", "growing", "undecided"]
-"""Of the constants of ℓ on ever wider boxes. Only a proof shows that they settle."""
+"""What the constants of ℓ do on ever wider boxes. Only a proof shows that they settle."""
 AGREES = 1e-6
 """A supplied f* or x* is usually typed to about six digits."""
 
 
 class Fact(NamedTuple):
+    """One property of f: its value, how that is known, and a note for the reader."""
+
     value: Any
     status: Status
     note: str = ""
@@ -30,12 +37,15 @@ class Fact(NamedTuple):
     """Where it is proved, if it is."""
 
     def as_json(self) -> dict[str, Any]:
+        """Return it for a record. Without a note of its own, the note is its region."""
         where = "on the box" if isinstance(self.region, Box) else ""
         where = "everywhere" if self.region == EVERYWHERE else where
         return {"value": self.value, "status": self.status, "note": self.note or where}
 
 
 class Facts(NamedTuple):
+    """The facts other than ℓ: the domain, convexity, μ, the least value and a minimiser."""
+
     domain: Fact
     """Its value says whether f is closed."""
     convex: Fact
@@ -56,7 +66,7 @@ class Growth(NamedTuple):
 
 
 class Global(NamedTuple):
-    """Whether f has an ℓ on its whole domain."""
+    """What is proved about an ℓ on the whole domain of f: that one holds, or that none does."""
 
     status: Status
     proof: Math
@@ -64,26 +74,34 @@ class Global(NamedTuple):
     least_rho: float | None = None
     """Proved: no smaller ρ will do."""
     claim: Fact | None = None
-    """Of the ℓ that the user claimed."""
+    """Whether the ℓ that the user claimed holds on the whole domain."""
 
     def as_json(self) -> dict[str, Any]:
-        constants = {key: getattr(self.ell, key, None) for key in ("rho", "L0", "Lrho")}
-        found = {"status": self.status, **constants, "proof": self.proof.text}
+        """Return the field `global` of a record."""
+        fields = {"status": self.status, **_constants(self.ell), "proof": self.proof.text}
         if self.least_rho is not None:
-            found["least_rho"] = self.least_rho if self.least_rho < math.inf else "no power"
+            fields["least_rho"] = _exponent(self.least_rho)
         if claim := self.claim:
-            found["claim"] = {"status": claim.status, "witness": claim.value, "note": claim.note}
-        return found
+            fields["claim"] = {"status": claim.status, "witness": claim.value, "note": claim.note}
+        return fields
 
 
-UNDECIDED = Global(
-    "undecided",
-    Math("No proof was found, either way.", "No proof was found, either way."),
-)
+def _constants(ell: Ell | None) -> dict[str, Any]:
+    return {key: getattr(ell, key, None) for key in ("rho", "L0", "Lrho")}
+
+
+def _exponent(rho: float) -> float | str:
+    return "no power" if rho == math.inf else rho
+
+
+_NO_PROOF = "No proof was found, either way."
+UNDECIDED = Global("undecided", Math(_NO_PROOF, _NO_PROOF))
 
 
 @dataclass(frozen=True)
 class Smoothness:
+    """The ℓ that the theorems use and where it holds, or else the `witness` point against it."""
+
     status: Status
     ell: Ell | None = None
     region: Region | None = None
@@ -93,41 +111,38 @@ class Smoothness:
     """The ℓ that the user claimed, as it is shown."""
     growth: Growth | None = None
     least_rho_at_ends: Sequence[float] = ()
-    """In one variable. It is infinite where no power will do."""
+    """In one variable, the least ρ at each end of the domain. It is ∞ if no power will do."""
     everywhere: bool = False
     """Whether this ℓ is proved beyond its region too, on the whole domain."""
 
     @property
     def box(self) -> Array | None:
+        """The sides of the region, if that is a box."""
         return self.region.sides if isinstance(self.region, Box) else None
 
-    @property
-    def least_rho(self) -> float:
-        ends = self.least_rho_at_ends
-        return math.inf if math.inf in ends else float(np.max(ends))
-
     def as_json(self) -> dict[str, Any]:
+        """Return the field `smoothness` of a record."""
         power = self.ell if self.ell and self.ell.rho < math.inf else None
-        constants = {key: getattr(power, key, None) for key in ("rho", "L0", "Lrho")}
-        places = {"box": self.box, "witness": self.witness}
-        found: dict[str, Any] = {"status": self.status, **constants, **places, "note": self.note}
-        found["everywhere"] = self.everywhere
+        fields = {"status": self.status, **_constants(power), "box": self.box}
+        fields |= {"witness": self.witness, "note": self.note, "everywhere": self.everywhere}
         if isinstance(self.region, Sampled):
-            found["sampled"] = asdict(self.region)
+            fields["sampled"] = asdict(self.region)
         if self.claim:
-            found["claim"] = self.claim
+            fields["claim"] = self.claim
         if self.growth:
-            found["growth"] = {k: v for k, v in self.growth._asdict().items() if v is not None}
-        if self.least_rho_at_ends:
-            rhos = [self.least_rho, *self.least_rho_at_ends]
-            least, *ends = ("no power" if rho == math.inf else rho for rho in rhos)
-            found |= {"least_rho": least, "least_rho_at_ends": ends}
-        return found
+            fields["growth"] = {k: v for k, v in self.growth._asdict().items() if v is not None}
+        if ends := self.least_rho_at_ends:
+            fields["least_rho"] = _exponent(math.inf if math.inf in ends else float(np.max(ends)))
+            fields["least_rho_at_ends"] = [_exponent(rho) for rho in ends]
+        return fields
 
 
 @dataclass(frozen=True)
 class Diagnosis:
+    """All that is known of a function before any theorem runs, and the problem to run."""
+
     formula: str
+    """It is empty for callables."""
     variables: list[str]
     x0: Array
     smoothness: Smoothness
@@ -138,10 +153,11 @@ class Diagnosis:
     obstacle: str
     """Why no theorem applies, if there is no problem to run."""
     affordable_steps: int
+    """The default budget of one run."""
     affordable_draws: int
-    """Steps times seeds, for SGD."""
+    """The default budget of SGD, in steps times seeds."""
     second_look: Callable[[Iterable[Array]], "Diagnosis"] | None = None
-    """The diagnosis once more, with the iterates of a run that failed among its samples."""
+    """Makes the diagnosis once more, with the iterates of a run that failed among its samples."""
     ell_is_claimed: bool = False
     f_star_is_exact: bool = False
     """Whether f comes down to f*, to rounding. Otherwise f* is only a lower bound."""
@@ -152,7 +168,7 @@ class Diagnosis:
     lemma: str = ""
     """What is proved, in LaTeX."""
     data: dict[str, Any] | None = None
-    """Of a loss on data: how the table was read, and the fitted coefficients."""
+    """For a loss on data: how the table was read, and the fitted coefficients."""
 
     @property
     def claim_refuted(self) -> bool:
@@ -163,29 +179,87 @@ class Diagnosis:
         ell_refuted = self.ell_is_claimed and "refuted" in statuses
         return ell_refuted or any(fact.status == "refuted" for fact in self.facts)
 
+    def _needed(self, hypotheses: Collection[str]) -> dict[str, Fact]:
+        """Return the facts beside ℓ that these hypotheses use. x* holds wherever f* does."""
+        needed = {"closedness": self.facts.domain, "f*": self.facts.f_star}
+        if "convex" in hypotheses or "strongly_convex" in hypotheses:
+            needed["convexity"] = self.facts.convex
+        if "strongly_convex" in hypotheses and self.facts.mu.value:
+            needed["μ"] = self.facts.mu
+        return needed
+
+    def rests_on_the_box(self, hypotheses: Collection[str]) -> bool:
+        """Say whether ℓ, or a fact that these hypotheses use, is known only on a box."""
+        if not self.smoothness.everywhere:
+            return isinstance(self.smoothness.region, Box)
+        return any(isinstance(fact.region, Box) for fact in self._needed(hypotheses).values())
+
+    def scope(self, hypotheses: Collection[str]) -> str:
+        """Say in words where ℓ and these hypotheses are known to hold, and so a verdict does."""
+        proved = self.smoothness.status == "certified"
+        if self.rests_on_the_box(hypotheses):
+            return "on the box only" if proved else "on the box only, where ℓ is only sampled"
+        if not proved:
+            return "ℓ is only sampled"
+        needed = self._needed(hypotheses).items()
+        unproved = " and ".join(name for name, fact in needed if fact.region != EVERYWHERE)
+        return "on the whole domain" + (f", with no proof of {unproved}" if unproved else "")
+
+    def problem_for(self, hypotheses: Collection[str], keep_box: bool) -> Problem | None:
+        """Return the problem, in its box only with `keep_box` or if the hypotheses rest on that."""
+        problem = self.problem
+        if problem is None or not isinstance(problem.region, Box):
+            return problem
+        if not (keep_box or self.rests_on_the_box(hypotheses)):
+            return replace(problem.within(problem.region.widened(np.inf)), region=EVERYWHERE)
+        if problem.x_star is None or contains(problem.region.sides, problem.x_star):
+            return problem
+        return replace(problem, x_star=None)
+
 
 def round_up(x: float, digits: int = 3) -> float:
-    """A short decimal whose float is at least x."""
+    """Return a short decimal whose float is at least x."""
     if not math.isfinite(x):
         return x
-    rounded = float(Context(digits, ROUND_CEILING).create_decimal(repr(float(x))))
-    return rounded + 0.0
+    return float(Context(digits, ROUND_CEILING).create_decimal(repr(float(x)))) + 0.0
 
 
 def apart(a: float, b: float) -> tuple[str, str]:
-    """Two numbers with six digits, or as many more as tell them apart."""
+    """Write two numbers with six digits, or as many more as tell them apart."""
     pairs = [(f"{a:.{digits}g}", f"{b:.{digits}g}") for digits in range(6, 18)]
     return next((pair for pair in pairs if pair[0] != pair[1]), pairs[0])
 
 
+def power_formula(ell: dict[str, Any], times: str = " ") -> str:
+    """Write L₀ + L_ρ u^ρ from a record's constants, without a factor or an exponent of 1."""
+    factor = "" if ell["Lrho"] == 1 else f"{ell['Lrho']:.6g}{times}"
+    power = "u" if ell["rho"] == 1 else f"u^({written_exponent(ell['rho'])})"
+    return f"{ell['L0']:.6g}" + (f" + {factor}{power}" if ell["Lrho"] else "")
+
+
+def written_exponent(rho: float | str | None) -> str:
+    """Write ρ, as a fraction if it is a simple one."""
+    if rho is None or isinstance(rho, str):
+        return rho or "undecided"
+    simple = Fraction(rho).limit_denominator(1000)
+    return str(simple) if float(simple) == rho else f"{rho:.15g}"
+
+
+def written_point(names: Sequence[str], point: Iterable[float]) -> str:
+    """Write a point by its coordinates, or by the first three if it has more than twelve."""
+    shown = [f"{name} = {x:.12g}" for name, x in zip(names[:12], point, strict=False)]
+    return ", ".join(shown if len(names) <= 12 else [*shown[:3], "…"])
+
+
 def against_ell(point: str, gradient: float, curvature: float, limit: float) -> str:
+    """Say that the curvature at a point exceeds the `limit` that ℓ sets there."""
     above, below = apart(curvature, limit)
     norm = 0.0 if gradient < 1e-300 else gradient
     return f"at {point}, ‖∇f‖ = {norm:.6g} and ‖∇²f‖ = {above}, but ℓ(‖∇f‖) = {below}"
 
 
 def levels_off(far: float, middle: float, near: float) -> bool:
-    """Whether f stays bounded above, by its values at distances from an edge that fall tenfold.
+    """Say whether f stays bounded above, by its values at distances from an edge that fall tenfold.
 
     Even a logarithm, the mildest common barrier, rises by as much at each step as at the last.
     """
@@ -193,16 +267,16 @@ def levels_off(far: float, middle: float, near: float) -> bool:
 
 
 def not_convex(claims: Claims, status: Status, note: str) -> tuple[Fact, Fact]:
-    """The facts on convexity and μ. A finding refutes what the user claimed against it."""
-    found = status != "supplied"
+    """Return the facts on convexity and μ of a non-convex f. Evidence refutes a claim of either."""
+    is_shown = status != "supplied"
     return (
-        Fact(False, "refuted" if found and claims.convex else status, note),
-        Fact(0.0, "refuted" if found and claims.mu else status, "f is not convex"),
+        Fact(False, "refuted" if is_shown and claims.convex else status, note),
+        Fact(0.0, "refuted" if is_shown and claims.mu else status, "f is not convex"),
     )
 
 
 def first_obstacle(smoothness: Smoothness, facts: Facts) -> str:
-    """What keeps every theorem from applying, if anything does."""
+    """Say what keeps every theorem from applying, if anything does."""
     if smoothness.status in ("refuted", "undecided"):
         return f"ℓ-smoothness is {smoothness.status}"
     if not facts.domain.value:

@@ -1,3 +1,5 @@
+"""The figures of an answer, drawn from its record: the curvature, the steps and the runs."""
+
 import math
 from collections.abc import Callable, Sized
 from functools import partial
@@ -9,27 +11,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from gensmooth.checking.caveats import bounds_on_the_gap, caveats, goal
-from gensmooth.checking.table import short_name
+from gensmooth.checking.tables import bounds_on_the_gap, caveats, goal, short_name
 from gensmooth.core.arrays import Array
 from gensmooth.core.records import Record
+from gensmooth.render import style
 from gensmooth.render.comparison import protocol
 from gensmooth.render.comparison_panel import comparison_key, comparison_panel
-from gensmooth.render.style import (
-    BOUND,
-    colour,
-    drawable,
-    finish,
-    heading,
-    mark_failure,
-    panels,
-    plain_legend,
-    room,
-    series,
-    shortened,
-    small,
-    two_abreast,
-)
+from gensmooth.render.style import BOUND, colour, finish, heading, series
 
 _PROMISED: dict[str, Any] = {"marker": "|", "color": "black", "markersize": 5}
 _UNDER_THE_PANEL: dict[str, Any] = {
@@ -40,7 +28,7 @@ _UNDER_THE_PANEL: dict[str, Any] = {
 def draw(record: Record) -> Figure:
     """Draw the curvature, the steps and the runs, each only if there is something to show."""
     points, counts = _points(record), _step_counts(record)
-    on_gap, runs = bounds_on_the_gap(record.labels), _worth_a_line(record)
+    on_gap, runs = bounds_on_the_gap(record), _worth_a_line(record)
     of_gap = {name: run for name, run in runs.items() if name in on_gap}
     of_gradient = {name: run for name, run in runs.items() if name not in on_gap}
     parts: list[tuple[Callable[..., None], Sized]] = [
@@ -50,7 +38,7 @@ def draw(record: Record) -> Figure:
         (partial(_runs, of="gradient", label=r"mean or least $\Vert\nabla f\Vert^2$"), of_gradient),
     ]
     parts = [(panel, content) for panel, content in parts if len(content)]
-    figure, places = two_abreast(len(parts), height=2.4)
+    figure, places = style.two_abreast(len(parts), height=2.4)
     for axes, (panel, content) in zip(places, parts, strict=True):
         panel(axes, record, content)
     name = " ".join(record.result["settings"].get("name", "f").split())
@@ -67,24 +55,23 @@ def draw(record: Record) -> Figure:
 
 
 def draw_comparison(record: Record) -> Figure:
-    summary, (figure, [axes]) = record.result["comparison"], panels(1, 1, height=3.0)
+    """Draw the calls that each compared method needs to reach the accuracy."""
+    summary, (figure, [axes]) = record.result["comparison"], style.panels(1, 1, height=3.0)
     comparison_panel(axes, summary)
-    axes.set_xlabel(
-        f"calls of the gradient and of f, to {goal(summary['accuracy'], summary['eps'])}"
-    )
-    heading(
-        figure, [*caveats(record.result), protocol(summary["starts"], summary["trials_per_method"])]
-    )
+    accuracy = goal(summary["accuracy"], summary["eps"])
+    axes.set_xlabel(f"calls of the gradient and of f, to {accuracy}")
+    how = protocol(summary["starts"], summary["trials_per_method"])
+    heading(figure, [*caveats(record.result), how])
     return finish(figure, handles=comparison_key())
 
 
 def _worth_a_line(record: Record) -> dict[str, pd.DataFrame]:
     """Give the runs of the first source's theorems, of the user's, and of the recommended ones."""
-    sources = {name: labels.get("source") for name, labels in record.labels.items()}
-    first, chosen = next(iter(sources.values())), record.result.get("recommendation", {}).values()
+    sources = {name: labels["source"] for name, labels in record.labels.items()}
+    first, chosen = next(iter(sources.values())), record.result["recommendation"].values()
     names = [name for name, source in sources.items() if source in (first, "") or name in chosen]
     table = record.tables["trajectories"]
-    runs = {name: drawable(table[table["theorem"] == name]) for name in names}
+    runs = {name: style.drawable(table[table["theorem"] == name]) for name in names}
     return {name: run for name, run in runs.items() if run["measured"].count()}
 
 
@@ -92,27 +79,28 @@ def _step_counts(record: Record) -> dict[str, list[float]]:
     """Give each theorem's observed and promised steps, if it has either. NaN is for none."""
     counts = {
         name: [
-            float(count) if 0 < (count := found[key] or 0) < 1e100 else math.nan
+            float(count) if 0 < (count := run[key] or 0) < 1e100 else math.nan
             for key in ("steps_observed", "steps_promised")
         ]
-        for name, found in record.result["theorems"].items()
-        if found["constants"] is not None
+        for name, run in record.result["theorems"].items()
+        if run["constants"] is not None
     }
     return {name: pair for name, pair in counts.items() if np.isfinite(pair).any()}
 
 
 def _steps(axes: Axes, record: Record, counts: dict[str, list[float]]) -> None:
     """Draw the steps to a gap, and under them those to a gradient norm."""
-    on_gap = bounds_on_the_gap(record.labels)
+    on_gap = bounds_on_the_gap(record)
     names = sorted(counts, key=lambda name: name not in on_gap)
     for place, name in enumerate(names):
         observed, promised = counts[name]
         axes.plot([observed, promised], [place, place], color="0.8", linewidth=0.6)
         axes.plot(observed, place, **series(0 if name in on_gap else 1))
         axes.plot(promised, place, **_PROMISED)
-    axes.set_yticks(range(len(names)), [shortened(short_name(record, name)) for name in names])
+    titles = [style.shortened(short_name(record, name)) for name in names]
+    axes.set_yticks(range(len(names)), titles)
     for label in axes.get_yticklabels():
-        label.set(parse_math=False, fontsize=0.9 * small())
+        label.set(parse_math=False, fontsize=0.9 * style.small())
     axes.set_title(r"Steps to the accuracy $\varepsilon$")
     axes.set(xscale="log", ylim=(len(names) - 0.5, -0.5), xlabel="steps")
 
@@ -129,41 +117,36 @@ def _points(record: Record) -> pd.DataFrame:
 
 
 def _curvature(axes: Axes, record: Record, table: pd.DataFrame) -> None:
-    axes.plot(
-        table["gradient"],
-        table["curvature"],
-        ".",
-        markersize=1.5,
-        color="0.6",
-        rasterized=True,
-    )
-    axes.plot(table["gradient"], table["envelope"].where(table["envelope"] < 1e150), **BOUND)
+    """Draw ‖∇²f‖ against ‖∇f‖ at the samples, under ℓ."""
+    u = table["gradient"]
+    axes.plot(u, table["curvature"], ".", markersize=1.5, color="0.6", rasterized=True)
+    axes.plot(u, table["envelope"].where(table["envelope"] < 1e150), **BOUND)
     axes.set(xlabel=r"$\Vert\nabla f\Vert$", ylabel=r"$\Vert\nabla^2 f\Vert$")
     axes.set(xscale="log", yscale="log")
     low, high = axes.get_ylim()
     axes.set_ylim(max(low, table["curvature"].max() * 1e-9), 1.3 * high)
     smoothness = record.result["smoothness"]
     on_box = smoothness["box"] and smoothness["status"] in ("certified", "sampled")
-    where = " everywhere" if smoothness.get("everywhere") else " on the box" if on_box else ""
+    where = " everywhere" if smoothness["everywhere"] else " on the box" if on_box else ""
     axes.set_title(rf"$\ell$: {smoothness['status']}{where}")
 
 
 def _runs(axes: Axes, record: Record, runs: dict[str, pd.DataFrame], of: str, label: str) -> None:
+    """Draw each run's measure against its theorem's bound."""
     lines = []
     for k, (name, run) in enumerate(runs.items()):
         # Two theorems may share a run. Staggered markers show both.
         every = (0.07 * k % 0.3, 0.3) if run["measured"].count() > 1 else None
         lines += axes.plot(*_corners(run, "measured"), markevery=every, **series(k))
-        style: dict[str, Any] = BOUND | {
-            "color": colour(k),
-            "marker": "x" if run["bound"].count() == 1 else "",
-        }
-        axes.plot(*_corners(run, "bound"), **style)
-        mark_failure(axes, record.result["theorems"][name], colour(k))
+        marker = "x" if run["bound"].count() == 1 else ""
+        look: dict[str, Any] = BOUND | {"color": colour(k), "marker": marker}
+        axes.plot(*_corners(run, "bound"), **look)
+        style.mark_failure(axes, record.result["theorems"][name], colour(k))
     axes.set(xscale="log", yscale="log", xlabel="step $t$", ylabel=label)
     axes.set_title(f"Bounds on the {of}")
     titles = [_title(record, name) for name in runs]
-    plain_legend(axes, lines, titles, ncols=2 if room() >= 1 else 1, **_UNDER_THE_PANEL)
+    columns = 2 if style.room() >= 1 else 1
+    style.plain_legend(axes, lines, titles, ncols=columns, **_UNDER_THE_PANEL)
 
 
 def _corners(run: pd.DataFrame, column: str) -> Array:
@@ -181,6 +164,7 @@ def _corners(run: pd.DataFrame, column: str) -> Array:
 
 
 def _title(record: Record, name: str) -> str:
-    if record.labels[name]["measure"].endswith("over_ell"):
+    """Name a run in the legend, with its measure if that is an unusual one."""
+    if record.labels[name]["measure"] in ("best_gap_over_ell", "best_gradient_sq_over_ell"):
         return f"{record.labels[name]['method']}, over ℓ(2u)"
     return short_name(record, name)

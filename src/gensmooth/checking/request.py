@@ -1,4 +1,4 @@
-"""What a user says of their own function: in a problem file, the config, flags or arguments."""
+"""A request to check a function, as a problem file, the config, flags or arguments give it."""
 
 import csv
 import hashlib
@@ -7,24 +7,18 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import (
-    AfterValidator,
-    BeforeValidator,
-    Field,
-    SerializerFunctionWrapHandler,
-    model_serializer,
-    model_validator,
-)
+from pydantic import AfterValidator, BeforeValidator, Field, model_serializer, model_validator
 
 from gensmooth.core.validation import Count, Number, Positive, Seed, Seeds, Settings, stray_key
 
 
 def _text(value: Any) -> Any:
-    """The ℓ 4 and the name 2024 may come as numbers."""
+    """Turn a number into text, since the ℓ 4 and the name 2024 may come as numbers."""
     return str(value) if isinstance(value, int | float) and not isinstance(value, bool) else value
 
 
-def _named(value: Any) -> Any:
+def _by_variable(value: Any) -> Any:
+    """Require text, or a mapping from the variables' names, and name the usual slips in YAML."""
     if not isinstance(value, str | Mapping):
         raise ValueError("should name each variable, as in {x: 1, y: 2}, or be in quotes")
     for name, number in value.items() if isinstance(value, Mapping) else []:
@@ -38,12 +32,12 @@ def _named(value: Any) -> Any:
 
 
 Typed = Annotated[str, BeforeValidator(_text)]
-Values = str | dict[str, Any]
+ByVariable = Annotated[str | dict[str, Any], BeforeValidator(_by_variable)]
 MeasureName = Literal["gap", "best_gap", "best_gradient_sq", "mean_gradient_sq"]
 
 
 class Claims(Settings):
-    """What a user says of a function, and asks of the runs."""
+    """What every request holds: claims about f, the settings of the runs, and any typed rule."""
 
     convex: bool | None = None
     mu: Annotated[Number, Field(ge=0)] | None = None
@@ -66,35 +60,40 @@ class Claims(Settings):
         return self
 
     @model_serializer(mode="wrap")
-    def _without_an_absent_rule(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+    def _without_an_absent_rule(self, dump: Any) -> dict[str, Any]:
         absent = ["step", "momentum", "bound", "measure"] if self.step is None else []
         return {key: value for key, value in dump(self).items() if key not in absent}
 
 
 class Named(Claims):
+    """A request that can be written in a file, where it has a name."""
+
     name: Annotated[Typed, Field(min_length=1, max_length=100)] = "f"
 
     @property
     def stem(self) -> str:
+        """The name of its folder of results."""
         return file_stem(self.name)
 
 
 class OwnProblem(Named):
+    """A request to check a formula."""
+
     formula: Typed
-    x0: Annotated[Values, BeforeValidator(_named)]
+    x0: ByVariable
     ell: Typed | None = None
-    box: Annotated[Values, BeforeValidator(_named)] | None = None
+    box: ByVariable | None = None
     domain: Typed | None = None
-    x_star: Annotated[Values, BeforeValidator(_named)] | None = None
+    x_star: ByVariable | None = None
 
 
 def _listed(value: Any) -> Any:
-    """Names with commas between them, quoted as in a CSV file if they hold one."""
+    """Split names at commas. A name that holds one is quoted, as in a CSV file."""
     return next(csv.reader([value], skipinitialspace=True)) if isinstance(value, str) else value
 
 
 class DataProblem(Named):
-    """A loss on a table."""
+    """A request to check a loss on a table."""
 
     data: Annotated[Path, AfterValidator(Path.expanduser)]
     target: Typed | None = None
@@ -119,7 +118,7 @@ class DataProblem(Named):
         return given
 
     @model_validator(mode="after")
-    def _has_its_power(self) -> Self:
+    def _has_its_exponent(self) -> Self:
         if self.loss == "lp" and not (self.p or 0) > 2:
             raise ValueError("the loss lp needs a p above 2; for p = 2, take the loss squared")
         if self.loss != "lp" and self.p is not None:
@@ -128,12 +127,14 @@ class DataProblem(Named):
 
 
 def kind_of(given: Any) -> type[OwnProblem] | type[DataProblem]:
+    """Return the class of request that these keys make: any key of a table's makes it one."""
     keys = dict(given) if isinstance(given, Mapping | Settings) else {}
     own_keys = DataProblem.model_fields.keys() - Named.model_fields.keys()
     return DataProblem if own_keys & keys.keys() else OwnProblem
 
 
 def as_a_problem(given: Any) -> OwnProblem | DataProblem:
+    """Validate the keys of a problem in the config, as a request of their kind."""
     return kind_of(given).model_validate(given)
 
 
@@ -141,7 +142,7 @@ AnyProblem = Annotated[OwnProblem | DataProblem, BeforeValidator(as_a_problem)]
 
 
 def file_stem(name: str) -> str:
-    """The name as a file name. The hash keeps apart names that differ only in what is lost."""
+    """Make a name safe for a file. A hash keeps apart names that differ only in what is lost."""
     safe = re.sub(r"[^a-z0-9_]+", "-", name.lower()).strip("-")[:40]
     digest = hashlib.sha256(name.encode()).hexdigest()[:8]
     return safe if safe == name else f"{safe}-{digest}".lstrip("-")

@@ -21,13 +21,14 @@ from gensmooth.verify.statement import Constants, Statement
 
 
 def as_theorem(rule: Rule, measure: str) -> Statement:
-    """Its hypotheses are those that its constants need: R a minimiser, and μ strong convexity."""
+    """Make the conjecture `own` of a rule. If it uses R it needs a minimiser, and μ convexity."""
     step_and_momentum = _function(IN_A_STEP, rule.step, rule.momentum)
     conjectured = None if rule.bound is None else _function(IN_A_BOUND, rule.bound)
 
     def constants(problem: Problem) -> dict[str, float]:
         return {symbol.name: getattr(problem, symbol.name) for symbol in RULE_CONSTANTS}
 
+    # The engine looks for the name `gap` in a rule's code, so only a rule that uses it may have it.
     height = _gap if rule.uses("gap") else _unread
 
     def sizes(s: State, f: Oracle) -> Any:
@@ -80,5 +81,5 @@ def _start(s: State, f: Oracle) -> None:
 
 
 def _function(symbols: list[sp.Symbol], *formulas: sp.Expr) -> Callable[..., Any]:
-    """ℓ is its first argument."""
+    """Turn formulas into one NumPy function of ℓ and then of the symbols."""
     return numpy_function([sp.Symbol("ell"), *symbols], [stable(part) for part in formulas])

@@ -1,149 +1,132 @@
-"""The diagnosis of NumPy callables. With no formula, all of it is sampled."""
+"""The diagnosis of NumPy callables: a descent, a survey around it, and the facts that they show."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from pydantic import Field, InstanceOf
 
-from gensmooth.checking.callables.blow_up import BlowUp
-from gensmooth.checking.callables.descent import descend, edge_of_plateau, is_minimiser
-from gensmooth.checking.callables.gradient import check_gradient, check_hvp
-from gensmooth.checking.callables.samples import Survey
-from gensmooth.checking.callables.search import Search, affordable
-from gensmooth.checking.facts import (
-    AGREES,
-    Diagnosis,
-    Fact,
-    Facts,
-    Growth,
-    Smoothness,
-    against_ell,
-    apart,
-    first_obstacle,
-    not_convex,
-)
+from gensmooth.checking import facts
+from gensmooth.checking.callables import searches
+from gensmooth.checking.callables.survey import Fit, Survey
+from gensmooth.checking.facts import AGREES, Diagnosis, Fact, Facts, Smoothness, not_convex
 from gensmooth.checking.request import Claims
 from gensmooth.core.arrays import Array
 from gensmooth.core.problem import Problem, Sampled
 from gensmooth.core.smoothness import Ell
-from gensmooth.problems.callables import Callables
-from gensmooth.problems.differences import length
+from gensmooth.problems.callables import Callables, check_derivatives
+from gensmooth.problems.differences import norm
 
-STEPS, DESCENT = (100_000, 100), (5000, 200)
+
+class CallablesRequest(Claims):
+    """A request to check callables. Its own fields are Python objects, which no record holds."""
+
+    f: InstanceOf[Callables] = Field(exclude=True)
+    x_star: InstanceOf[np.ndarray] | None = Field(exclude=True)
+    ell: InstanceOf[Ell] | None = Field(exclude=True)
+    """Without it, one is fitted."""
+    ell_text: str | None = Field(exclude=True)
+    """How to show an ℓ that its three constants may not describe."""
 
 
 @np.errstate(all="ignore")
-def diagnose(
-    f: Callables,
-    x0: Array,
-    ell: Ell | None,
-    ell_text: str | None,
-    claims: Claims,
-    x_star: Array | None,
-) -> Diagnosis:
-    """Without `ell`, one is fitted. `ell_text` shows one that three constants may not describe."""
-    check_gradient(f, x0)
-    if f.has_hvp:
-        check_hvp(f, x0)
-    start = x_star if x_star is not None and np.isfinite(f.f(x_star)) else x0
-    end = descend(f, start, affordable(DESCENT, len(x0)))
-    attained = is_minimiser(f, x0, end)
+def diagnose(request: CallablesRequest) -> Diagnosis:
+    """Find the facts of callables, by sampling them around a descent from x₀."""
+    f, x_star = request.f, request.x_star
+    check_derivatives(f)
+    end = searches.descend(f, x_star if x_star is not None and np.isfinite(f(x_star)) else f.x0)
+    attained = searches.is_minimiser(f, end)
     if attained and x_star is None:
-        end = edge_of_plateau(f, x0, end)
+        end = searches.edge_of_plateau(f, end)
     # A descent that runs off says nothing of the scale, so only its first stretch counts.
-    travel = length(end - x0)
-    share = 1.0 if attained or not travel else min(1.0, 16 * f.length / travel)
-    centre = end if share == 1 else x0 + share * (end - x0)
-    radius = 2 * max(share * travel, f.length)
-    search = Search(f, x0, centre, radius, ell)
-    search.survey.value_at(end)
-    if ell:
-        search.attack()
+    travel = norm(end - f.x0)
+    fraction = 1.0 if attained or not travel else min(1.0, 16 * f.scale / travel)
+    centre = end if fraction == 1 else f.x0 + fraction * (end - f.x0)
+    survey = Survey(f, centre, 2 * max(fraction * travel, f.scale), request.ell)
+    survey.measure_value(end)
+    if request.ell:
+        survey.test_ell()
     else:
-        search.fit()
-    if not search.survey.is_refuted:
-        search.look_for_a_blow_up(centre, attained)
-    return _Findings(x0, end, attained, search, ell_text, claims, x_star).diagnosis()
+        survey.fit_ell()
+    if not survey.is_refuted:
+        survey.look_for_blow_up(searches.stationary_point(f, end) if attained else centre)
+    return _Evidence(request, f, survey, end, attained).diagnosis()
 
 
 @dataclass(frozen=True)
-class _Findings:
-    x0: Array
-    end: Array
-    """Of the descent."""
-    attained: bool
-    search: Search
-    ell_text: str | None
-    claims: Claims
-    x_star: Array | None
+class _Evidence:
+    """The survey and the end of the descent, from which each fact is read."""
 
-    @property
-    def survey(self) -> Survey:
-        return self.search.survey
+    request: CallablesRequest
+    f: Callables
+    survey: Survey
+    end: Array
+    attained: bool
+    """Whether the descent ends at a minimiser."""
 
     @np.errstate(all="ignore")
     def second_look(self, iterates: Iterable[Array]) -> Diagnosis:
-        self.search.along(iterates)
+        """Diagnose f again, with samples along a run that failed."""
+        self.survey.follow_run(iterates)
         return self.diagnosis(also=", and along a run that failed")
 
     def diagnosis(self, also: str = "") -> Diagnosis:
-        f, x0, survey = self.survey.f, self.x0, self.survey
-        smoothness, (convex, mu) = self._smoothness(also), self._convexity()
+        """State the facts. `also` says where else f was sampled."""
+        f, survey = self.f, self.survey
+        region = Sampled(len(survey.plotted), survey.radius)
+        smoothness, (convex, mu) = self._smoothness(region, also), self._convexity()
         f_star = self._f_star(convex)
-        facts = Facts(self._domain(), convex, mu, f_star, self._minimiser(f_star))
-        problem, obstacle = None, first_obstacle(smoothness, facts)
+        known = Facts(self._domain(), convex, mu, f_star, self._minimiser(f_star))
+        problem, obstacle = None, facts.first_obstacle(smoothness, known)
         if not obstacle:
             error = 2 * np.nan_to_num(np.fmax(f.value_error(self.end), survey.run_error))
             if self.attained:
-                error += length(f.slope(self.end)) * self.search.radius
+                error += norm(f.grad(self.end)) * survey.radius
             problem = Problem(
-                "f", f, x0, survey.ell, f_star.value, facts.x_star.value, convex.value, mu.value,
-                f_star_error=float(error), diagnosed=True, region=self._region(),
+                "f", f, f.x0, survey.ell, f_star.value, known.x_star.value, convex.value, mu.value,
+                f_star_error=float(error), diagnosed=True, region=region,
                 resting_point=self.end if self.attained and not convex.value else None,
             )  # fmt: skip
-        steps = affordable(STEPS, len(x0))
+        steps = searches.budget(f, 100_000, 100)
         return Diagnosis(
-            "", [f"x{i}" for i in range(len(x0))], x0, smoothness, facts,
+            "", _names(f.x0), f.x0, smoothness, known,
             pd.DataFrame(survey.plotted, columns=["gradient", "curvature"], dtype=float).dropna(),
             problem, obstacle, steps, steps, self.second_look,
-            ell_is_claimed=survey.is_stated, f_star_is_exact=self._comes_down_to(f_star),
+            ell_is_claimed=survey.ell_is_claimed, f_star_is_exact=self._comes_down_to(f_star),
         )  # fmt: skip
 
-    def _region(self) -> Sampled:
-        return Sampled(len(self.survey.plotted), self.search.radius)
-
-    def _smoothness(self, also: str) -> Smoothness:
-        survey, region = self.survey, self._region()
-        ell, (_, point, secant) = survey.ell, survey.ratio
+    def _smoothness(self, region: Sampled, also: str) -> Smoothness:
+        survey, claim = self.survey, self.request.ell_text
+        ell, (_, point, secant), blow_up = survey.ell, survey.ratio, survey.blow_up
         if survey.is_refuted and point is not None and secant is not None:
-            limit = ell(secant.gradient)
-            note = against_ell(_at(point), secant.gradient, secant.curvature, limit)
-            return Smoothness("refuted", ell, region, point, note, self.ell_text)
+            u = secant.gradient
+            note = facts.against_ell(_at(point), u, secant.curvature, ell(u))
+            return Smoothness("refuted", ell, region, point, note, claim)
         if not region.points:
             note = "the gradient is not finite around any sample point"
-            stated = ell if survey.is_stated else None
-            return Smoothness("undecided", stated, region, None, note, self.ell_text)
-        if (found := survey.blow_up) and not found.is_a_kink:
-            return Smoothness("undecided", None, region, found.point, _unbounded(found))
-        if (kink := found.point if found else survey.kink) is not None:
+            return Smoothness("undecided", self.request.ell, region, None, note, claim)
+        if blow_up and not blow_up.is_a_kink:
+            return Smoothness("undecided", None, region, blow_up.point, _unbounded(blow_up))
+        if (kink := blow_up.point if blow_up else survey.kink) is not None:
             note = f"the gradient seems to jump at {_at(kink)}, and no ℓ fits a kink"
             return Smoothness("undecided", None, region, kink, note)
-        growth = self.search.growth()
-        note = self._evidence(also) + (f". {_warning(growth)}" if growth.trend == "growing" else "")
-        return Smoothness("sampled", ell, region, None, note, self.ell_text, growth)
-
-    def _evidence(self, also: str) -> str:
-        region, products = self._region(), " and products of hvp" if self.survey.f.has_hvp else ""
         samples = (
-            f"differences of the gradient{products} at {region.points:,} points, within "
-            f"{region.radius:.3g} of the start or of a descent from it{also}"
+            f"differences of the gradient{' and products of hvp' if self.f.has_hvp else ''} at "
+            f"{region.points:,} points, within {region.radius:.3g} of the start or of a descent "
+            f"from it{also}"
         )
-        if self.survey.is_stated:
-            return (
-                f"by {samples}, and by an ascent on ‖∇²f‖/ℓ out to {self.search.distances[-1]:.3g}"
+        note, growth = f"fitted to {samples}, and to an ascent on ‖∇²f‖/ℓ", Fit(survey).growth()
+        if survey.ell_is_claimed:
+            note = f"by {samples}, and by an ascent on ‖∇²f‖/ℓ out to {survey.distances[-1]:.3g}"
+        if growth.trend == "growing":
+            note += (
+                ". Warning: further out the curvature keeps growing while the gradient does not, "
+                f"so no ℓ seems to hold everywhere: ℓ({growth.u:.3g}) must be {growth.ell[0]:.3g} "
+                f"within {growth.scales[0]:.3g}, and {growth.ell[-1]:.3g} within "
+                f"{growth.scales[-1]:.3g}"
             )
-        return f"fitted to {samples}, and to an ascent on ‖∇²f‖/ℓ"
+        return Smoothness("sampled", ell, region, None, note, claim, growth)
 
     def _domain(self) -> Fact:
         if (edge := self.survey.open_edge) is None:
@@ -152,79 +135,80 @@ class _Findings:
         return Fact(False, "sampled", note)
 
     def _convexity(self) -> tuple[Fact, Fact]:
-        claims, (least, point, _) = self.claims, self.survey.least
+        """Return the facts on convexity and on μ."""
+        request, (least, point, _) = self.request, self.survey.least_curvature
         if least < 0 and point is not None:
-            return not_convex(claims, "sampled", f"the curvature is negative at {_at(point)}")
+            return not_convex(request, "sampled", f"the curvature is negative at {_at(point)}")
         if self._is_above_lowest(self._tangent_at_lowest(), self.end):
-            note = f"{self._reaches()}, below the tangent at the end of a descent"
-            return not_convex(claims, "sampled", note)
-        if claims.convex is False:
-            return not_convex(claims, "supplied", "")
-        convex = Fact(True, "supplied" if claims.convex else "sampled")
-        if claims.mu and claims.mu > least and point is not None:
-            shown, claimed = apart(least, claims.mu)
-            note = f"the least curvature at {_at(point)} is {shown}, under {claimed}"
+            note = f"{self._lowest_sample()}, below the tangent at the end of a descent"
+            return not_convex(request, "sampled", note)
+        if request.convex is False:
+            return not_convex(request, "supplied", "")
+        convex = Fact(True, "supplied" if request.convex else "sampled")
+        if request.mu and request.mu > least and point is not None:
+            measured, claimed = facts.apart(least, request.mu)
+            note = f"the least curvature at {_at(point)} is {measured}, under {claimed}"
             return convex, Fact(0.0, "refuted", note)
-        if claims.mu:
-            return convex, Fact(claims.mu, "supplied")
+        if request.mu:
+            return convex, Fact(request.mu, "supplied")
         return convex, Fact(0.0, "undecided", "μ is not supplied")
 
     def _tangent_at_lowest(self) -> float:
-        """No convex function is under this at the lowest sample, with a margin for the slope."""
-        f, point = self.survey.f, self.survey.lowest.point
+        """Return a value that no convex f is under at the lowest sample, going by the descent."""
+        f, point = self.f, self.survey.lowest.point
         if point is None:
             return -np.inf
-        slope = 2 * length(f.slope(self.end)) + 16 * f.eps * self.survey.ell(0.0) * f.length
-        return f.f(self.end) - slope * length(point - self.end)
+        slope = 2 * norm(f.grad(self.end)) + 16 * f.eps * self.survey.ell(0.0) * f.scale
+        return f(self.end) - slope * norm(point - self.end)
 
     def _f_star(self, convex: Fact) -> Fact:
-        supplied, f = self.claims.f_star, self.survey.f
+        supplied, f = self.request.f_star, self.f
         if supplied is not None and self._is_above_lowest(supplied):
-            return Fact(None, "refuted", f"{self._reaches()}, below the supplied f_star")
-        if convex.value and self.attained and not self._is_above_lowest(f.f(self.end), self.end):
-            value = _shortest(f.f(self.end), f.value_error(self.end) / 8)
+            return Fact(None, "refuted", f"{self._lowest_sample()}, below the supplied f_star")
+        if convex.value and self.attained and not self._is_above_lowest(f(self.end), self.end):
+            value = _shortest(f(self.end), f.value_error(self.end) / 8)
             return Fact(value, "sampled", "at a stationary point of a convex function")
         if supplied is not None:
             lowest = min(supplied, self.survey.lowest.value)
             return Fact(lowest, "supplied", "no value was found lower, beyond rounding")
-        return Fact(
-            None, "undecided", "f may go lower than the local descent does, so supply f_star"
-        )
+        note = "f may go lower than the local descent does, so supply f_star"
+        return Fact(None, "undecided", note)
 
     def _minimiser(self, f_star: Fact) -> Fact:
-        f = self.survey.f
-        if self.x_star is not None:
-            value = f.f(self.x_star) - AGREES * (f.f(self.x0) - self.survey.lowest.value)
+        if (x_star := self.request.x_star) is not None:
+            value = self.f(x_star) - AGREES * (self.f(self.f.x0) - self.survey.lowest.value)
             if not np.isfinite(value):
                 return Fact(None, "refuted", "f is not finite at the supplied x*")
-            if self._is_above_lowest(value, self.x_star):
-                return Fact(None, "refuted", f"{self._reaches()}, lower than at the supplied x*")
+            if self._is_above_lowest(value, x_star):
+                note = f"{self._lowest_sample()}, lower than at the supplied x*"
+                return Fact(None, "refuted", note)
         if self.attained and self._comes_down_to(f_star):
             return Fact(self.end, "sampled", "f attains f* there, to rounding")
         return Fact(None, "undecided", "no minimiser was found")
 
     def _comes_down_to(self, f_star: Fact) -> bool:
-        value = self.survey.f.f(self.end)
-        return f_star.value is not None and value - f_star.value <= self._slack(self.end)
-
-    def _slack(self, x: Array | None) -> float:
-        f = self.survey.f
-        error = 0.0 if x is None else np.nan_to_num(f.value_error(x))
-        typed = AGREES * abs(self.survey.lowest.value)
-        return float(error + typed + 1e-12 * min(abs(f.f(self.x0)), 1))
+        """Say whether the descent ends at f*, to rounding."""
+        return f_star.value is not None and self.f(self.end) - f_star.value <= self._slack(self.end)
 
     def _is_above_lowest(self, value: float, x: Array | None = None) -> bool:
-        """Beyond the error of both. `x` is where the value was measured, if it was."""
+        """Say whether a value, typed or else measured at x, is clearly above the lowest sample."""
         return value > self.survey.lowest.value + self._slack(x)
 
-    def _reaches(self) -> str:
-        _, point, _ = self.survey.lowest
-        return "" if point is None else f"f is {self.survey.f.f(point):.10g} at {_at(point)}"
+    def _slack(self, x: Array | None) -> float:
+        """Return how far two values of f may differ by typing, and by rounding at x."""
+        error = 0.0 if x is None else np.nan_to_num(self.f.value_error(x))
+        typed = AGREES * abs(self.survey.lowest.value)
+        return float(error + typed + 1e-12 * min(abs(self.f(self.f.x0)), 1))
+
+    def _lowest_sample(self) -> str:
+        point = self.survey.lowest.point
+        return "" if point is None else f"f is {self.f(point):.10g} at {_at(point)}"
 
 
-def _unbounded(found: BlowUp) -> str:
-    _, far, near = found
-    point = np.array([_shortest(x, near.distance) for x in found.point])
+def _unbounded(blow_up: searches.BlowUp) -> str:
+    """Describe a blow-up of the curvature that is no kink."""
+    point, far, near = blow_up
+    point = np.array([_shortest(x, near.distance) for x in point])
     gradient = "as u falls to 0" if near.gradient < far.gradient / 16 else "while u does not"
     return (
         f"the curvature seems to grow without bound {gradient}, and no ℓ fits that: it is "
@@ -233,19 +217,15 @@ def _unbounded(found: BlowUp) -> str:
     )
 
 
-def _warning(growth: Growth) -> str:
-    return (
-        f"Warning: further out the curvature keeps growing while the gradient does not, so no ℓ "
-        f"seems to hold everywhere: ℓ({growth.u:.3g}) must be {growth.ell[0]:.3g} within "
-        f"{growth.scales[0]:.3g}, and {growth.ell[-1]:.3g} within {growth.scales[-1]:.3g}"
-    )
-
-
 def _shortest(value: float, error: float) -> float:
+    """Return the decimal with the fewest digits within `error` of the value."""
     decimals = (float(f"{value:.{digits}g}") for digits in range(1, 17))
     return next((short for short in (0.0, *decimals) if abs(short - value) <= error), value)
 
 
+def _names(point: Array) -> list[str]:
+    return [f"x{i}" for i in range(len(point))]
+
+
 def _at(point: Array) -> str:
-    shown = [f"x{i} = {x:.12g}" for i, x in enumerate(point[: 12 if len(point) <= 12 else 3])]
-    return ", ".join(shown if len(point) <= 12 else [*shown, "…"])
+    return facts.written_point(_names(point), point)

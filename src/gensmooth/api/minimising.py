@@ -1,24 +1,17 @@
-"""`minimise`: run a method, with no theorem and no check."""
+"""`minimise`, which runs a method with no theorem and no check, and the iterates that it gives."""
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Annotated, Any, NamedTuple
+from inspect import Parameter, signature
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
 
-from gensmooth.api.arguments import (
-    Gradient,
-    NumpyFunction,
-    Start,
-    as_callables,
-    refuse_gradient,
-    stated_ell,
-)
-from gensmooth.api.schedule import reads, scheduled
-from gensmooth.checking.callables.gradient import check_gradient
+from gensmooth.api import arguments
+from gensmooth.api.arguments import Gradient, NumpyFunction, Point
 from gensmooth.checking.language import reading
 from gensmooth.checking.request import OwnProblem
 from gensmooth.core.arrays import Array
@@ -26,19 +19,24 @@ from gensmooth.core.errors import InputError
 from gensmooth.core.problem import Objective, Problem
 from gensmooth.core.smoothness import Ell
 from gensmooth.core.validation import Count, Number, Seed, Settings, validated
+from gensmooth.engine.assignments import as_python
 from gensmooth.engine.driver import Stop, drive
-from gensmooth.engine.rule import Method
+from gensmooth.engine.rule import Method, Oracle, State
 from gensmooth.engine.seeds import checkpoints, seed_keys
 from gensmooth.engine.state import reads_ell
+from gensmooth.engine.user_code import located
+from gensmooth.problems.callables import check_derivatives
 from gensmooth.problems.formula import Formula
 from gensmooth.symbolic.stable import stable
 
-MOST_NUMBERS = 10**8
-"""In a path."""
+MOST_NUMBERS_IN_A_PATH = 10**8
 MOST_NOISY_STEPS = 10**6
+_ARGUMENTS_OF_ETA = ["t", "u", "gap"]
 
 
 class _Arguments(Settings):
+    """The numbers among the arguments of `minimise`."""
+
     eta: Annotated[Number, Field(gt=0)] | None
     steps: Annotated[Count, Field(le=10**8)]
     sigma: Annotated[Number, Field(ge=0)]
@@ -46,14 +44,9 @@ class _Arguments(Settings):
     f_star: Number | None
 
 
-class _Triple(NamedTuple):
-    x: Array
-    gradient_norms: Array
-    values: Array | None
-
-
-class Iterates(_Triple):
-    """A run of `minimise`. As a tuple it is (x, gradient_norms, values).
+@dataclass(frozen=True, eq=False)
+class Iterates:
+    """A run of `minimise`.
 
     Attributes:
         x: The last iterate. A run that diverges ends in NaN or inf.
@@ -61,8 +54,8 @@ class Iterates(_Triple):
         values: f(x_t), or None under noise, where f is not evaluated.
         path: Every x_t, one per row, or None unless it was asked for.
         stop: "budget" if all went well, "not finite" if the run overflows or leaves the domain,
-            and "invalid step" if the rule gives NaN or a negative step. From such a step on, all
-            is NaN.
+            and "invalid step" if the rule gives NaN or a negative step size. From such a step on,
+            all is NaN.
         stopped_at: The t at which that happened.
 
     Example:
@@ -72,15 +65,18 @@ class Iterates(_Triple):
         ('not finite', 1)
     """
 
-    path: Array | None = None
-    stop: str = Stop.BUDGET.value
-    stopped_at: int | None = None
+    x: Array
+    gradient_norms: Array
+    values: Array | None
+    path: Array | None
+    stop: str
+    stopped_at: int
 
 
 def minimise(
     method: str | Method | Callable[..., float],
     f: str | NumpyFunction,
-    x0: Start,
+    x0: Point,
     *,
     eta: float | Callable[..., float] | Sequence[float] | None = None,
     steps: int | None = None,
@@ -98,14 +94,14 @@ def minimise(
         method: "sgd", a name that `Method.named` takes, a `Method`, or just its update rule.
         f: A formula, or a function of a NumPy vector.
         x0: The start, as for `check`.
-        eta: The step: a number, a list with one for each step, or a function whose arguments are
-            named from `t`, `u` and `gap`. With the last two the run is not compiled.
+        eta: The step size: a number, a list with one for each step, or a function whose arguments
+            are named from `t`, `u` and `gap`. With the last two the run is not compiled.
         steps: At most 1e8, or 1e6 under noise. By default, as many as the list `eta` has.
         gradient: Of a function, or True if f returns (value, gradient).
         sigma: The level of the noise that is added to the gradient. Not for gd or nag.
         seed: Of that noise.
         ell: For a rule that reads ℓ, such as tyurin. It is not checked.
-        f_star: For a step or a rule that reads the gap. A rule takes it to be 0 by default.
+        f_star: For a step size or a rule that reads the gap. A rule takes it to be 0 by default.
         path: Whether to keep every iterate, up to 1e8 numbers.
         parameters: The method's others, such as `beta` or `gamma`.
 
@@ -127,10 +123,10 @@ def minimise(
     noisy = method == "sgd" or run.sigma > 0
     rule = _method(method, parameters if run.eta is None else parameters | {"eta": run.eta})
     if schedule is not None:
-        rule = scheduled(rule, schedule)
+        rule = _scheduled(rule, schedule)
     if listed is not None and len(listed) < run.steps:
         raise InputError(f"eta lists {len(listed):,} steps, and {run.steps:,} are asked for")
-    if callable(eta) and "gap" in reads(eta) and (f_star is None or noisy):
+    if callable(eta) and "gap" in _arguments_of(eta) and (f_star is None or noisy):
         raise InputError("a step that reads the gap needs f_star, and no noise")
     if method == "polyak" and (f_star is None or noisy):
         raise InputError("polyak needs f_star, and no noise")
@@ -142,11 +138,11 @@ def minimise(
         raise InputError(
             "under noise a run takes at most 1e6 steps, as it stops to record each one"
         )
-    objective, x = _function(f, gradient, x0)
-    if path and (run.steps + 1) * len(x) > MOST_NUMBERS:
+    objective, x0 = _objective(f, gradient, x0)
+    if path and (run.steps + 1) * len(x0) > MOST_NUMBERS_IN_A_PATH:
         raise InputError("a path may hold at most 1e8 numbers; take fewer steps")
-    smoothness = Ell(1) if ell is None else stated_ell(ell)[0]
-    problem = Problem("f", objective, x, smoothness, run.f_star or 0.0)
+    smoothness = Ell(1) if ell is None else arguments.stated_ell(ell)[0]
+    problem = Problem("f", objective, x0, smoothness, run.f_star or 0.0)
     with np.errstate(all="ignore"):
         return (_with_noise if noisy else _without_noise)(rule, problem, run, path)
 
@@ -159,6 +155,7 @@ def _as_list(eta: Any) -> Array:
 
 
 def _method(method: Any, numbers: dict[str, float]) -> Method:
+    """Make the method from its name, its update rule or a `Method`, with these numbers."""
     if isinstance(method, str):
         return Method.named("gd" if method == "sgd" else method, **numbers)
     if not isinstance(method, Method):
@@ -168,20 +165,49 @@ def _method(method: Any, numbers: dict[str, float]) -> Method:
     return replace(method, numbers={**method.numbers, **numbers})
 
 
-def _function(f: Any, gradient: Gradient, x0: Start) -> tuple[Objective, Array]:
+def _arguments_of(eta: Callable[..., float]) -> list[str]:
+    """Name those of t, u and gap that a step size, given as a function, asks for."""
+    asked = signature(eta).parameters.values()
+    if any(a.name not in _ARGUMENTS_OF_ETA and a.default is Parameter.empty for a in asked):
+        names = ", ".join(_ARGUMENTS_OF_ETA)
+        raise InputError(f"the arguments of a step must be named from {names}")
+    return [argument.name for argument in asked if argument.name in _ARGUMENTS_OF_ETA]
+
+
+def _scheduled(method: Method, eta: Callable[..., float] | Array) -> Method:
+    """Make the method's η follow a list or a function. It then runs as plain Python."""
+    if method.query:
+        raise InputError("a method with a query point, such as nag, takes only a constant eta")
+    names = _arguments_of(eta) if callable(eta) else []
+    move = as_python(method.update, is_a_formula=False)
+
+    def update(s: State, f: Oracle) -> float:
+        if callable(eta):
+            where = {"t": int(s.t), "u": s.u, "gap": np.maximum(s.gap, 0.0)}
+            with located(getattr(eta, "__code__", update.__code__)):
+                s.eta = eta(**{name: where[name] for name in names})
+        else:
+            s.eta = eta[int(s.t)]
+        return move(s, f)
+
+    return replace(method, update=update, compiles=False)
+
+
+def _objective(f: Any, gradient: Gradient, x0: Point) -> tuple[Objective, Array]:
+    """Return the objective of a formula or of callables, and x₀ as a vector."""
     if isinstance(f, str):
-        refuse_gradient(gradient)
+        arguments.refuse_gradient(gradient)
         typed = validated(OwnProblem, {"formula": f, "x0": x0}, "the argument")
         read = reading.function(typed.formula, typed.x0)
         return _formula(read.expression, tuple(read.symbols), tuple(read.domain)), read.x0
-    objective, x = as_callables(f, gradient, x0)
-    check_gradient(objective, x)
-    return objective, x
+    callables = arguments.as_callables(f, gradient, x0)
+    check_derivatives(callables)
+    return callables, callables.x0
 
 
 @lru_cache(maxsize=32)
 def _formula(expression: Any, symbols: tuple[Any, ...], domain: tuple[Any, ...]) -> Formula:
-    """A formula keeps its compiled kernels, so a further call compiles nothing."""
+    """Make a formula once, so that a further call finds its kernels compiled."""
     return Formula(stable(expression), symbols, domain=domain)
 
 
@@ -201,7 +227,7 @@ def _without_noise(method: Method, problem: Problem, run: _Arguments, keep_path:
             path[rows] = block.path[:count]
         if stop is Stop.INVALID_STEP:
             break
-    return _iterates(Iterates(x, norms, gaps + problem.f_star), path, stop, last)
+    return Iterates(x, norms, gaps + problem.f_star, path, stop.value, last)
 
 
 def _with_noise(method: Method, problem: Problem, run: _Arguments, keep_path: bool) -> Iterates:
@@ -214,11 +240,5 @@ def _with_noise(method: Method, problem: Problem, run: _Arguments, keep_path: bo
             path.append(x)
         if stop is Stop.BUDGET and not math.isfinite(norms[-1] + x[0]):
             stop, last = (Stop.INVALID_STEP, t - 1) if np.isnan(x).any() else (Stop.NOT_FINITE, t)
-    return _iterates(
-        Iterates(x, np.array(norms), None), np.array(path) if keep_path else None, stop, last
-    )
-
-
-def _iterates(found: Iterates, path: Array | None, stop: Stop, last: int) -> Iterates:
-    found.path, found.stop, found.stopped_at = path, stop.value, last
-    return found
+    kept = np.array(path) if keep_path else None
+    return Iterates(x, np.array(norms), None, kept, stop.value, last)
