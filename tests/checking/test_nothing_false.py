@@ -126,14 +126,20 @@ def test_beyond_the_box(formula, x0, right):
     assert found(formula, x0).smoothness.growth.trend in right
 
 
-@pytest.mark.parametrize(("formula", "x0"), [("exp(x^2)", "x=1"), ("exp(x^2 + y^2)", "x=1,y=1")])
-def test_overflow_is_not_taken_for_settling(formula, x0):
+@pytest.mark.parametrize(
+    ("formula", "x0", "trend"),
+    [
+        ("exp(x^2)", "x=1", "settles"),
+        ("exp(x^2 + y^2)", "x=1,y=1", "settles"),
+        # No proof covers this one, so its ρ comes from samples, which stop where floats overflow.
+        ("exp(x^2) + exp(y^2) + sin(x*y)", "x=1,y=1", "undecided"),
+    ],
+)
+def test_overflow_is_not_taken_for_settling(formula, x0, trend):
     """‖∇²f‖/‖∇f‖ grows like 2‖x‖, so ρ = 1 will not do."""
-    growth = found(formula, x0).smoothness.as_json()["growth"]
-    assert growth["trend"] == "undecided" or (growth["trend"], growth["rho"] > 1) == (
-        "settles",
-        True,
-    )
+    smoothness = found(formula, x0).smoothness.as_json()
+    assert smoothness["growth"]["trend"] == trend
+    assert 1 < smoothness["growth"]["rho"] == smoothness["rho"] <= 1.25
 
 
 def test_a_kink_outside_the_box_is_reported():
