@@ -219,3 +219,29 @@ def test_coordinates_of_a_tuple_of_step_sizes():
         return 1.0
 
     assert list(minimise(scaled, "(x^2 + y^2)/2", "x=8,y=8", steps=1).x) == [4, 6]
+
+
+def quadratic(x):
+    return (np.arange(1, len(x) + 1) * x**2).sum() / 2
+
+
+def slope(x):
+    return np.arange(1, len(x) + 1) * x
+
+
+@pytest.mark.parametrize("method", ["gd", "sgd"])
+def test_minimise_against_the_closed_form(method):
+    run = minimise(method, quadratic, np.ones(3), gradient=slope, eta=0.01, steps=100)
+    assert run.x == pytest.approx((1 - 0.01 * np.arange(1, 4)) ** 100)
+    assert len(run.gradient_norms) == 101
+
+
+def test_too_long_a_record_of_sgd_is_refused():
+    with pytest.raises(InputError, match="at most 1e6 steps"):
+        minimise("sgd", "x^2", "x=1", eta=0.01, steps=10**7)
+
+
+def test_a_formula_and_callables_take_the_same_path():
+    typed = minimise("nag", "x^2/2 + y^2", "x=1,y=1", eta=0.01, steps=50)
+    called = minimise("nag", quadratic, [1, 1], gradient=slope, eta=0.01, steps=50)
+    assert typed.values == pytest.approx(called.values)

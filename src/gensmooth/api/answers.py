@@ -17,6 +17,7 @@ from gensmooth.checking.text import text
 from gensmooth.core.errors import InputError
 from gensmooth.core.files import write_text
 from gensmooth.core.smoothness import Ell
+from gensmooth.core.upgrade import upgrade
 from gensmooth.core.validation import validated
 from gensmooth.core.verdicts import Verdict
 from gensmooth.render.table import for_drawing
@@ -85,6 +86,11 @@ class Answer:
             # The text of a formula can be pickled, and the function made from it cannot.
             typed = smoothness.ell.function and smoothness.claim != arguments.GIVEN_FUNCTION
             self._ell = smoothness.claim if typed else smoothness.ell
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Open a pickled answer, which may be an earlier release's."""
+        vars(self).update({"_inputs": []} | state)
+        upgrade(self._record, "problems/")
 
     def __str__(self) -> str:
         return text(self._record)

@@ -22,7 +22,7 @@ from gensmooth.symbolic.printing import as_printed
 # The work of one run is counted in cells of the table. A row's loss counts as so many cells.
 RUN_WORK, _CELLS_IN_A_LOSS = 4e9, 10
 FEWEST_STEPS, MOST_STEPS = 300, 1_000_000
-_LATER_SHARE = 2
+_LATER_DIVISOR = 2
 """On a large table the later methods are the ones that can arrive within the budget."""
 _UNSOLVED = "the solver does not converge"
 _UNPROVED = "no ℓ is proved for these columns without an intercept; add a column of ones"
@@ -74,7 +74,7 @@ def diagnose(request: DataProblem) -> Diagnosis:
         f"mean({model.loss.formula})" + (f" + {r.ridge:g}‖w‖²/2" if r.ridge else ""),
         model.design.names, problem.x0, Smoothness("undecided", note=_UNPROVED), facts,
         _curvature(problem, model.fit.point, work), None, _UNPROVED, steps, steps,
-        f_star_is_exact=True, later_share=_LATER_SHARE, data=described,
+        f_star_is_exact=True, later_divisor=_LATER_DIVISOR, data=described,
     )  # fmt: skip
     if model.proof is None:
         return unproved

@@ -161,7 +161,7 @@ class Diagnosis:
     ell_is_claimed: bool = False
     f_star_is_exact: bool = False
     """Whether f comes down to f*, to rounding. Otherwise f* is only a lower bound."""
-    later_share: int = 8
+    later_divisor: int = 8
     """Each of the nine later theorems gets the budget of a run, divided by this."""
     whole: Global = UNDECIDED
     box_is_given: bool = False

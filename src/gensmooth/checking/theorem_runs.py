@@ -92,7 +92,7 @@ def run_theorems(
     for theorem in theorems:
         accuracy, steps = theorem.measure.accuracy, diagnosis.affordable_steps
         if not theorem.conjecture and theorem.labels["source"] != ORIGINAL:
-            steps = max(steps // diagnosis.later_share, fewest_calls.get(accuracy, 1))
+            steps = max(steps // diagnosis.later_divisor, fewest_calls.get(accuracy, 1))
         runs.append(run_theorem(theorem, replace(diagnosis, affordable_steps=steps), request))
         if calls := runs[-1].calls:
             fewest_calls[accuracy] = min(calls.gradient, fewest_calls.get(accuracy, calls.gradient))

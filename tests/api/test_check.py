@@ -1,5 +1,8 @@
+"""`check`, from Python and from the command."""
+
 import json
 import math
+import pickle
 import runpy
 
 import numpy as np
@@ -92,24 +95,6 @@ def test_non_convex_callables_need_f_star():
     assert "no f* is known" in answer.theorems["nonconvex_gd"].reason
 
 
-@pytest.mark.parametrize("method", ["gd", "sgd"])
-def test_minimise_against_the_closed_form(method):
-    run = gensmooth.minimise(method, quadratic, np.ones(3), gradient=slope, eta=0.01, steps=100)
-    assert run.x == pytest.approx((1 - 0.01 * np.arange(1, 4)) ** 100)
-    assert len(run.gradient_norms) == 101
-
-
-def test_too_long_a_record_of_sgd_is_refused():
-    with pytest.raises(gensmooth.InputError, match="at most 1e6 steps"):
-        gensmooth.minimise("sgd", "x^2", "x=1", eta=0.01, steps=10**7)
-
-
-def test_a_formula_and_callables_take_the_same_path():
-    typed = gensmooth.minimise("nag", "x^2/2 + y^2", "x=1,y=1", eta=0.01, steps=50)
-    called = gensmooth.minimise("nag", quadratic, [1, 1], gradient=slope, eta=0.01, steps=50)
-    assert typed.values == pytest.approx(called.values)
-
-
 def test_the_tutorial(root, capsys, monkeypatch):
     plots = []
     monkeypatch.setenv("MPLBACKEND", "agg")
@@ -133,3 +118,13 @@ def test_callables_with_a_pole_and_a_tight_ell():
 
 def test_a_step_too_short_for_float64_is_no_violation():
     assert gensmooth.check("cosh(x)", {"x": 250}, max_steps=10).ok
+
+
+def test_an_answer_that_release_0_2_pickled_opens(tmp_path):
+    answer = gensmooth.check(data=[0, 1, 2], target=[1, 3, 6], loss="squared", max_steps=9)
+    printed, result = str(answer), answer._record.result
+    result["format"] = 1
+    del answer._inputs, result["settings"]["as_is"], result["data"]["row_labels"]
+    opened = pickle.loads(pickle.dumps(answer))
+    assert str(opened) == printed
+    assert tmp_path / "table.tex" in opened.save(tmp_path)
