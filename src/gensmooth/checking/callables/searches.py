@@ -3,7 +3,7 @@
 A descent finds a minimiser. An ascent on ‖∇²f‖/ℓ(‖∇f‖) finds the floor of a valley, where the
 curvature is large and the gradient is not. A search along lines finds a blow-up: a point where the
 curvature is unbounded and the gradient is not, such as a kink, or 0 for |x|^1.5. No ℓ fits that.
-Random samples miss all three.
+Random samples miss all three. A wall is a part of the domain where f is very steep.
 """
 
 import math
