@@ -21,14 +21,14 @@ def _nearest_integer(x: float) -> float:
 
 @inlined
 def _two_to(k: float) -> float:
-    """2^k for an integer k from −1022 to 1023."""
+    """Return 2^k for an integer k from −1022 to 1023."""
     bits = np.float64(k + (_ROUNDER + 1023)).view(np.int64) << 52
     return float(np.int64(bits).view(np.float64))
 
 
 @inlined
 def _reduce(x: float) -> tuple[float, float]:
-    """k and q such that exp(x) = 2^k (1 + q)."""
+    """Return k and q such that exp(x) = 2^k (1 + q)."""
     k = _nearest_integer(x * (1 / math.log(2)))
     r = (x - k * _LN2_HIGH) - k * _LN2_LOW
     c, r2 = _TAYLOR, r * r
@@ -41,6 +41,7 @@ def _reduce(x: float) -> tuple[float, float]:
 
 @inlined
 def exp(x: float) -> float:
+    """Return eˣ."""
     # Written as comparisons, which let a NaN through.
     k, q = _reduce(710.0 if x > 710.0 else -746.0 if x < -746.0 else x)
     half = _nearest_integer(k / 2)
@@ -49,7 +50,7 @@ def exp(x: float) -> float:
 
 @inlined
 def _half_expm1(x: float) -> float:
-    """(e^|x| − 1)/2, which overflows where sinh and cosh do."""
+    """Return (e^|x| − 1)/2, which overflows where sinh and cosh do."""
     k, q = _reduce(710.6 if abs(x) > 710.6 else abs(x))
     scale = _two_to(k - 2)
     return 2 * (scale * q + (scale - 0.25))
@@ -57,18 +58,20 @@ def _half_expm1(x: float) -> float:
 
 @inlined
 def _rest(h: float) -> float:
-    """(1 − e^−|x|)/2 from h = (e^|x| − 1)/2."""
+    """Return (1 − e^−|x|)/2, given h = (e^|x| − 1)/2."""
     h = 1e300 if h > 1e300 else h
     return h / (2 * h + 1)
 
 
 @inlined
 def sinh(x: float) -> float:
+    """Return sinh x."""
     h = _half_expm1(x)
     return math.copysign(h + _rest(h), x)
 
 
 @inlined
 def cosh(x: float) -> float:
+    """Return cosh x."""
     h = _half_expm1(x)
     return 1 + (h - _rest(h))

@@ -11,8 +11,7 @@ import sympy as sp
 
 from gensmooth.core.arrays import Array
 from gensmooth.core.problem import extreme_eigenvalues
-from gensmooth.problems.interpreter import Interpreted
-from gensmooth.problems.kernels import Kernels, as_ladder
+from gensmooth.problems.kernels import InterpretedKernels, SourceKernels, as_weighted_sum
 from gensmooth.symbolic.floats import numpy_function
 from gensmooth.symbolic.graph import Derivatives, parts
 
@@ -21,6 +20,8 @@ LONGEST_KERNEL = 600
 
 
 class Formula:
+    """An `Objective` that is a SymPy expression in its variables and parameters."""
+
     compiles = True
 
     def __init__(
@@ -31,7 +32,7 @@ class Formula:
         domain: Sequence[sp.Expr] = (),
         work: float = math.inf,
     ) -> None:
-        """The domain is where all of `domain` are positive. `work` limits the derivatives."""
+        """Define f where all of `domain` are positive. `work` limits its derivatives."""
         self._derivatives = Derivatives(work)
         self.domain = tuple(domain)
         self.has_boundary = bool(domain)
@@ -42,11 +43,12 @@ class Formula:
 
     @cached_property
     def partials(self) -> list[sp.Expr]:
+        """The entries of ∇f."""
         return [self._derivatives.of(self.expression, x) for x in self.variables]
 
     @cached_property
     def second_partials(self) -> list[sp.Expr]:
-        """The Hessian, row after row."""
+        """The entries of ∇²f, row after row."""
         count = range(len(self.variables))
         upper = {
             (i, j): self._derivatives.of(self.partials[i], self.variables[j])
@@ -55,7 +57,7 @@ class Formula:
         return [upper[min(i, j), max(i, j)] for i in count for j in count]
 
     def within(self, domain: Sequence[sp.Expr], parameters: Sequence[sp.Symbol]) -> "Formula":
-        """The same function inside walls, which are no boundary of its own."""
+        """Return the same function on a smaller domain, whose edge is no boundary of its own."""
         other = Formula(self.expression, self.variables, parameters, domain)
         other.partials, other.second_partials = self.partials, self.second_partials
         other.has_boundary = self.has_boundary
@@ -63,36 +65,40 @@ class Formula:
 
     @cached_property
     def inlines(self) -> bool:
+        """Whether the formula is short enough for kernels that a method's loop can inline."""
         every = parts([self.expression, *self.partials, *self.domain])
         if sum(len(e.args) for e in every) <= LONGEST_KERNEL:
             return True
-        # A ladder compiles to a loop over one rung, however many it has.
-        ladder = None if self.domain else as_ladder(self.expression, self.variables)
-        return ladder is not None and Formula(ladder[0], self.variables[:1]).inlines
+        # Σ wᵢφ(xᵢ) compiles to a loop over φ, however many terms it has.
+        as_sum = None if self.domain else as_weighted_sum(self.expression, self.variables)
+        return as_sum is not None and Formula(as_sum[0], self.variables[:1]).inlines
 
     @cached_property
-    def _kernels(self) -> Kernels | Interpreted:
-        kind = Kernels if self.inlines else Interpreted
-        return kind(self.expression, self.variables, self.parameters, self.domain)
+    def _kernels(self) -> SourceKernels | InterpretedKernels:
+        kind = SourceKernels if self.inlines else InterpretedKernels
+        return kind(self.expression, self.partials, self.variables, self.parameters, self.domain)
 
     @cached_property
     def value(self) -> Callable[[Array, Array], float]:
+        """The kernel (x, p) → f(x)."""
         return self._kernels.value()
 
     @cached_property
     def gradient(self) -> Callable[[Array, Array, Array], None]:
-        return self._kernels.gradient(self.partials)
+        """The kernel (x, p, g) that writes ∇f(x) into g."""
+        return self._kernels.gradient()
 
     @cached_property
     def lane_gradient(self) -> Callable[[Array, Array, Array], None]:
-        return self._kernels.lane_gradient(self.partials)
+        """The kernel (x, p, g) that writes ∇f of each column of x into that of g."""
+        return self._kernels.lane_gradient()
 
     def derivatives(self, order: int, points: Array, p: Array) -> Array:
+        """Return f, ∇f or ∇²f at each row of `points`, in floats. f is NaN outside the domain."""
         if order not in self._evaluators:
             entries = self.second_partials if order == 2 else self.partials
-            self._evaluators[order] = self._lambdify(
-                entries if order else [self.expression, *self.domain]
-            )
+            entries = entries if order else [self.expression, *self.domain]
+            self._evaluators[order] = numpy_function(self.variables + self.parameters, entries)
         count, dimension = points.shape
         with np.errstate(all="ignore"):
             columns = self._evaluators[order](*points.T, *p)
@@ -102,23 +108,21 @@ class Formula:
         return table.reshape(count, *[dimension] * order)
 
     def spectrum(self, points: Array, p: Array) -> tuple[Array, Array]:
+        """Return the least eigenvalue of ∇²f, and its norm, at each row of `points`."""
         return extreme_eigenvalues(self.derivatives(2, points, p))
 
     def rounding_scale(self, x: Array, p: Array) -> float:
+        """Return the rounding error of f(x), in units of the machine epsilon."""
         with np.errstate(all="ignore"):
             return float(np.nan_to_num(self._rounding_scale(*x, *p)[0]))
 
     @cached_property
     def _rounding_scale(self) -> Callable[..., Any]:
-        return self._lambdify([_running_error(self.expression)])
-
-    def _lambdify(self, entries: list[sp.Expr]) -> Callable[..., Any]:
-        symbols = [*self.variables, *self.parameters]
-        return numpy_function(symbols, entries)
+        return numpy_function(self.variables + self.parameters, [_running_error(self.expression)])
 
 
 def _running_error(e: sp.Expr) -> sp.Expr:
-    """First-order bound on the rounding error of evaluating e, in units of the machine epsilon."""
+    """Return a first-order bound on the rounding error of e, in units of the machine epsilon."""
     if e.is_Atom or e.is_number:
         return sp.S.Zero
     if isinstance(e, sp.Piecewise):

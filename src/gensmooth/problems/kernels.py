@@ -1,7 +1,17 @@
-"""From SymPy expressions to compiled functions. No name from a formula reaches the source."""
+"""From SymPy expressions to the compiled functions that a method calls.
+
+A kernel is one of the three functions of an `Objective`: f, ∇f, and ∇f at many points at once. A
+short formula becomes source code, which no name of a user's reaches. A long one becomes a table of
+operations, which one small loop works through. A step then takes a few times longer, but the source
+would take a minute to compile.
+
+A weighted sum Σ wᵢφ(xᵢ) is short however many variables it has, since it compiles to a loop over φ.
+"""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
 from types import ModuleType
 from typing import Any
 
@@ -9,93 +19,106 @@ import numpy as np
 import sympy as sp
 from sympy.printing.pycode import PythonCodePrinter
 
+from gensmooth.core.arrays import Array
 from gensmooth.engine.cache import GENERATED
-from gensmooth.engine.jit import inlined, scratch, whole_power
+from gensmooth.engine.jit import allocating, compiled, inlined, scratch, whole_power
 from gensmooth.problems import elementary
 from gensmooth.symbolic.floats import FLOAT_FUNCTIONS, float_literal
-from gensmooth.symbolic.graph import named_parts, substituted
+from gensmooth.symbolic.graph import named_parts, parts, substituted
 
 _VECTOR_WIDTH = 4
 
 
-class Kernels:
-    """The three kernels of an `Objective`. Each compiles when a method first calls it."""
+@dataclass
+class _Expressions:
+    """What kernels are made from. Each kernel compiles when a method first calls it."""
 
-    def __init__(
-        self,
-        f: sp.Expr,
-        variables: Sequence[sp.Symbol],
-        parameters: Sequence[sp.Symbol],
-        domain: Sequence[sp.Expr],
-    ) -> None:
-        self._f, self._variables = f, variables
-        self._parameters = {symbol: f"p[{i}]" for i, symbol in enumerate(parameters)}
-        self._ladder = None if domain else as_ladder(f, variables)
-        self._conditions = {f"condition{k}": positive for k, positive in enumerate(domain)}
+    f: sp.Expr
+    partials: Sequence[sp.Expr]
+    variables: Sequence[sp.Symbol]
+    parameters: Sequence[sp.Symbol]
+    domain: Sequence[sp.Expr]
+
+
+class SourceKernels(_Expressions):
+    """The kernels of a short formula, as generated source code."""
 
     def value(self) -> Any:
-        if self._ladder is None:
-            return _compile("x, p", self._assign_inside({"f": self._f}, "x[{}]"), "f", math)
+        """Return the kernel (x, p) → f(x)."""
+        if self._weighted_sum is None:
+            return _compile("x, p", self._assign({"f": self.f}, "x[{}]"), "f", math)
         # Summing in a loop of its own lets the first loop vectorise without reordering the sum.
-        rung, weights = self._ladder
-        lines = [
-            *self._over_rungs(rung),
-            "f = 0.0",
-            *_loop(f"i in range({len(weights)})", ["f += terms[i]"]),
-        ]
-        return _compile("x, p", lines, "f", elementary, weights)
+        phi, weights = self._weighted_sum
+        total = _loop(f"i in range({len(weights)})", ["f += terms[i]"])
+        return _compile("x, p", [*self._terms(phi), "f = 0.0", *total], "f", elementary, weights)
 
-    def gradient(self, partials: Sequence[sp.Expr]) -> Any:
-        if self._ladder is None:
-            targets = {f"g[{i}]": partial for i, partial in enumerate(partials)}
-            return _compile("x, p, g", self._assign_inside(targets, "x[{}]"), "", math)
-        weights = self._ladder[1]
+    def gradient(self) -> Any:
+        """Return the kernel (x, p, g) that writes ∇f(x) into g."""
+        if self._weighted_sum is None:
+            targets = {f"g[{i}]": partial for i, partial in enumerate(self.partials)}
+            return _compile("x, p, g", self._assign(targets, "x[{}]"), "", math)
+        _, weights = self._weighted_sum
         # g might overlap x, for all that the compiler knows, so a loop into it would stay scalar.
         copy = _loop(f"i in range({len(weights)})", ["g[i] = terms[i]"])
-        return _compile("x, p, g", [*self._over_rungs(partials[0]), *copy], "", elementary, weights)
+        return _compile("x, p, g", [*self._terms(self.partials[0]), *copy], "", elementary, weights)
 
-    def lane_gradient(self, partials: Sequence[sp.Expr]) -> Any:
-        targets = {f"g[{i}, lane]": partial for i, partial in enumerate(partials)}
-        lines = _loop("lane in range(x.shape[1])", self._assign_inside(targets, "x[{}, lane]"))
+    def lane_gradient(self) -> Any:
+        """Return the kernel (x, p, g) that writes ∇f of each column of x into that of g."""
+        targets = {f"g[{i}, lane]": partial for i, partial in enumerate(self.partials)}
+        lines = _loop("lane in range(x.shape[1])", self._assign(targets, "x[{}, lane]"))
         return _compile("x, p, g", lines, "", elementary)
 
-    def _over_rungs(self, first: sp.Expr) -> list[str]:
-        places = {self._variables[0]: "x[i]", **self._parameters}
-        body = [*_statements({"rung": first}, places), "terms[i] = weights[i] * rung"]
+    @cached_property
+    def _weighted_sum(self) -> tuple[sp.Expr, list[float]] | None:
+        return None if self.domain else as_weighted_sum(self.f, self.variables)
+
+    def _terms(self, phi: sp.Expr) -> list[str]:
+        """Return the lines that set terms[i] to wᵢφ(xᵢ), given φ in the first variable."""
+        body = self._statements({"phi": phi}, {self.variables[0]: "x[i]"})
         # Given a constant length, the compiler unrolls a short loop before it can vectorise it.
-        loop = _loop(f"i in range(min(len(x), {len(self._variables)}))", body)
-        return ["terms = scratch(size)", *loop]
+        head = f"i in range(min(len(x), {len(self.variables)}))"
+        return ["terms = scratch(size)", *_loop(head, [*body, "terms[i] = weights[i] * phi"])]
 
-    def _assign_inside(self, targets: dict[str, sp.Expr], place: str) -> list[str]:
-        """Outside the domain the first target is NaN, even if the formula is finite there."""
+    def _assign(self, targets: dict[str, sp.Expr], place: str) -> list[str]:
+        """Return the lines that set the targets, the first of them to NaN outside the domain."""
         first = next(iter(targets))
-        guards = [f"{first} = {first} if {name} > 0 else math.nan" for name in self._conditions]
-        return [*self._assign(targets | self._conditions, place), *guards]
+        conditions = {f"condition{k}": positive for k, positive in enumerate(self.domain)}
+        guards = [f"{first} = {first} if {name} > 0 else math.nan" for name in conditions]
+        places = {symbol: place.format(i) for i, symbol in enumerate(self.variables)}
+        return [*self._statements(targets | conditions, places), *guards]
 
-    def _assign(self, targets: Mapping[str, sp.Expr], place: str) -> list[str]:
-        places = {symbol: place.format(i) for i, symbol in enumerate(self._variables)}
-        return _statements(targets, places | self._parameters)
+    def _statements(self, targets: dict[str, sp.Expr], places: dict[sp.Symbol, str]) -> list[str]:
+        """Return the lines that read the variables from their places, and compute the targets."""
+        places = places | {symbol: f"p[{i}]" for i, symbol in enumerate(self.parameters)}
+        names = {symbol: sp.Symbol(f"a{i}", real=True) for i, symbol in enumerate(places)}
+        shared, results = named_parts([substituted(e, names) for e in targets.values()])
+        assignments = [*shared, *zip(targets, results, strict=True)]
+        printer = _Printer({"user_functions": {name: name for name in FLOAT_FUNCTIONS}})
+        lines = [f"{names[symbol]} = {place}" for symbol, place in places.items()]
+        return lines + [f"{name} = {printer.doprint(value)}" for name, value in assignments]
 
 
-def as_ladder(f: sp.Expr, variables: Sequence[sp.Symbol]) -> tuple[sp.Expr, list[float]] | None:
-    """φ(x₀) and the weights, if f = Σ wᵢφ(xᵢ) over enough variables to fill a vector."""
+def as_weighted_sum(
+    f: sp.Expr, variables: Sequence[sp.Symbol]
+) -> tuple[sp.Expr, list[float]] | None:
+    """Return φ in the first variable, and the weights, if f = Σ wᵢφ(xᵢ) and it fills a vector."""
     if len(variables) < _VECTOR_WIDTH:
         return None
-    parts = dict.fromkeys(variables, sp.S.Zero)
+    sums = dict.fromkeys(variables, sp.S.Zero)
     for term in sp.Add.make_args(f):
-        used = term.free_symbols & parts.keys()
+        used = term.free_symbols & sums.keys()
         if len(used) != 1:
             return None
         [variable] = used
-        parts[variable] += term.xreplace({variable: variables[0]})
-    sizes, shapes = zip(*(part.primitive() for part in parts.values()), strict=True)
+        sums[variable] += term.xreplace({variable: variables[0]})
+    sizes, shapes = zip(*(part.primitive() for part in sums.values()), strict=True)
     if len(set(shapes)) > 1:
         return None
-    return parts[variables[0]], [float(size / sizes[0]) for size in sizes]
+    return sums[variables[0]], [float(size / sizes[0]) for size in sizes]
 
 
 class _Printer(PythonCodePrinter):  # type: ignore[misc]
-    """Prints float64 arithmetic without the calls to pow that would keep a loop scalar."""
+    """A printer of float64 arithmetic, without the calls to pow that keep a loop scalar."""
 
     def _print_Rational(self, number: sp.Rational) -> str:
         return float_literal(number)
@@ -121,18 +144,6 @@ class _Printer(PythonCodePrinter):  # type: ignore[misc]
     _print_sinh = _print_cosh = _print_exp
 
 
-def _statements(targets: Mapping[str, sp.Expr], places: Mapping[sp.Symbol, str]) -> list[str]:
-    names = {symbol: sp.Symbol(f"a{i}", real=True) for i, symbol in enumerate(places)}
-    results = [substituted(result, names) for result in targets.values()]
-    shared, results = named_parts(results)
-    assignments = [*shared, *zip(targets, results, strict=True)]
-    printer = _Printer({"user_functions": {name: name for name in FLOAT_FUNCTIONS}})
-    return [
-        *(f"{names[symbol]} = {place}" for symbol, place in places.items()),
-        *(f"{name} = {printer.doprint(value)}" for name, value in assignments),
-    ]
-
-
 def _loop(head: str, body: list[str]) -> list[str]:
     return [f"for {head}:", *(f"    {line}" for line in body)]
 
@@ -144,10 +155,119 @@ def _compile(
     library: ModuleType,
     weights: Sequence[float] = (),
 ) -> Any:
-    """The C library's exp is the faster one at a single point, and ours inside a loop."""
-    scope: dict[str, Any] = {"math": math, "library": library, "weights": np.array(weights)}
+    """Return the kernel with this body, which takes exp, sinh and cosh from `library`.
+
+    The C library's are the faster ones at a single point, and ours inside a loop.
+    """
+    scope: dict[str, Any] = {"library": library, "weights": np.array(weights)}
     scope |= {"scratch": scratch, "size": (0,) * len(weights), "whole_power": whole_power}
-    scope |= FLOAT_FUNCTIONS
-    source = "\n    ".join([f"def kernel({arguments}):", *lines, f"return {result}"])
-    exec(compile(source, GENERATED, "exec"), scope)
-    return inlined(scope["kernel"])
+    return inlined(_defined(arguments, [*lines, f"return {result}"], scope))
+
+
+def _defined(arguments: str, lines: list[str], scope: dict[str, Any]) -> Any:
+    """Return the Python function with this body. It sees `scope`, math and our functions."""
+    scope = scope | {"math": math, **FLOAT_FUNCTIONS}
+    exec(compile("\n    ".join([f"def kernel({arguments}):", *lines]), GENERATED, "exec"), scope)
+    return scope["kernel"]
+
+
+_ANGULAR = [f"{a}{f}{h}" for a in ("", "a") for h in ("", "h") for f in ("sin", "cos", "tan")]
+# Each operation, as code in its arguments a and b. The commonest come first.
+_OPERATIONS = {
+    "Mul": "a * b",
+    "Add": "a + b",
+    "divide": "a / b",
+    "Pow": "a**b",
+    "Abs": "abs(a)",
+    "sign": "np.sign(a)",
+    **{name: f"math.{name}(a)" for name in ("exp", "log", *_ANGULAR)},
+    **{name: f"{name}(a, b)" for name in ("maximum", "minimum", "log_add_exp")},
+    **{name: f"{name}(a)" for name in ("expm1", "log1p", "sigmoid", "sigmoid_slope", "log_cosh")},
+}
+
+
+class InterpretedKernels(_Expressions):
+    """The kernels of a long formula, which work through a table of operations."""
+
+    def value(self) -> Any:
+        """Return the kernel (x, p) → f(x)."""
+        fill = self._writing([self.f])
+
+        def kernel(x: Array, p: Array) -> float:
+            result = np.empty(1)
+            fill(x, p, result)
+            return result[0]
+
+        return allocating(kernel)
+
+    def gradient(self) -> Any:
+        """Return the kernel (x, p, g) that writes ∇f(x) into g."""
+        return self._writing(self.partials)
+
+    def lane_gradient(self) -> Any:
+        """Return the kernel (x, p, g) that writes ∇f of each column of x into that of g."""
+        fill = self.gradient()
+
+        def kernel(x: Array, p: Array, g: Array) -> None:
+            for lane in range(x.shape[1]):
+                fill(x[:, lane], p, g[:, lane])
+
+        return allocating(kernel)
+
+    def _writing(self, entries: Sequence[sp.Expr]) -> Any:
+        """Return the kernel that writes the entries into g, the first as NaN outside the domain."""
+        symbols = [*self.variables, *self.parameters]
+        table, constants, outputs = _table([*entries, *self.domain], symbols)
+        work_through, count = _interpreter(), len(entries)
+
+        def kernel(x: Array, p: Array, g: Array) -> None:
+            values = constants.copy()
+            for i in range(len(x) + len(p)):
+                values[i] = x[i] if i < len(x) else p[i - len(x)]
+            work_through(table, values)
+            for i in range(len(outputs)):
+                if i < count:
+                    g[i] = values[outputs[i]]
+                elif not values[outputs[i]] > 0:
+                    g[0] = math.nan
+
+        return allocating(kernel)
+
+
+def _table(expressions: list[sp.Expr], symbols: list[sp.Symbol]) -> tuple[Array, Array, Array]:
+    """Return rows (operation, a, b, result) of places in one vector, that vector with its constants
+    set, and the places of the expressions.
+    """
+    places = {e: k for k, e in enumerate([*symbols, sp.S.One])}
+    values, rows = [0.0] * len(symbols) + [1.0], []
+
+    def operation(name: str, a: int, b: int) -> int:
+        rows.append((list(_OPERATIONS).index(name), a, b, len(values)))
+        values.append(0.0)
+        return len(values) - 1
+
+    for e in (e for e in parts(expressions) if e not in places):
+        if e.is_Atom:
+            places[e] = len(values)
+            values.append(float(e))
+            continue
+        first, *others = (places[argument] for argument in e.args)
+        if e.is_Pow and e.exp == -1:
+            first = operation("divide", places[sp.S.One], first)
+        elif e.is_Pow and e.exp == 2:
+            first = operation("Mul", first, first)
+        else:
+            for second in others or [first]:
+                first = operation(e.func.__name__, first, second)
+        places[e] = first
+    table = np.array(rows, dtype=np.uint32).reshape(-1, 4)
+    return table, np.array(values), np.array([places[e] for e in expressions])
+
+
+@cache
+def _interpreter() -> Callable[[Array, Array], None]:
+    """Return the compiled loop that applies each row of a table to the vector of values."""
+    body = ["operation, a, b = table[k, 0], values[table[k, 1]], values[table[k, 2]]"]
+    for k, code in enumerate(_OPERATIONS.values()):
+        body.append(f"{'elif' if k else 'if'} operation == {k}: values[table[k, 3]] = {code}")
+    return compiled(_defined("table, values", _loop("k in range(len(table))", body), {"np": np}))

@@ -1,4 +1,9 @@
-"""The functions that formulas need beyond SymPy's, each with its derivative."""
+"""The functions that formulas need beyond SymPy's, with their derivatives, and formulas as text.
+
+The text of a formula spells each function as a user types it, so that it can be read back.
+"""
+
+from collections.abc import Mapping
 
 import sympy as sp
 
@@ -8,31 +13,37 @@ class Abs(sp.Abs):  # type: ignore[misc]
 
     @classmethod
     def eval(cls, u: sp.Expr) -> sp.Expr | None:
+        """Simplify only if u is known to be real."""
         return sp.Abs(u) if u.is_extended_real else None
 
 
 class sign(sp.sign):  # type: ignore[misc]
-    """Likewise. It arises only in derivatives, which hold almost everywhere, so it is ±1."""
+    """The sign of a real u, taken as ±1: it is in derivatives, which hold almost everywhere."""
 
     @classmethod
     def eval(cls, u: sp.Expr) -> sp.Expr | None:
+        """Simplify only if u is known to be real."""
         return sp.sign(u) if u.is_extended_real else None
 
 
 class Extreme(sp.Function):  # type: ignore[misc]
-    """SymPy's own Max and Min compare their arguments, at a cost that nothing bounds."""
+    """The larger (`direction` 1) or the smaller (−1) of two terms.
+
+    SymPy's own Max and Min compare their arguments, at a cost that nothing bounds.
+    """
 
     direction: int
 
     @classmethod
     def eval(cls, a: sp.Expr, b: sp.Expr) -> sp.Expr | None:
+        """Simplify only if the terms differ by a number."""
         lead = cls.direction * (a - b)
         if lead.is_number and lead.is_comparable:
             return a if lead >= 0 else b
         return None
 
     def fdiff(self, argindex: int = 1) -> sp.Expr:
-        """1 where that argument is the one taken, and 0 elsewhere."""
+        """Return 1 where that argument is the one taken, and 0 elsewhere."""
         a, b = self.args
         side = self.direction if argindex == 1 else -self.direction
         return (1 + side * sign(a - b)) / 2
@@ -42,6 +53,8 @@ class Extreme(sp.Function):  # type: ignore[misc]
 
 
 class maximum(Extreme):
+    """max(a, b)."""
+
     direction = 1
 
     def _eval_is_extended_nonnegative(self) -> bool | None:
@@ -49,10 +62,14 @@ class maximum(Extreme):
 
 
 class minimum(Extreme):
+    """min(a, b)."""
+
     direction = -1
 
 
 class Smooth(sp.Function):  # type: ignore[misc]
+    """A function that is real and smooth for all real arguments."""
+
     is_real = True
 
 
@@ -60,6 +77,7 @@ class log_add_exp(Smooth):
     """log(eᵃ + eᵇ). Softplus is the case b = 0."""
 
     def fdiff(self, argindex: int = 1) -> sp.Expr:
+        """Return the derivative in a or in b."""
         a, b = self.args
         return sigmoid(a - b if argindex == 1 else b - a)
 
@@ -70,6 +88,7 @@ class sigmoid(Smooth):
     is_positive = True
 
     def fdiff(self, argindex: int = 1) -> sp.Expr:
+        """Return the derivative."""
         return sigmoid_slope(self.args[0])
 
 
@@ -80,21 +99,27 @@ class sigmoid_slope(Smooth):
 
     @classmethod
     def eval(cls, z: sp.Expr) -> sp.Expr | None:
+        """Drop a minus sign, since the function is even."""
         return cls(-z) if z.could_extract_minus_sign() else None
 
     def fdiff(self, argindex: int = 1) -> sp.Expr:
+        """Return the derivative."""
         return -self * tanh(self.args[0] / 2)
 
 
 class tanh(sp.tanh):  # type: ignore[misc]
-    """With a derivative that does not cancel, as 1 − tanh² does."""
+    """tanh z, with a derivative that does not cancel as 1 − tanh² does."""
 
     def fdiff(self, argindex: int = 1) -> sp.Expr:
+        """Return the derivative."""
         return 4 * sigmoid_slope(2 * self.args[0])
 
 
 class log_cosh(Smooth):
+    """log cosh z."""
+
     def fdiff(self, argindex: int = 1) -> sp.Expr:
+        """Return the derivative."""
         return tanh(self.args[0])
 
 
@@ -102,6 +127,7 @@ class expm1(Smooth):
     """eᶻ − 1"""
 
     def fdiff(self, argindex: int = 1) -> sp.Expr:
+        """Return the derivative."""
         return sp.exp(self.args[0])
 
 
@@ -109,4 +135,55 @@ class log1p(sp.Function):  # type: ignore[misc]
     """log(1 + z)"""
 
     def fdiff(self, argindex: int = 1) -> sp.Expr:
+        """Return the derivative."""
         return 1 / (1 + self.args[0])
+
+
+def written(expression: sp.Expr, names: Mapping[sp.Symbol, str]) -> str:
+    """Return a formula as text, with these names for its symbols."""
+    return str(_Printer(names).doprint(with_decimals(expression))).replace("**", "^")
+
+
+def as_printed(x: float) -> sp.Rational:
+    """Return the shortest decimal of a float as an exact number: 1/10 for 0.1."""
+    return sp.Rational(repr(float(x)))
+
+
+def with_decimals(expression: sp.Expr) -> sp.Expr:
+    """Return the formula with 0.1 in place of 1/10, wherever the decimal is exact."""
+    decimals = {
+        r: sp.Float(r, 15)
+        for r in expression.atoms(sp.Rational)
+        if r.q > 4 and 10**30 % r.q == 0 and sp.Rational(f"{float(r):.15g}") == r
+    }
+    with sp.evaluate(False):
+        return expression.xreplace(decimals)
+
+
+class _Printer(sp.StrPrinter):  # type: ignore[misc]
+    def __init__(self, names: Mapping[sp.Symbol, str]) -> None:
+        super().__init__({"full_prec": False})
+        self._names = names
+
+    def _print_Symbol(self, symbol: sp.Symbol) -> str:
+        return self._names[symbol]
+
+    def _print_maximum(self, call: sp.Expr) -> str:
+        return f"{call.func.__name__[:3]}({self.stringify(call.args, ', ')})"
+
+    _print_minimum = _print_maximum
+
+    def _print_Infinity(self, _: sp.Expr) -> str:
+        return "∞"
+
+    def _print_NegativeInfinity(self, _: sp.Expr) -> str:
+        return "-∞"
+
+    def _print_Exp1(self, _: sp.Expr) -> str:
+        return "e"
+
+    def _print_Abs(self, call: sp.Abs) -> str:
+        return f"abs({self._print(call.args[0])})"
+
+    def _print_ComplexRootOf(self, root: sp.CRootOf) -> str:
+        return f"{root.evalf(15)}…"

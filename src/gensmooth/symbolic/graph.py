@@ -1,13 +1,14 @@
 """Expressions as graphs: walks and derivatives that visit each distinct part once.
 
-A derivative repeats its parts many times over. SymPy's own walks visit every repeat, and so can
-take minutes on the Hessian of a formula that fits on a line.
+A part is a subexpression. A derivative repeats its parts many times over. SymPy's own walks visit
+every repeat, and so can take minutes on the Hessian of a formula that fits on a line.
 """
 
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
+from typing import TypeVar
 
 import sympy as sp
 
@@ -19,11 +20,12 @@ _FEW_PARTS = 400
 _LONGEST_LINE = 100
 _HIGHEST_DEGREE = 200
 
+Value = TypeVar("Value")
 Assignments = list[tuple[sp.Symbol, sp.Expr]]
 
 
 def parts(expressions: Iterable[sp.Expr]) -> list[sp.Expr]:
-    """Every distinct part, each after the parts that it is made of."""
+    """List every distinct part of the expressions, each after the parts that it is made of."""
     found: dict[sp.Expr, None] = {}
 
     def visit(e: sp.Expr) -> None:
@@ -37,53 +39,66 @@ def parts(expressions: Iterable[sp.Expr]) -> list[sp.Expr]:
     return list(found)
 
 
+def folded(expression: sp.Expr, combine: Callable[[sp.Expr, list[Value]], Value]) -> Value:
+    """Return `combine(expression, the values of its arguments)`, working from the innermost out."""
+    values: dict[sp.Expr, Value] = {}
+    for e in parts([expression]):
+        values[e] = combine(e, [values[argument] for argument in e.args])
+    return values[expression]
+
+
 def rebuilt(expression: sp.Expr, change: Callable[[sp.Expr], sp.Expr]) -> sp.Expr:
-    """With `change` applied to every part, from the innermost outwards."""
+    """Return the expression with `change` applied to every part, from the innermost out."""
+    return folded(expression, lambda e, arguments: change(_with_arguments(e, arguments)))
 
-    @cache
-    def visit(e: sp.Expr) -> sp.Expr:
-        arguments = tuple(map(visit, e.args))
-        return change(e if arguments == e.args else e.func(*arguments))
 
-    return visit(expression)
+def _with_arguments(e: sp.Expr, arguments: list[sp.Expr]) -> sp.Expr:
+    return e if tuple(arguments) == e.args else e.func(*arguments)
 
 
 def substituted(expression: sp.Expr, replacements: Mapping[sp.Expr, sp.Expr]) -> sp.Expr:
-    """SymPy's `xreplace`: the outermost match wins."""
+    """Return the expression with parts replaced. As in `xreplace`, the outermost match wins."""
 
     @cache
     def visit(e: sp.Expr) -> sp.Expr:
-        if e in replacements:
-            return replacements[e]
-        arguments = tuple(map(visit, e.args))
-        return e if arguments == e.args else e.func(*arguments)
+        return replacements[e] if e in replacements else _with_arguments(e, [*map(visit, e.args)])
 
     return visit(expression)
 
 
 def degree(expression: sp.Expr) -> float:
-    """The degree that it would have as a polynomial, with every function left out."""
-    degrees: dict[sp.Expr, float] = {}
-    for e in parts([expression]):
-        inner = [degrees[argument] for argument in e.args]
+    """Return the degree that it would have as a polynomial, with every function left out."""
+
+    def combine(e: sp.Expr, inner: list[float]) -> float:
         if e.is_Pow:
-            degrees[e] = inner[0] * abs(float(e.exp)) if e.exp.is_number else math.inf
-        else:
-            degrees[e] = sum(inner) if e.is_Mul else max(inner, default=float(e.is_Symbol))
-    return degrees[expression]
+            return inner[0] * abs(float(e.exp)) if e.exp.is_number else math.inf
+        return sum(inner) if e.is_Mul else max(inner, default=float(e.is_Symbol))
+
+    return folded(expression, combine)
+
+
+def is_polynomial(expression: sp.Expr) -> bool:
+    """Return whether it is made of numbers and symbols by sums, products and whole powers."""
+    others = (e for e in parts([expression]) if not (e.is_number or e.is_Symbol))
+    return all(e.is_Add or e.is_Mul or is_whole_power(e) for e in others)
+
+
+def is_whole_power(e: sp.Expr) -> bool:
+    """Return whether e is a power whose exponent is a positive integer."""
+    return bool(e.is_Pow and e.exp.is_Integer and e.exp > 0)
 
 
 def at_point(
     expression: sp.Expr, symbols: Sequence[sp.Symbol], point: Sequence[sp.Expr]
 ) -> sp.Expr | None:
-    """The exact value, or None if its digits could outgrow the time for them."""
+    """Return the exact value at a point, or None if its digits could outgrow the time for them."""
     if degree(expression) > _HIGHEST_DEGREE:
         return None
     return substituted(expression, dict(zip(symbols, point, strict=True)))
 
 
 def named_parts(expressions: Sequence[sp.Expr]) -> tuple[Assignments, list[sp.Expr]]:
-    """Assignments for what the expressions share, and the expressions in terms of those."""
+    """Return assignments for what the expressions share, and the expressions in terms of those."""
     every, names = parts(expressions), sp.numbered_symbols("c", real=True)
     if any(isinstance(e, sp.Piecewise) for e in every):
         # Hoisting out of a Piecewise would evaluate every branch.
@@ -117,15 +132,15 @@ class TooLargeError(Exception):
 
 
 class Derivatives:
-    """Differentiates each distinct part once, where SymPy's `diff` does so at every repeat."""
+    """A differentiator that works on each distinct part once, and remembers the result."""
 
     def __init__(self, work: float = math.inf) -> None:
-        """`work` limits the number of terms and factors that are written."""
+        """Allow `work` terms and factors to be written, before `TooLargeError` is raised."""
         self._work = work
         self._known: dict[tuple[sp.Expr, sp.Expr], sp.Expr] = {}
 
     def of(self, e: sp.Expr, x: sp.Expr) -> sp.Expr:
-        """∂e/∂x, where x is a symbol or any other part of e."""
+        """Return ∂e/∂x, where x is a symbol or any other part of e."""
         if (slope := self._known.get((e, x))) is None:
             slope = self._known[e, x] = sp.S.One if e == x else self._rule(e, x)
         return slope
@@ -173,14 +188,17 @@ class Derivatives:
 
 
 def _outer(e: sp.Expr, k: int) -> list[sp.Expr]:
-    """The factors of the derivative of a power or a function in its argument k."""
+    """Return the factors of the derivative of a power or a function in its argument k."""
     if e.is_Pow:
         return [e, sp.log(e.base)] if k else [e.exp, e.base ** (e.exp - 1)]
     return [sign(e.args[0]) if isinstance(e, sp.Abs) else e.fdiff(k + 1)]
 
 
 def _absorb_signs(product: sp.Expr) -> sp.Expr:
-    """sign(u)² = 1, u·sign(u) = |u| and |u|·sign(u) = u: cheaper, and continuous as written."""
+    """Simplify a product by sign(u)² = 1, u·sign(u) = |u| and |u|·sign(u) = u.
+
+    The result is cheaper, and continuous as it is written.
+    """
     factors = sp.Mul.make_args(product)
     signs = [base for base, _ in map(_as_power, factors) if isinstance(base, sp.sign)]
     if not signs:

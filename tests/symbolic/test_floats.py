@@ -7,8 +7,8 @@ import sympy as sp
 
 from gensmooth.problems import formula
 from gensmooth.problems.formula import Formula
-from gensmooth.proofs.tape import Tape
-from gensmooth.symbolic.stable import stable
+from gensmooth.proofs.enclosures import Tape
+from gensmooth.symbolic.floats import stable
 
 x = sp.Symbol("x", real=True)
 LOSSES = [
@@ -65,8 +65,8 @@ def test_enclosures_near_large_multiples_of_a_right_angle(name):
         assert not any(t < a or t > b for a, t, b in zip(low, true, high, strict=True))
 
 
-def test_a_long_ladder_is_still_compiled():
+def test_a_long_weighted_sum_is_still_compiled():
     variables = sp.symbols("x:200", real=True)
-    ladder = sp.Add(*(v**4 / (k + 1) for k, v in enumerate(variables)))
-    assert Formula(ladder, variables).inlines
-    assert not Formula(ladder + variables[0] * variables[1], variables).inlines
+    weighted_sum = sp.Add(*(v**4 / (k + 1) for k, v in enumerate(variables)))
+    assert Formula(weighted_sum, variables).inlines
+    assert not Formula(weighted_sum + variables[0] * variables[1], variables).inlines
