@@ -1,25 +1,86 @@
-"""Proofs about a claimed ℓ itself, for all u ≥ 0."""
+"""Proofs about an ℓ that the user claims, which is any formula in u.
+
+Where the curvature touches ℓ, rounded intervals must fail, and in one variable an exact proof takes
+over. A formula is at least 0 on a stretch that starts at a point a if it is so at a, exactly, and
+its derivative along the stretch is at least 0. That applies to the derivative in turn.
+"""
+
+from collections.abc import Iterator
+from fractions import Fraction
+from functools import cache
 
 import numpy as np
 import sympy as sp
 
-from gensmooth.checking.language.reading import u
+from gensmooth.core.arrays import Array
 from gensmooth.core.smoothness import Ell
+from gensmooth.problems.formula import Formula
 from gensmooth.proofs import intervals as iv
-from gensmooth.proofs.orders import t
-from gensmooth.proofs.series import CELLS
-from gensmooth.proofs.tail import resolved
-from gensmooth.proofs.tape import Tape
-from gensmooth.symbolic.graph import Derivatives, parts
-from gensmooth.symbolic.printing import as_printed
-from gensmooth.symbolic.stable import stable
+from gensmooth.proofs.enclosures import (
+    BISECTION_WORK,
+    Bounds,
+    Maximum,
+    Tape,
+    grid,
+    maximise,
+    until_positive,
+)
+from gensmooth.proofs.function import Function, t, u
+from gensmooth.proofs.intervals import Interval
+from gensmooth.proofs.tail import CELLS, tail_for
+from gensmooth.proofs.wording import as_formula
+from gensmooth.symbolic.floats import stable
+from gensmooth.symbolic.functions import Extreme
+from gensmooth.symbolic.graph import Derivatives, degree, parts, rebuilt
 
-_HALF_LINE = iv.Interval(np.zeros((1, 1)), np.full((1, 1), np.inf))
+_HALF_LINE = Interval(np.zeros((1, 1)), np.full((1, 1), np.inf))
 _WITH_LIMITED_DOMAINS = (sp.tan, sp.asin, sp.acos, sp.acosh, sp.atanh)
+_MOST_DERIVATIVES = 4
+_LARGEST_FORMULA = 40
+
+
+class ClaimedEll:
+    """A claimed ℓ, to be compared with the curvature of f."""
+
+    def __init__(self, f: Function, claim: sp.Expr) -> None:
+        self._f, self._claim, self._tape = f, claim, Tape([stable(claim)], [u])
+
+    def limit(self, gradient: Interval) -> Interval:
+        """Enclose ℓ(‖∇f‖), given an enclosure of ‖∇f‖."""
+        return self._tape(gradient.pick((..., None))).pick((..., 0))
+
+    def excess(self, bounds: Bounds) -> Interval:
+        """Return ‖∇²f‖ − ℓ(‖∇f‖) relative to ℓ. Only the signs of its ends are proved."""
+        allowed = self.limit(bounds.gradient)
+        low, high = iv.add(bounds.curvature, iv.negative(allowed))
+        size = np.clip(np.nan_to_num(allowed.low), 1e-100, 1e100)
+        return Interval(low / size, np.where(high > 0, np.maximum(high / size, 1e-300), high))
+
+    def search(self, box: Array, flattest: Array) -> Maximum:
+        """Bound the largest excess on a box. In one variable, ℓ may touch ‖∇²f‖ at `flattest`."""
+        f = self._f
+        work = BISECTION_WORK / (4 if len(box) == 1 else 1)
+        found = maximise(f.enclosure, box, self.excess, until_positive, work)
+        if not (found.lower <= 0 < found.upper and len(box) == 1):
+            return found
+        left = np.sort(
+            iv.middles(Interval(found.cells.low, found.cells.high))[found.cells.upper > 0, 0]
+        )
+        near = np.append(np.quantile(left, np.linspace(0, 1, 5)), flattest)
+        stretches = proved_stretches(f.expression, sp.Lambda(u, self._claim), near, box)
+        ends = np.array([*stretches]).reshape(-1, 2)
+
+        def exempt(cells: Interval) -> Array:
+            return np.any((ends[:, 0] <= cells.low) & (cells.high <= ends[:, 1]), axis=1)
+
+        return maximise(f.enclosure, box, self.excess, until_positive, exempt=exempt)
 
 
 def is_increasing(claim: sp.Expr) -> bool:
-    """A slope that is never negative would not show it across a pole."""
+    """Return whether a claim is proved to be defined and non-decreasing for all u ≥ 0.
+
+    A slope that is never negative would not show it across a pole.
+    """
 
     def least(e: sp.Expr) -> float:
         return float(Tape([stable(e)], [u])(_HALF_LINE).low.item())
@@ -35,17 +96,14 @@ def is_increasing(claim: sp.Expr) -> bool:
     return defined and least(Derivatives().of(stable(claim), u)) >= 0
 
 
-def as_formula(ell: Ell) -> sp.Expr:
-    """A power, with the numbers that are printed."""
-    L0, Lrho = (as_printed(constant) for constant in (ell.L0, ell.Lrho))
-    simple = sp.Rational(ell.rho).limit_denominator(1000)
-    return L0 + Lrho * u ** (simple if float(simple) == ell.rho else sp.Float(ell.rho, 17))
-
-
 def lies_above(claim: sp.Expr, ell: Ell) -> bool:
-    """For an increasing claim. On a grid, each of its values must reach the next one of ℓ."""
+    """Return whether an increasing claim is proved to be at least a power ℓ, for all u ≥ 0.
+
+    Orders of growth settle large u. Below that, on a grid, each value of the claim must reach the
+    next one of ℓ.
+    """
     power = as_formula(ell)
-    tail = resolved({u: t}, [claim - power])
+    tail = tail_for({u: t}, [claim - power])
     holds = (tail.lead_of(claim - power).factor.low >= 0) & tail.valid
     last = max(np.flatnonzero(~holds), default=-1) + 1
     if last == len(holds) or CELLS.low[last] > 600:
@@ -53,3 +111,72 @@ def lies_above(claim: sp.Expr, ell: Ell) -> bool:
     grid = np.append(0.0, np.geomspace(1e-12, 1.01 * np.exp(CELLS.low[last]), 20_000))
     low, high = Tape([stable(claim), power], [u]).at(grid[:, None])
     return bool(np.all(low[:-1, 0] >= high[1:, 1]))
+
+
+def proved_stretches(
+    expression: sp.Expr, ell: sp.Lambda, near: Array, box: Array
+) -> Iterator[tuple[float, float]]:
+    """Yield stretches on which |f″| ≤ ℓ(|f′|) is proved, around simple numbers close to `near`."""
+    [x] = expression.free_symbols
+    if len(parts([expression, ell.expr])) > _LARGEST_FORMULA or degree(ell(expression)) > 100:
+        return
+    f = Formula(_without_abs(expression, x, box), [x])
+    [slope], [curvature] = f.partials, f.second_partials
+    if sp.count_ops(curvature) > _LARGEST_FORMULA or ell(slope).has(sp.Abs, sp.sign, Extreme):
+        return
+    simple = {Fraction(point).limit_denominator(12) for point in near}
+    for a in sorted(a for a in simple if box[0, 0] <= a <= box[0, 1]):
+        stretch = [float(a), float(a)]
+        for side, edge in enumerate(box[0]):
+            for k in range(12):
+                end = edge + (float(a) - edge) * (1 - 4.0**-k)
+                along = _Stretch(x, sp.Rational(a), end)
+                signed = [s * slope for s in (1, -1) if along.nonnegative(s * slope)]
+                margins = (ell(signed[0]) + s * curvature for s in (-1, 1))
+                if (end > a) == side and signed and all(map(along.nonnegative, margins)):
+                    stretch[side] = end
+                    break
+        if stretch[0] < a < stretch[1] or (stretch[0] < stretch[1] and Fraction(float(a)) == a):
+            yield stretch[0], stretch[1]
+
+
+def _without_abs(expression: sp.Expr, x: sp.Symbol, box: Array) -> sp.Expr:
+    """Rewrite |u| as u or −u, wherever u keeps its sign on the box."""
+
+    def resolved(e: sp.Expr) -> sp.Expr:
+        if not isinstance(e, sp.Abs):
+            return e
+        low, high = Tape(e.args, [x])(grid(box, 64))
+        return e.args[0] if np.all(low > 0) else -e.args[0] if np.all(high < 0) else e
+
+    return rebuilt(expression, resolved)
+
+
+class _Stretch:
+    """The stretch from an exact number a to a float, on either side of it."""
+
+    def __init__(self, x: sp.Symbol, a: sp.Rational, end: float) -> None:
+        self._x, self._a, self._direction = x, a, 1 if end > a else -1
+        ends = iv.outward(*np.sort([float(a), end]))
+        self._cells = grid(np.array([ends]), 64)
+
+    def nonnegative(self, e: sp.Expr, derivatives: int = _MOST_DERIVATIVES) -> bool:
+        """Return whether e ≥ 0 is proved on it, with the help of at most so many derivatives."""
+        forms = _forms(e, self._x)
+        if any(np.all(tape(self._cells).low >= 0) for tape in forms):
+            return True
+        # A derivative that is bounded throughout also shows that there is no pole on the way.
+        bounded = np.isfinite(forms[0](self._cells).magnitude).all()
+        at_start = e.xreplace({self._x: self._a})
+        if not (derivatives and bounded and at_start.is_extended_nonnegative):
+            return False
+        return self.nonnegative(self._direction * Derivatives().of(e, self._x), derivatives - 1)
+
+
+@cache
+def _forms(e: sp.Expr, x: sp.Symbol) -> list[Tape]:
+    """Return tapes of e as it is, and multiplied out, which lets cosh x − sinh x cancel to e⁻ˣ."""
+    small = all(abs(power.exp) <= 8 for power in e.atoms(sp.Pow) if power.exp.is_Integer)
+    small = small and len(parts([e])) <= 2 * _LARGEST_FORMULA
+    expanded = [sp.expand(e.rewrite([sp.sinh, sp.cosh], sp.exp))] if small else []
+    return [Tape([form], [x]) for form in [e, *expanded]]

@@ -3,8 +3,8 @@
 Sums and products rest on IEEE rounding alone. The elementary functions are assumed to be within
 `LIBRARY_ULPS` units in the last place, which the tests compare with mpmath.
 
-An enclosure holds every value at which the function is defined. It does not show that the
-function is defined: that is for the domain's conditions.
+To enclose a function is to return intervals that hold every value that it has on the arguments.
+That does not show that it is defined there, which is for the domain's conditions.
 """
 
 from collections.abc import Callable
@@ -23,22 +23,39 @@ _EPS, _TINY, _HUGE = (float(getattr(np.finfo(float), k)) for k in ("eps", "tiny"
 
 
 class Interval(NamedTuple):
+    """An array of intervals [low, high]."""
+
     low: Array
     high: Array
 
     @property
     def magnitude(self) -> Array:
+        """The largest |x| in each interval."""
         return np.maximum(-self.low, self.high)
 
     def pick(self, index: object) -> "Interval":
+        """Return the intervals at a NumPy index."""
         return Interval(self.low[index], self.high[index])  # type: ignore[call-overload]
 
 
 def exactly(x: Array | float) -> Interval:
+    """Return the intervals that hold only these floats."""
     return Interval(np.asarray(x), np.asarray(x))
 
 
+def whole_space(dimension: int) -> Interval:
+    """Return one cell that is the whole space."""
+    far = np.full((1, dimension), np.inf)
+    return Interval(-far, far)
+
+
+def middles(x: Interval) -> Array:
+    """Return a point in the middle of each interval."""
+    return np.clip(x.low / 2 + x.high / 2, x.low, x.high)
+
+
 def outward(low: Array, high: Array, ulps: float = 1) -> Interval:
+    """Return [low, high], widened by this many units in the last place."""
     low, high = np.minimum(low, _HUGE), np.maximum(high, -_HUGE)
     return Interval(
         low - (np.abs(low) * (ulps * _EPS) + _TINY), high + (np.abs(high) * (ulps * _EPS) + _TINY)
@@ -46,7 +63,7 @@ def outward(low: Array, high: Array, ulps: float = 1) -> Interval:
 
 
 def _signed(x: Interval, nonnegative: Array | bool, nonpositive: Array | bool = False) -> Interval:
-    """Rounding outwards must not lose a sign that is known."""
+    """Restore a sign that is known, which rounding outwards may have lost."""
     return Interval(
         np.where(nonnegative & (x.low < 0), 0.0, x.low),
         np.where(nonpositive & (x.high > 0), 0.0, x.high),
@@ -54,11 +71,12 @@ def _signed(x: Interval, nonnegative: Array | bool, nonpositive: Array | bool = 
 
 
 def negative(x: Interval) -> Interval:
+    """Enclose −x."""
     return Interval(-x.high, -x.low)
 
 
 def _sum_down(a: Array, b: Array) -> Array:
-    """Knuth's two-sum gives the error, so an exact sum stays exact."""
+    """Return a + b, rounded down. Knuth's two-sum gives the error, so an exact sum stays exact."""
     total = a + b
     part = total - a
     error = (a - (total - part)) + (b - part)
@@ -67,10 +85,12 @@ def _sum_down(a: Array, b: Array) -> Array:
 
 
 def add(x: Interval, y: Interval) -> Interval:
+    """Enclose x + y."""
     return Interval(_sum_down(x.low, y.low), -_sum_down(-x.high, -y.high))
 
 
 def multiply(x: Interval, y: Interval) -> Interval:
+    """Enclose x·y."""
     a, b, c, d = x.low * y.low, x.low * y.high, x.high * y.low, x.high * y.high
     # 0·∞ is NaN. An infinite end stands for finite numbers, so the other products cover it.
     unknown = 0 * np.sign(x.low) * np.sign(x.high) * np.sign(y.low) * np.sign(y.high)
@@ -83,27 +103,29 @@ def multiply(x: Interval, y: Interval) -> Interval:
 
 
 def scale(x: Interval, factor: Interval) -> Interval:
-    """`multiply` for a constant factor that is positive and finite, at a third of the cost."""
+    """Enclose x times a positive and finite constant, at a third of the cost of `multiply`."""
     low = x.low * np.where(x.low < 0, factor.high, factor.low)
     high = x.high * np.where(x.high > 0, factor.high, factor.low)
     return _signed(outward(low, high), x.low >= 0, x.high <= 0)
 
 
 def absolute(x: Interval) -> Interval:
+    """Enclose |x|."""
     return Interval(np.maximum(np.maximum(x.low, -x.high), 0.0), x.magnitude)
 
 
 def reciprocal(x: Interval) -> Interval:
+    """Enclose 1/x. Nothing is known where x changes its sign."""
     up, down = x.low >= 0, x.high <= 0
     low = np.where(up, 1 / np.abs(x.high), np.where(down, -1 / np.abs(x.high), np.nan))
     high = np.where(up, 1 / np.abs(x.low), np.where(down, -1 / np.abs(x.low), np.nan))
     return _signed(outward(low, high), up, down)
 
 
-def increasing(
+def _increasing(
     function: Callable[[Array], Array], calls: int = 1
 ) -> Callable[[Interval], Interval]:
-    """`calls` is the number of library errors that can add up in the function."""
+    """Return the enclosure of an increasing function, in which `calls` library errors add up."""
 
     def enclose(x: Interval) -> Interval:
         return outward(function(x.low), function(x.high), calls * LIBRARY_ULPS)
@@ -111,13 +133,13 @@ def increasing(
     return enclose
 
 
-def odd(function: Callable[[Array], Array]) -> Callable[[Interval], Interval]:
-    """For an increasing function that is 0 at 0."""
-    return lambda x: _signed(increasing(function)(x), x.low >= 0, x.high <= 0)
+def _odd(function: Callable[[Array], Array]) -> Callable[[Interval], Interval]:
+    """Return the enclosure of an increasing function that is 0 at 0."""
+    return lambda x: _signed(_increasing(function)(x), x.low >= 0, x.high <= 0)
 
 
 def power(x: Interval, exponent: float) -> Interval:
-    """The exponent is exactly this float."""
+    """Enclose a power of x, whose exponent is exactly this float."""
     if exponent < 0:
         return reciprocal(power(x, -exponent))
     if exponent % 2 == 0:
@@ -128,39 +150,43 @@ def power(x: Interval, exponent: float) -> Interval:
         x = _at_least(x, 0.0)
     if exponent == 2:
         return _signed(outward(x.low * x.low, x.high * x.high), True)
-    low, high = odd(lambda v: np.power(v, exponent))(x)
+    low, high = _odd(lambda v: np.power(v, exponent))(x)
     return Interval(np.where(x.low >= 1, np.maximum(low, 1.0), low), high)
 
 
 def _at_least(x: Interval, least: float) -> Interval:
-    """The part of x on which a function of [least, ∞) is defined, and NaN if there is none."""
+    """Return the part of x in [least, ∞), and NaN if there is none."""
     outside = np.where(x.high < least, np.nan, 0.0)
     return Interval(np.maximum(x.low, least) + outside, x.high + outside)
 
 
 def log(x: Interval) -> Interval:
-    return increasing(np.log)(_at_least(x, 0.0))
+    """Enclose log x."""
+    return _increasing(np.log)(_at_least(x, 0.0))
 
 
 def log1p(x: Interval) -> Interval:
-    return odd(np.log1p)(_at_least(x, -1.0))
+    """Enclose log(1 + x)."""
+    return _odd(np.log1p)(_at_least(x, -1.0))
 
 
 def sign(x: Interval) -> Interval:
-    """At a zero, both one-sided values: a derivative's value at the kink itself means nothing."""
+    """Enclose the sign of x. At a zero it is both −1 and 1, as a slope is at a kink."""
     return Interval(np.where(x.low > 0, 1.0, -1.0), np.where(x.high < 0, -1.0, 1.0))
 
 
 def maximum(x: Interval, y: Interval) -> Interval:
+    """Enclose max(x, y)."""
     return Interval(np.fmax(x.low, y.low), np.maximum(x.high, y.high))
 
 
 def minimum(x: Interval, y: Interval) -> Interval:
+    """Enclose min(x, y)."""
     return negative(maximum(negative(x), negative(y)))
 
 
 def log_add_exp(x: Interval, y: Interval) -> Interval:
-    """It increases in both arguments, and exceeds the larger by at most log 2."""
+    """Enclose log(eˣ + eʸ), which increases in both, and exceeds the larger by at most log 2."""
 
     def at(a: Array, b: Array) -> Interval:
         larger = exactly(np.maximum(a, b))
@@ -171,30 +197,35 @@ def log_add_exp(x: Interval, y: Interval) -> Interval:
 
 
 def sigmoid(x: Interval) -> Interval:
-    low, high = increasing(floats.sigmoid, calls=3)(x)
+    """Enclose 1/(1 + e⁻ˣ)."""
+    low, high = _increasing(floats.sigmoid, calls=3)(x)
     return Interval(np.fmax(low, 0.0), np.fmin(high, 1.0))
 
 
 def sigmoid_slope(x: Interval) -> Interval:
-    low, high = increasing(floats.sigmoid_slope, calls=3)(negative(absolute(x)))
+    """Enclose sigmoid(x)·sigmoid(−x)."""
+    low, high = _increasing(floats.sigmoid_slope, calls=3)(negative(absolute(x)))
     return Interval(np.fmax(low, 0.0), np.fmin(high, 0.25))
 
 
 def log_cosh(x: Interval) -> Interval:
-    return _signed(increasing(floats.log_cosh, calls=4)(absolute(x)), True)
+    """Enclose log cosh x."""
+    return _signed(_increasing(floats.log_cosh, calls=4)(absolute(x)), True)
 
 
 def exp(x: Interval) -> Interval:
-    return _signed(increasing(np.exp)(x), True)
+    """Enclose eˣ."""
+    return _signed(_increasing(np.exp)(x), True)
 
 
 def cosh(x: Interval) -> Interval:
-    low, high = increasing(np.cosh)(absolute(x))
+    """Enclose cosh x."""
+    low, high = _increasing(np.cosh)(absolute(x))
     return Interval(np.maximum(low, 1.0), high)
 
 
 def _holds_point(x: Interval, phase: float, period: float) -> Array:
-    """Whether x may hold a point of phase + period·ℤ."""
+    """Return whether x may hold a point of phase + period·ℤ."""
     slack = 1e-12 * (1 + x.magnitude)
     return np.floor((x.high + slack - phase) / period) >= np.ceil((x.low - slack - phase) / period)
 
@@ -217,6 +248,7 @@ def _wave(function: Callable[[Array], Array], peak: float) -> Callable[[Interval
 
 
 def tan(x: Interval) -> Interval:
+    """Enclose tan x. Nothing is known where x may hold a pole."""
     pole = np.where(_holds_point(x, np.pi / 2, np.pi), np.nan, 0.0)
     low, high = _after_reduction(x, np.tan(x.low), np.tan(x.high))
     return Interval(low + pole, high + pole)
@@ -228,7 +260,7 @@ FUNCTIONS: dict[str, Callable[..., Interval]] = {
     "maximum": maximum,
     "minimum": minimum,
     "exp": exp,
-    "expm1": odd(np.expm1),
+    "expm1": _odd(np.expm1),
     "log": log,
     "log1p": log1p,
     "log_add_exp": log_add_exp,
@@ -238,20 +270,21 @@ FUNCTIONS: dict[str, Callable[..., Interval]] = {
     "sin": _wave(np.sin, np.pi / 2),
     "cos": _wave(np.cos, 0.0),
     "tan": tan,
-    "sinh": odd(np.sinh),
+    "sinh": _odd(np.sinh),
     "cosh": cosh,
-    "tanh": odd(np.tanh),
-    "asin": odd(np.arcsin),
-    "acos": lambda x: increasing(lambda v: np.arccos(-v))(negative(x)),
-    "atan": odd(np.arctan),
-    "asinh": odd(np.arcsinh),
-    "acosh": increasing(np.arccosh),
-    "atanh": odd(np.arctanh),
+    "tanh": _odd(np.tanh),
+    "asin": _odd(np.arcsin),
+    "acos": lambda x: _increasing(lambda v: np.arccos(-v))(negative(x)),
+    "atan": _odd(np.arctan),
+    "asinh": _odd(np.arcsinh),
+    "acosh": _increasing(np.arccosh),
+    "atanh": _odd(np.arctanh),
 }
+"""The enclosure of each function, by the name of its SymPy class."""
 
 
 def total(x: Interval) -> Interval:
-    """The sum over the last axis."""
+    """Enclose the sum over the last axis."""
     result = x.pick((..., 0))
     for k in range(1, x.low.shape[-1]):
         result = add(result, x.pick((..., k)))
@@ -259,7 +292,7 @@ def total(x: Interval) -> Interval:
 
 
 def norm(x: Interval) -> Interval:
-    """The Euclidean norm over the last axis."""
+    """Enclose the Euclidean norm over the last axis."""
     size = absolute(x)
     if x.low.shape[-1] == 1:
         return size.pick((..., 0))
@@ -268,4 +301,5 @@ def norm(x: Interval) -> Interval:
 
 
 def intersect(x: Interval, y: Interval) -> Interval:
+    """Return what two enclosures of the same quantity have in common."""
     return Interval(np.fmax(x.low, y.low), np.fmin(x.high, y.high))
