@@ -1,165 +1,135 @@
-"""The diagnosis of a formula, step by step."""
+"""The diagnosis of a formula, step by step: boxes, samples, ℓ, convexity, f*, x* and a lemma."""
 
 from collections.abc import Iterable
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import sympy as sp
 
-from gensmooth.checking import envelope
-from gensmooth.checking.facts import Diagnosis, Fact, Facts, Smoothness, first_obstacle
-from gensmooth.checking.formula import lemma, minimum, optimum, region, shape
-from gensmooth.checking.formula.landscape import Landscape
-from gensmooth.checking.formula.smoothness import Examination
-from gensmooth.checking.language import reading
+from gensmooth.checking.envelope import Aim
+from gensmooth.checking.facts import (
+    Diagnosis,
+    Fact,
+    Facts,
+    Global,
+    Smoothness,
+    first_obstacle,
+    levels_off,
+)
+from gensmooth.checking.formula.curvature import convexity, convexity_everywhere, find_ell
+from gensmooth.checking.formula.minimum import (
+    comes_down_to,
+    find_lowest,
+    gap_error,
+    minimiser,
+    optimal_value,
+    supplied_value,
+)
+from gensmooth.checking.formula.sampling import LARGEST, choose_boxes, draw_samples, path_from
+from gensmooth.checking.language.reading import TypedProblem, read_problem
 from gensmooth.checking.request import OwnProblem
-from gensmooth.core.arrays import ROUNDING, Array
+from gensmooth.core.arrays import Array
 from gensmooth.core.errors import InputError
 from gensmooth.core.problem import EVERYWHERE, Box, Problem, contains
-from gensmooth.problems.differences import EPS
+from gensmooth.problems.formula import Formula
+from gensmooth.proofs.function import Function, shortened
 from gensmooth.proofs.intervals import Interval, norm
+from gensmooth.proofs.whole_domain import Proof
+from gensmooth.proofs.wording import Sentence, inequality, latex_lemma, listed, named, say, shown
+from gensmooth.symbolic.functions import Extreme, as_printed
 from gensmooth.symbolic.graph import TooLargeError
 
-# Of one run, in arithmetic operations.
-RUN_WORK = 1e9
-LARGEST = 1e150
-_UNDERFLOW = 1e-280
+_RUN_WORK = 1e9
+"""Of one run, in arithmetic operations."""
+_BY_MACHINE = say("The inequalities are verified by gensmooth, in interval arithmetic.")
 
 
 @np.errstate(all="ignore")
 def diagnose(settings: OwnProblem) -> Diagnosis:
-    f, box, claimed, x_star = reading.read_problem(settings)
+    """Find the facts of a typed formula, and the problem on which the theorems can run."""
+    typed = read_problem(settings)
     try:
-        land = Landscape(f)
+        _ = typed.f.enclosure
     except TooLargeError:
         return undiagnosed(settings, "the Hessian of this formula is too large for the budget")
-    return _diagnose(settings, land, box, claimed, x_star, iterates=[])
+    return _diagnose(settings, typed, iterates=[])
 
 
 @np.errstate(all="ignore")
-def _diagnose(
-    settings: OwnProblem,
-    land: Landscape,
-    given_box: Array | None,
-    claimed: sp.Expr | None,
-    x_star: Array | None,
-    iterates: Iterable[Array],
-) -> Diagnosis:
-    """`iterates` are those of a run that failed, if this is the second look."""
-    f = land.f
-    value, g0 = _at_start(land)
-    path = minimum.path_from(land, f.x0)
-    supplied = []
-    if x_star is not None and land.piece.contains(x_star[None]):
-        supplied = [minimum.path_from(land, x_star)]
-    if not (boxes := _boxes(land, path, supplied, given_box)):
-        return undiagnosed(settings, "no box around the start is proved to lie in the domain")
-    domain = _domain(land, boxes[0])
-    visited = np.array([f.x0, *iterates])
-    visited = visited[land.piece.contains(visited)]
-    low = minimum.lowest(land, boxes[0], [*supplied, path, visited], bool(supplied))
-    end = path[contains(boxes[0], path)][-1]
-    cloud = land.cloud(boxes, np.vstack([visited, end, low.point if low.attained else end]))
+def _diagnose(settings: OwnProblem, typed: TypedProblem, iterates: Iterable[Array]) -> Diagnosis:
+    """Take each step in turn. On a second look, `iterates` are those of a run that failed."""
+    f = typed.f
+    f0, g0 = _at_start(f)
 
-    # Theorem 5.2 is the only one that a non-convex function can get, so its step is the aim.
-    concave = bool(np.any(cloud.lowest < 0))
-    Delta = max(0.0, value - low.lower) if concave and not low.unbounded else None
-    aim = envelope.Aim(g0 or 1.0, Delta if Delta is not None and Delta < LARGEST else None)
-    examination = Examination(land, cloud, boxes, given_box is None, aim)
-    (smoothness, whole), proof = examination.smoothness(claimed, end), examination.proof
+    # Where to look: boxes around the descents from x₀ and from the user's x*.
+    path, from_x_star = path_from(f, f.x0), []
+    if typed.x_star is not None and f.piece.contains(typed.x_star[None]):
+        from_x_star = [path_from(f, typed.x_star)]
+    if typed.box is not None:
+        boxes = [_checked_box(f, typed.box)]
+    elif not (boxes := choose_boxes(f, path, [other[-1] for other in from_x_star])):
+        return undiagnosed(settings, "no box around the start is proved to lie in the domain")
+    open_edge = _open_edge(f, boxes[0]) if f.domain else None
+    visited = np.array([f.x0, *iterates])
+    visited = visited[f.piece.contains(visited)]
+    low = find_lowest(f, boxes[0], [*from_x_star, path, visited], bool(from_x_star))
+    end = path[contains(boxes[0], path)][-1]
+    samples = draw_samples(f, boxes, np.vstack([visited, end, low.point if low.attained else end]))
+
+    # ℓ. Theorem 5.2 is the only one for a non-convex function, so its step size then counts.
+    Delta = max(0.0, f0 - low.lower)
+    needs_Delta = np.any(samples.lowest < 0) and not low.unbounded and Delta < LARGEST
+    criterion = Aim(g0 or 1.0, Delta if needs_Delta else None)
+    smoothness, whole, proof = find_ell(typed, samples, boxes, criterion, end)
     box = boxes[0] if smoothness.box is None or smoothness.status == "refuted" else smoothness.box
-    least = shape.least_curvature(land, cloud, box)
-    convex, mu = shape.convexity(land, cloud, box, least, settings)
+
+    # The other hypotheses, on that box or everywhere.
+    convex, mu = convexity(f, samples, box, settings)
     if smoothness.ell is None and convex.value:
         convex = mu = Fact(None, "undecided", "the Hessian cannot show it here")
-    convex, mu = proof.with_shape_everywhere(convex, mu)
-    f_star = optimum.optimal_value(land, low, box, convex)
-    if not convex.value or not low.attained:
-        f_star = proof.with_floor_everywhere(f_star, max(0.0, value - low.lower))
+    convex, mu = convexity_everywhere(proof, convex, mu)
+    f_star = optimal_value(f, low, box, convex, proof, Delta)
     if settings.f_star is not None:
-        f_star = optimum.supplied_value(land, low, f_star, convex, settings.f_star)
-    minimiser = optimum.minimiser(land, low, f_star, x_star)
-    if smoothness.witness is not None and smoothness.ell is None and not low.attained:
-        minimiser = _unless_proved(minimiser, "not examined, because of the kink")
-    facts = Facts(proof.with_closed_domain(domain), convex, mu, f_star, minimiser)
+        f_star = supplied_value(f, low, f_star, convex, settings.f_star)
+    x_star = minimiser(f, low, f_star, typed.x_star)
+    has_kink = smoothness.witness is not None and smoothness.ell is None
+    if has_kink and not low.attained and x_star.status not in ("certified", "refuted"):
+        x_star = Fact(None, "undecided", "not examined, because of the kink")
+    facts = Facts(_domain(f, open_edge, proof), convex, mu, f_star, x_star)
 
-    walls, ends = _walls(f.symbols)
-    boxed = land.formula.within([*walls, *f.domain], ends)
+    # The problem for the theorems.
+    objective, is_exact = _stopping_at_a_box(f), comes_down_to(low, f_star)
     problem, obstacle = None, first_obstacle(smoothness, facts)
     if smoothness.ell and not obstacle:
-        usable = minimiser.value is not None and optimum.attains(low, f_star)
         problem = Problem(
-            "f", boxed, f.x0, smoothness.ell, f_star.value,
-            x_star=low.point if usable else None,
+            "f", objective, f.x0, smoothness.ell, f_star.value,
+            x_star=low.point if x_star.value is not None and low.attained and is_exact else None,
             convex=bool(convex.value),
             mu=mu.value or 0.0,
-            f_star_error=_gap_error(land, low, f_star, box, np.vstack([end, visited[1:]])),
+            f_star_error=gap_error(f, low, f_star, box, np.vstack([end, visited[1:]])),
             diagnosed=True,
             resting_point=None if convex.value else end,
         ).within(Box(box))  # fmt: skip
     # A compiled kernel runs several seeds at once.
-    draws_work = RUN_WORK * (2 if boxed.inlines else 1 / 2)
-    shown = cloud.inside(box if smoothness.box is None else smoothness.box)
+    draws_work = _RUN_WORK * (2 if objective.inlines else 1 / 2)
+    drawn = samples.inside(box if smoothness.box is None else smoothness.box)
     return Diagnosis(
         f.show(f.expression), f.names, f.x0, smoothness, facts,
-        pd.DataFrame({"gradient": shown.gradient, "curvature": shown.curvature}),
+        pd.DataFrame({"gradient": drawn.gradient, "curvature": drawn.curvature}),
         problem, obstacle,
-        affordable_steps=int(RUN_WORK / (60 + land.enclosure.cost)),
-        affordable_draws=int(draws_work / (10 + land.enclosure.cost)),
-        second_look=partial(_diagnose, settings, land, given_box, claimed, x_star),
-        ell_is_claimed=claimed is not None, whole=whole, box_is_given=given_box is not None,
-        lemma=lemma.of_a_formula(f, smoothness, whole, claimed),
-        f_star_is_exact=optimum.comes_down_to(low, f_star),
+        affordable_steps=int(_RUN_WORK / (60 + f.enclosure.cost)),
+        affordable_draws=int(draws_work / (10 + f.enclosure.cost)),
+        second_look=partial(_diagnose, settings, typed),
+        ell_is_claimed=typed.claimed is not None, whole=whole, box_is_given=typed.box is not None,
+        lemma=_lemma(f, smoothness, whole, typed.claimed), f_star_is_exact=is_exact,
     )  # fmt: skip
 
 
-def _unless_proved(fact: Fact, why: str) -> Fact:
-    return fact if fact.status in ("certified", "refuted") else Fact(None, "undecided", why)
-
-
-def _gap_error(
-    land: Landscape, low: minimum.Lowest, f_star: Fact, box: Array, points: Array
-) -> float:
-    """How far a computed f − f* may be from the truth, at the lowest point and at these."""
-    # A hair to one side: where an abs, max or min switches, an enclosure must cover both branches.
-    aside = 4 * EPS * np.abs(box).max(axis=1) * np.linspace(1, 2, len(box))
-    heights, slopes = land.heights(points), land.enclosure.gradients_at(points + aside)
-    slope_error = np.linalg.norm(slopes.high - slopes.low, axis=1)
-    rounding = heights.high - heights.low + slope_error * np.linalg.norm(points - points[0], axis=1)
-    error = 2 * np.fmax.reduce(rounding, initial=0.0)
-    if f_star.value == low.floor and optimum.reaches_floor(land, low):
-        return float(error + _cancellation(land, low))
-    error += low.tolerance
-    if low.attained:
-        slope = norm(land.enclosure.gradients_at(low.point[None] + aside)).high.item()
-        error += low.upper - low.lower + slope * np.linalg.norm(np.ptp(box, axis=1))
-    return float(error)
-
-
-def _cancellation(land: Landscape, low: minimum.Lowest) -> float:
-    """The rounding error of f around an exact minimiser, beyond what every check allows for.
-
-    It is all but 0 for x², so that a bound is tested however small it gets, and not for cosh x − 1.
-    """
-    way = land.f.x0 - low.point
-    turned = np.random.default_rng(0).standard_normal((3, len(way))) * np.linalg.norm(way)
-    offsets = np.vstack(
-        np.geomspace(1, 1e-140, 281)[:, None, None] * np.vstack([way, -way, turned])
-    )
-    points = low.point + offsets[land.piece.allows(low.point + offsets)]
-    heights, slopes = land.heights(points), land.enclosure.gradients_at(points)
-    distances = np.linalg.norm(points - low.point, axis=1)
-    error = (
-        heights.high - heights.low + np.linalg.norm(slopes.high - slopes.low, axis=1) * distances
-    )
-    sizes = heights.low - low.floor + (np.linalg.norm(low.point) + distances) * norm(slopes).low
-    largest = np.fmax.reduce(error[error > ROUNDING * sizes], initial=0.0)
-    return float(min(2 * largest, low.tolerance) + _UNDERFLOW)
-
-
 def undiagnosed(settings: OwnProblem, why: str) -> Diagnosis:
-    f, *_ = reading.read_problem(settings)
+    """Return a diagnosis in which every fact is undecided, for this reason."""
+    f = read_problem(settings).f
     unknown = Fact(None, "undecided", "not examined")
     return Diagnosis(
         f.show(f.expression), f.names, f.x0, Smoothness("undecided", note=why),
@@ -168,84 +138,136 @@ def undiagnosed(settings: OwnProblem, why: str) -> Diagnosis:
     )  # fmt: skip
 
 
-def _at_start(land: Landscape) -> tuple[float, float]:
-    """f and ‖∇f‖ there, once float64 is seen to cope with them."""
-    f = land.f
-    if all(slope == 0 for slope in land.formula.partials):
+def _at_start(f: Function) -> tuple[float, float]:
+    """Return f(x₀) and ‖∇f(x₀)‖, once float64 is seen to cope with them."""
+    start = f"the start {f.show_point(f.x0)}"
+    if all(slope == 0 for slope in f.formula.partials):
         raise InputError("the function is constant, so there is nothing to minimise")
-    value, gradient = (land.derivative(order, f.x0[None])[0] for order in (0, 1))
+    value, gradient = (f.derivative(order, f.x0[None])[0] for order in (0, 1))
     if np.isfinite(value) and np.isnan(gradient).any() and abs(value) < LARGEST:
-        raise InputError(
-            f"the gradient cannot be evaluated at the start {f.at(f.x0)}: a kink, or overflow"
-        )
+        raise InputError(f"the gradient cannot be evaluated at {start}: a kink, or overflow")
     if not np.all(np.abs([value, *gradient, *f.x0]) < LARGEST):
         raise InputError(
-            f"overflow at the start {f.at(f.x0)}: x, f and its gradient must be under "
+            f"overflow at {start}: x, f and its gradient must be under "
             f"{LARGEST:g}, and every part of the formula must fit in float64"
         )
     # Around the start, at every distance from its own size down.
     sizes = (1 + np.abs(f.x0)) * np.geomspace(1e-9, 64, 64)[:, None]
-    near = f.x0 + sizes * land.rng.uniform(-1, 1, sizes.shape)
-    near = np.vstack([f.x0, near[land.piece.allows(near)]])
-    last_digit = land.enclosure.gradients_over(
-        Interval(*np.nextafter(near, [[[-np.inf]], [[np.inf]]]))
-    )
+    near = f.x0 + sizes * f.rng.uniform(-1, 1, sizes.shape)
+    near = np.vstack([f.x0, near[f.piece.allows(near)]])
+    last_digit = f.enclosure.gradients(Interval(*np.nextafter(near, [[[-np.inf]], [[np.inf]]])))
     blur = np.hypot.reduce(last_digit.high - last_digit.low, axis=1, initial=0.0)
     if np.all(blur > np.maximum(norm(last_digit).high / 100, 1e-290)):
         raise InputError(
-            f"float64 cannot resolve f at the start {f.at(f.x0)}: around it, the gradient is lost "
-            "in rounding. Either f is constant, or the formula needs a shift or a form with less "
-            "cancellation"
+            f"float64 cannot resolve f at {start}: around it, the gradient is lost in rounding. "
+            "Either f is constant, or the formula needs a shift or a form with less cancellation"
         )
     return float(value), float(np.hypot.reduce(gradient, initial=0.0))
 
 
-def _boxes(land: Landscape, path: Array, supplied: list[Array], given: Array | None) -> list[Array]:
-    """Choose boxes, from wide to tight, around the descent from the start and the user's x*."""
-    if given is not None:
-        if np.abs(given).max() > LARGEST:
-            raise InputError(f"the box must lie within ±{LARGEST:g}, or squares overflow")
-        if not land.piece.proves(given):
-            raise InputError(
-                f"the box must be proved to lie inside the domain, {_conditions(land)}; shrink it"
-            )
-        return [given]
-    x0 = land.f.x0
-    if not minimum.is_stationary(land, path[-1:]):
-        # The descent runs off, so the box takes only its first stretch.
-        near = np.abs(path - x0).max(axis=1) <= 10 * min(1 + np.abs(x0).max(), 4 * land.length)
-        well_inside = (land.margins(path) >= land.margins(x0[None]) / 100).all(axis=1)
-        path = path[np.logical_and.accumulate(near & well_inside)]
-    minimisers = [other[-1:] for other in supplied if minimum.is_stationary(land, other[-1:])]
-    boxes = region.default_boxes(land, np.vstack([path, *minimisers]))
-    # The wide box has one width for all variables, which is too much for a small one.
-    if boxes[1:] and not np.all(abs(land.derivative(2, land.scatter(boxes[0], [1], 64))) < LARGEST):
-        return boxes[1:]
-    return boxes
+def _checked_box(f: Function, box: Array) -> Array:
+    """Return the user's box, once it is seen to be usable."""
+    if np.abs(box).max() > LARGEST:
+        raise InputError(f"the box must lie within ±{LARGEST:g}, or squares overflow")
+    if not f.piece.proves(box):
+        raise InputError(
+            f"the box must be proved to lie inside the domain, {_conditions(f)}; shrink it"
+        )
+    return box
 
 
-def _conditions(land: Landscape) -> str:
-    conditions = [f"{land.f.show(condition)} > 0" for condition in land.f.domain]
+def _conditions(f: Function) -> str:
+    conditions = [f"{f.show(condition)} > 0" for condition in f.domain]
     if len(conditions) > 4:
         conditions[3:] = [f"{len(conditions) - 3} more"]
     return " and ".join(conditions) or "everywhere"
 
 
-def _domain(land: Landscape, box: Array) -> Fact:
-    if not land.f.domain:
+class _Edge(NamedTuple):
+    """A point at which one of the domain's conditions falls to 0."""
+
+    point: Array
+    is_final: bool
+    """Whether a condition is negative just past it. Otherwise f may be defined there too."""
+
+
+def _open_edge(f: Function, box: Array) -> _Edge | None:
+    """Return a point of the boundary at which f does not tend to +∞, if random rays find one."""
+    rays = f.rng.standard_normal((64, len(box))) * np.ptp(box, axis=1)
+    rays[::2] *= f.rng.integers(len(box), size=(32, 1)) == np.arange(len(box))
+    edges = f.piece.towards(f.x0 + np.vstack([rays * scale for scale in (1, 30, 1000)]))
+    # A walk can also end at its target or for lack of work, with every condition far from 0.
+    edges = edges[np.any(f.piece.margins(edges) < 1e-9 * f.piece.margins(f.x0[None]), axis=1)]
+    points = edges[:, None] + (f.x0 - edges)[:, None] * 10.0 ** -np.arange(1, 12)[:, None]
+    flat = points.reshape(-1, len(box))
+    margins, values = f.piece.conditions.at(flat), f.values(flat)
+    # Nearer the edge than this, a value says more of rounding than of f.
+    blur = (values.high - values.low) / (values.magnitude + f.values(f.x0[None]).magnitude)
+    resolved = np.all(margins.low > 0.99 * margins.high, axis=1) & (blur < 1e-3)
+    distances = np.abs(flat - np.repeat(edges, 11, axis=0)).max(axis=1)
+    resolved &= distances > 1e-13 * np.abs(flat).max(axis=1)
+    rows = zip(edges, values.high.reshape(-1, 11), resolved.reshape(-1, 11), strict=True)
+    for edge, approach, usable in rows:
+        if usable.sum() >= 3 and levels_off(*approach[usable][-3:]):
+            past = edge + np.outer([1e-9, 1e-6, 1e-3], edge - f.x0)
+            is_final = bool(np.any(f.piece.margins(past) < 0))
+            return _Edge(shortened(edge, 1e-7 * np.ptp(box, axis=1)), is_final)
+    return None
+
+
+def _domain(f: Function, open_edge: _Edge | None, proof: Proof) -> Fact:
+    """Return whether f is closed, with its domain in the note."""
+    if not f.domain:
         return Fact(True, "certified", "everywhere", EVERYWHERE)
-    if (edge := region.open_boundary(land, box)) is not None:
-        where = land.f.at(edge.point)
-        if not edge.is_final:
-            note = f"{_conditions(land)} is examined; f stays finite at {where}, and may go on"
-            return Fact(None, "undecided", note)
-        note = f"{_conditions(land)}; f is not closed: it does not tend to +∞ at {where}"
-        return Fact(False, "sampled", note)
-    return Fact(True, "sampled", f"{_conditions(land)}; f tends to +∞ at every pole or edge found")
+    domain = _conditions(f) + (" is examined" if open_edge and not open_edge.is_final else "")
+    if proof.is_closed:
+        return Fact(True, "certified", f"{domain}; f tends to +∞ at its boundary", EVERYWHERE)
+    if open_edge is None:
+        return Fact(True, "sampled", f"{domain}; f tends to +∞ at every pole or edge found")
+    where = f.show_point(open_edge.point)
+    if not open_edge.is_final:
+        return Fact(None, "undecided", f"{domain}; f stays finite at {where}, and may go on")
+    return Fact(False, "sampled", f"{domain}; f is not closed: it does not tend to +∞ at {where}")
 
 
-def _walls(symbols: list[sp.Symbol]) -> tuple[list[sp.Expr], list[sp.Symbol]]:
-    """The box as a domain, so that a run which leaves it stops there."""
-    ends = sp.symbols(f"end:{2 * len(symbols)}", real=True)
-    sides = zip(symbols, ends[::2], ends[1::2], strict=True)
-    return [margin for x, low, high in sides for margin in (x - low, high - x)], list(ends)
+def _stopping_at_a_box(f: Function) -> Formula:
+    """Return f with the ends of a box as its parameters, so that a run which leaves it stops."""
+    ends = sp.symbols(f"end:{2 * len(f.symbols)}", real=True)
+    sides = zip(f.symbols, ends[::2], ends[1::2], strict=True)
+    margins = [margin for x, low, high in sides for margin in (x - low, high - x)]
+    return f.formula.within([*margins, *f.domain], ends)
+
+
+def _lemma(f: Function, found: Smoothness, whole: Global, claimed: sp.Expr | None) -> str:
+    """State what is proved on the whole domain, or else on the box, in LaTeX, if anything is."""
+    variables = listed(shown(f, x) for x in f.symbols)
+    let = say("Let $f({}) = {}${}.", variables, shown(f, f.expression), _domain_in_words(f))
+    if whole.status == "refuted":
+        claim = "{} Then no non-decreasing function $ℓ$ has $‖∇²f‖ ≤ ℓ(‖∇f‖)$ with $∇f$ continuous."
+        return latex_lemma(say(claim, let), whole.proof)
+    # The Hessian need not exist where an abs, max or min switches.
+    where = "almost everywhere" if f.expression.has(sp.Abs, Extreme) else "everywhere"
+    if (ell := claimed if claimed is not None and found.everywhere else whole.ell) is not None:
+        proof = say("{} {}", whole.proof, _BY_MACHINE) if whole.ell else _BY_MACHINE
+        return latex_lemma(say("{} Then {} {}.", let, where, inequality(ell)), proof)
+    if found.status != "certified" or found.box is None:
+        return ""
+    sides = (
+        say("${} ≤ {} ≤ {}$", _number(low), shown(f, x), _number(high))
+        for x, (low, high) in zip(f.symbols, found.box, strict=True)
+    )
+    bound = inequality(found.ell if claimed is None else claimed)
+    statement = say("{} Then {} on the box {}, {}.", let, where, listed(sides), bound)
+    return latex_lemma(statement, say("By bisection of the box. {}", _BY_MACHINE))
+
+
+def _domain_in_words(f: Function) -> Sentence:
+    if not f.domain:
+        return say("")
+    conditions = listed(say("${} > 0$", shown(f, condition)) for condition in f.domain)
+    start = listed(map(_number, f.x0))
+    return say(", on the connected set around $({})$ where {}", start, conditions)
+
+
+def _number(x: float) -> Sentence:
+    return named(as_printed(x), {})

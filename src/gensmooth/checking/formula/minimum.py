@@ -1,32 +1,51 @@
-"""How low a formula goes: a search from many starts, and a proved lower bound."""
+"""How low a formula goes: f* and x*, from a search from many starts and from proved bounds.
 
+f* is the infimum itself or a lower bound on it, and never just the lowest value found.
+"""
+
+import math
 from dataclasses import dataclass
 
 import numpy as np
 import sympy as sp
 
-from gensmooth.checking.formula.landscape import Landscape, scaled, simplest
-from gensmooth.core.arrays import Array
-from gensmooth.proofs.bisection import WORK, maximise
-from gensmooth.proofs.enclosure import Bounds
-from gensmooth.proofs.intervals import Interval, negative, norm
-from gensmooth.symbolic.functions import Extreme
-from gensmooth.symbolic.graph import at_point, parts
+from gensmooth.checking.facts import AGREES, Fact, apart, round_up
+from gensmooth.checking.formula.sampling import (
+    OUT_OF_SIGHT,
+    SAME_DISTANCE,
+    affordable,
+    descend,
+    distance_from_x0,
+    is_stationary,
+    path_from,
+    remoteness,
+    scatter,
+)
+from gensmooth.core.arrays import ROUNDING, Array
+from gensmooth.core.problem import EVERYWHERE, Box
+from gensmooth.problems.differences import EPS
+from gensmooth.proofs.enclosures import BISECTION_WORK, maximise, negated_value
+from gensmooth.proofs.function import Function, scaled, shortened
+from gensmooth.proofs.intervals import Interval, norm, whole_space
+from gensmooth.proofs.no_ell import gradient_is_continuous
+from gensmooth.proofs.whole_domain import Proof
+from gensmooth.symbolic.functions import as_printed
+from gensmooth.symbolic.graph import at_point
 
-FAR_SCALES = [1, 1, 1, 4, 4, 16, *(100.0**k for k in range(1, 17))]
-# A lowest point more remote than this is taken as a sign that there is none.
-OUT_OF_SIGHT = 1e10
-# How many times the box each search for a narrow well covers, and its work.
-_WELL_SEARCHES = [(64, WORK / 8), (64**2, WORK / 16), (64**4, WORK / 16)]
-# Under this, a number may be all that underflow has left of it.
-_UNDERFLOW = 1e-290
-# A descent stops short of a flat minimum, so distances within this share count as the same.
-_SAME_DISTANCE = 1e-3
+_START_SCALES = [1, 1, 1, 4, 4, 16, *(100.0**k for k in range(1, 17)), *[2] * 8]
+# How many times the box each search for a narrow well covers, and its part of a bisection's work.
+_WELL_SEARCHES = [(64, 1 / 8), (64**2, 1 / 16), (64**4, 1 / 16)]
 _ROUNDS_TOWARDS_THE_START = 12
+# −log x drops by the same amount over each third of the way, in logarithms, and 1/x by next to
+# nothing over the last. A last drop of this fraction of the one before counts as the first kind.
+_UNDIMINISHED = 0.4
+_UNDERFLOW = 1e-280
 
 
 @dataclass(frozen=True)
-class Lowest:
+class LowestPoint:
+    """The lowest point that was found, and what is known of f there and below it."""
+
     point: Array
     """It is proved to lie in the start's piece of the domain."""
     lower: float
@@ -35,7 +54,7 @@ class Lowest:
     attained: bool
     """Whether the point is stationary, and not a stop on the way to an infimum."""
     unbounded: bool
-    floor: float
+    global_bound: float
     """Proved: f is at least this everywhere. It is −∞ if nothing could be proved."""
     tolerance: float
     """Values closer than this count as the same."""
@@ -47,208 +66,241 @@ class Lowest:
         return next((v for v in (0.0, *decimals) if self.lower <= v <= self.upper), self.upper)
 
 
-def descend(land: Landscape, x: Array, iterations: int) -> Array:
-    """The paths of damped Newton steps, which at first follow the gradient flow.
-
-    No step crosses a pole, so a path stays in its piece of the domain, but for rounding at an edge.
-    """
-    sizes, f, g = np.abs(x) + 1e-3, land.derivative(0, x), _gradient_norm(land, x)
-    values, vectors, slopes = land.eigen(x)
-    damping = 4 * np.abs(values).max(axis=1) + g / np.minimum(
-        np.linalg.norm(sizes + 1, axis=1), 16 * land.length
-    )
-    noise, path = 1e-14 * abs(land.derivative(0, land.f.x0[None])), [x]
-    for _ in range(iterations):
-        step = np.einsum("nij,nj->ni", vectors, slopes / (np.abs(values) + damping[:, None]))
-        if not np.any((np.abs(step) > 1e-16 * sizes).any(axis=1) & (g > 1e-200)):
-            break
-        f_new, g_new = land.derivative(0, x - step), _gradient_norm(land, x - step)
-        # Near a minimiser f is flat to rounding, and only the gradient shows progress.
-        better = (f_new < f) | ((f_new <= f + noise + 1e-14 * np.abs(f)) & (g_new < g))
-        better &= land.piece.crosses_no_pole(x, x - step)
-        x = np.where(better[:, None], x - step, x)
-        f, g = np.where(better, f_new, f), np.where(better, g_new, g)
-        damping = np.maximum(damping * np.where(better, 0.5, 4), 1e-300)
-        values, vectors, slopes = land.eigen(x)
-        path.append(x)
-    return np.array(path)
-
-
-def path_from(land: Landscape, start: Array) -> Array:
-    """One descent to its end, which is rounded to a simple point if that is as good."""
-    path = descend(land, start[None], land.affordable(1000, 2e6))[:, 0]
-    path = path[land.piece.allows(path)]
-    end = path[-1:]
-    height, slope = land.heights(end).high, _gradient_norm(land, end)
-    # Another minimiser may be simpler, but it would change R, and with it every bound.
-    reach = _SAME_DISTANCE * _distances(land, end) if is_stationary(land, end) else np.inf
-
-    def as_good(points: Array) -> Array:
-        no_higher = land.heights(points).high <= height + 1e-15 * np.abs(height)
-        no_steeper = (_gradient_norm(land, points) <= slope) | _is_flat(land, points)
-        is_near = np.hypot.reduce(points - end, axis=1, initial=0.0) <= reach
-        return no_higher & no_steeper & is_near & land.piece.joins(end, points)
-
-    return np.vstack([path, simplest(end[0], as_good)])
-
-
-def _distances(land: Landscape, points: Array) -> Array:
-    return np.hypot.reduce(points - land.f.x0, axis=1, initial=0.0)
-
-
-def _is_flat(land: Landscape, points: Array) -> Array:
-    """Whether the gradient is 0, for all that its enclosure tells."""
-    low, high = land.enclosure.gradients_at(points)
-    return np.all((low <= 0) & (high >= 0), axis=1)
-
-
-def is_stationary(land: Landscape, points: Array) -> Array:
-    """Newton's step is negligible, and not because rounding hides a slope that goes on."""
-    values, vectors, slopes = land.eigen(points)
-    gradient = land.enclosure.gradients_at(points)
-    blur = np.linalg.norm(gradient.high - gradient.low, axis=1, keepdims=True)
-    # Next to a pole an enclosure is wide too, but it does not reach 0.
-    steepest = np.abs(slopes) == np.abs(slopes).max(axis=1, keepdims=True)
-    resolved = (np.abs(slopes) > 16 * blur) | (steepest & ~_is_flat(land, points)[:, None])
-    steps = np.einsum("nij,nj->ni", vectors, np.where(resolved, slopes / values, 0))
-    inside = np.all([land.piece.joins(points, points + k * steps) for k in (-10, 10)], axis=0)
-    way, size = points - land.f.x0, np.linalg.norm(points, axis=1)
-    scale = np.maximum(np.linalg.norm(way, axis=1), np.minimum(land.length, 1 + size))
-    small = np.linalg.norm(steps, axis=1) <= 1e-5 * scale + 1e-14 * size
-    largest = gradient.magnitude.max(axis=1)
-    underflows = (largest > 0) & (np.maximum(largest, np.abs(values).max(axis=1)) < _UNDERFLOW)
-    further = points + np.where(way == 0, 0.1 * scale[:, None], way / 2)
-    cancels = _is_flat(land, further) & (blur[:, 0] > 0) & (largest > _UNDERFLOW)
-    # Next to the 0/0 of sin(x)/x, the rounding error is as large as the slopes elsewhere.
-    # It is taken a hair to one side, since on the switch of an abs it covers both branches.
-    aside = land.enclosure.gradients_at(points + 1e-15 * (size + scale)[:, None])
-    around = (points - way, further, points + scale[:, None] / 10)
-    elsewhere = np.fmax.reduce([norm(land.enclosure.gradients_at(x)).high for x in around])
-    swamped = np.linalg.norm(aside.high - aside.low, axis=1) > 1e-3 * elsewhere + _UNDERFLOW
-    doubtful = underflows | cancels | swamped
-    doubtful[doubtful] = ~_is_on_a_plateau(land, points[doubtful])
-    return np.isfinite(slopes + blur).all(axis=1) & inside & small & ~doubtful
-
-
-def _is_on_a_plateau(land: Landscape, points: Array) -> Array:
-    """Whether the gradient is exactly 0, as an abs, max or min can make it on a whole region."""
-    flat, partials = np.zeros(len(points), dtype=bool), land.formula.partials
-    if any(isinstance(e, Extreme | sp.Abs) for e in parts(partials)):
-        moderate = np.abs(points).max(axis=1) < OUT_OF_SIGHT
-        for k in np.flatnonzero(moderate & _is_flat(land, points))[: land.affordable(32, 2e3)]:
-            exact = list(map(sp.Rational, points[k]))
-            flat[k] = all(at_point(slope, land.f.symbols, exact) == 0 for slope in partials)
-    return flat
-
-
-def lowest(land: Landscape, box: Array, paths: list[Array], is_supplied: bool = False) -> Lowest:
-    """The lowest point found. Of several minimisers it is the nearest to the start.
+def find_lowest(f: Function, box: Array, paths: list[Array], is_supplied: bool) -> LowestPoint:
+    """Find the lowest point. Of several minimisers it is the nearest to the start.
 
     With `is_supplied`, the first path comes from the user's x*, and its end is preferred.
     """
-    everywhere = np.full((1, len(box)), np.inf)
-    floor = np.fmax(land.enclosure.values(Interval(-everywhere, everywhere)).low.item(), -np.inf)
-    starts = _starts(land, box)
-    ends = descend(land, starts, land.affordable(60, 5e5))[-1]
+    bound = float(np.fmax(f.enclosure.values(whole_space(len(box))).low.item(), -np.inf))
+    starts = _starts(f, box)
+    ends = descend(f, starts, affordable(f, 60, 5e5))[-1]
     points = np.vstack([*(path[-1] for path in paths), *paths, starts, ends])
-    heights = land.heights(points).high
-    heights[np.isnan(heights) | ~land.piece.allows(points)] = np.inf
-    remoteness = land.remoteness(points, box)
-    start = land.heights(land.f.x0[None]).high.item()
-    tolerance = 1e-13 * min(abs(start), 1) + 1e-12 * abs(heights.min()) + 1e-300
+    values = f.values(points).high
+    values[np.isnan(values) | ~f.piece.allows(points)] = np.inf
+    remote = remoteness(f, points, box)
+    start = f.values(f.x0[None]).high.item()
+    tolerance = 1e-13 * min(abs(start), 1) + 1e-12 * abs(values.min()) + 1e-300
     # The first end loses only to a point that is proved lower.
-    if land.heights(points[:1]).low <= heights.min() + tolerance and is_stationary(
-        land, points[:1]
-    ):
-        best, remoteness[0] = 0, 1.0
+    if f.values(points[:1]).low <= values.min() + tolerance and is_stationary(f, points[:1]):
+        best, remote[0] = 0, 1.0
     else:
-        ties = np.flatnonzero(heights <= heights.min() + tolerance)
-        ties = ties[np.argsort(remoteness[ties], kind="stable")]
-        settled = ties[(ties >= len(points) - len(ends)) & (remoteness[ties] < 100)]
-        best = int(next(iter(settled[is_stationary(land, points[settled])]), ties[0]))
+        ties = np.flatnonzero(values <= values.min() + tolerance)
+        ties = ties[np.argsort(remote[ties], kind="stable")]
+        settled = ties[(ties >= len(points) - len(ends)) & (remote[ties] < 100)]
+        best = int(next(iter(settled[is_stationary(f, points[settled])]), ties[0]))
 
-    unbounded = floor == -np.inf and _keeps_falling(heights, remoteness, best)
-    if unbounded and (deep := heights < start - 1e6 * (1 + abs(start))).any():
-        best = int(np.argmin(np.where(deep, remoteness, np.inf)))
-    in_sight = not unbounded and remoteness[best] < OUT_OF_SIGHT
-    point = path_from(land, points[best])[-1] if in_sight and best else points[best]
+    unbounded = bound == -np.inf and _keeps_falling(values, remote, best)
+    if unbounded and (deep := values < start - 1e6 * (1 + abs(start))).any():
+        best = int(np.argmin(np.where(deep, remote, np.inf)))
+    in_sight = not unbounded and remote[best] < OUT_OF_SIGHT
+    point = path_from(f, points[best])[-1] if in_sight and best else points[best]
     if unbounded:
-        point = _simple_and_deep(land, point, heights[best])
-    attained = bool(in_sight and is_stationary(land, point[None]))
+        nearly_as_low = values[best] + abs(values[best]) / 10
+        point = f.piece.simplest(point, lambda points: f.values(points).high <= nearly_as_low)
+    attained = bool(in_sight and is_stationary(f, point[None]))
     if attained and (best or not is_supplied):
         found = np.vstack([*(path[-1] for path in paths), ends])
-        point = _nearest_minimiser(land, point, found, tolerance)
-    lower, upper = (end.item() for end in land.heights(point[None]))
-    return Lowest(point, lower, upper, attained, bool(unbounded), float(floor), float(tolerance))
+        point = _nearest_minimiser(f, point, found, tolerance)
+    lower, upper = (end.item() for end in f.values(point[None]))
+    return LowestPoint(point, lower, upper, attained, unbounded, bound, float(tolerance))
 
 
-def _nearest_minimiser(land: Landscape, point: Array, others: Array, tolerance: float) -> Array:
+def _starts(f: Function, box: Array) -> Array:
+    """Return starts at random at every scale, and where intervals lead: they find narrow wells."""
+
+    def enough(seen: float) -> float:
+        return seen + 1e-3 * abs(seen)
+
+    wells = []
+    for scale, part in _WELL_SEARCHES[: affordable(f, len(_WELL_SEARCHES), 1e4)]:
+        wide, work, outside = scaled(box, scale), part * BISECTION_WORK, f.piece.excludes
+        wells.append(maximise(f.enclosure, wide, negated_value, enough, work, outside).point)
+    starts = np.vstack([scatter(f, box, _START_SCALES, 16), np.zeros(len(box)), *wells])
+    return starts[f.piece.contains(starts)]
+
+
+def _nearest_minimiser(f: Function, point: Array, others: Array, tolerance: float) -> Array:
     """Find the point nearest to the start that is stationary, and as low as this one.
 
     The candidates are the others, and descents from between the point and the start. Each round of
     those slides further along a valley or a plateau of minimisers.
     """
-    x0, level = land.f.x0, land.heights(point[None]).high + tolerance
-    shares = np.r_[np.linspace(1 / 16, 15 / 16, 15), 2.0 ** -np.arange(5, 10)][:, None]
+    level = f.values(point[None]).high + tolerance
+    fractions = np.r_[np.linspace(1 / 16, 15 / 16, 15), 2.0 ** -np.arange(5, 10)][:, None]
 
     def is_better(points: Array) -> Array:
-        is_nearer = _distances(land, points) < (1 - _SAME_DISTANCE) * _distances(land, point[None])
-        is_as_low = land.heights(points).high <= level
-        return is_nearer & is_as_low & land.piece.allows(points) & is_stationary(land, points)
+        limit = (1 - SAME_DISTANCE) * distance_from_x0(f, point[None])
+        is_nearer = distance_from_x0(f, points) < limit
+        is_as_low = f.values(points).high <= level
+        return is_nearer & is_as_low & f.piece.allows(points) & is_stationary(f, points)
 
-    for _ in range(land.affordable(_ROUNDS_TOWARDS_THE_START, 1e4)):
-        between = point + shares * (x0 - point)
-        between = between[land.piece.joins(x0[None], between)]
+    for _ in range(affordable(f, _ROUNDS_TOWARDS_THE_START, 1e4)):
+        between = point + fractions * (f.x0 - point)
+        between = between[f.piece.joins(f.x0[None], between)]
         if len(between):
-            others = np.vstack([others, descend(land, between, land.affordable(200, 5e5))[-1]])
+            others = np.vstack([others, descend(f, between, affordable(f, 200, 5e5))[-1]])
         if not len(better := others[is_better(others)]):
             break
-        nearest = path_from(land, better[_distances(land, better).argmin()])[-1:]
+        nearest = path_from(f, better[distance_from_x0(f, better).argmin()])[-1:]
         if not is_better(nearest):
             break
         point, others = nearest[0], nearest
     return point
 
 
-def _simple_and_deep(land: Landscape, point: Array, height: float) -> Array:
-    def will_do(points: Array) -> Array:
-        deep = land.heights(points).high <= height + abs(height) / 10
-        return deep & land.piece.joins(point[None], points)
-
-    return simplest(point, will_do)
-
-
-# −log x drops by the same amount over each third of the way, in logarithms, and 1/x by next to
-# nothing over the last. A last drop of this share of the one before counts as the first kind.
-_UNDIMINISHED = 0.4
-
-
-def _keeps_falling(heights: Array, remoteness: Array, best: int) -> bool:
-    """An infimum that is finite is approached by ever smaller drops."""
-    near, far = (heights[remoteness <= remoteness[best] ** k].min() for k in (1 / 3, 2 / 3))
-    earlier_drop, last_drop = near - far, far - heights[best]
+def _keeps_falling(values: Array, remote: Array, best: int) -> bool:
+    """Return whether f appears unbounded below. Towards a finite infimum, its drops shrink."""
+    near, far = (values[remote <= remote[best] ** k].min() for k in (1 / 3, 2 / 3))
+    earlier_drop, last_drop = near - far, far - values[best]
     still_falling = earlier_drop > 0 and last_drop >= _UNDIMINISHED * earlier_drop
-    overflows = heights[best] < -1e300
-    return bool(overflows or (remoteness[best] >= OUT_OF_SIGHT and still_falling))
+    overflows = values[best] < -1e300
+    return bool(overflows or (remote[best] >= OUT_OF_SIGHT and still_falling))
 
 
-def _starts(land: Landscape, box: Array) -> Array:
-    """At random at every scale, and where intervals lead: they find a well too narrow to hit."""
+def optimal_value(
+    f: Function, low: LowestPoint, box: Array, convex: Fact, proof: Proof, Delta: float
+) -> Fact:
+    """Return f*, or else a lower bound on it. `Delta` is how far f is seen to fall from x₀."""
+    if low.unbounded:
+        note = f"f appears unbounded below: it is at most {round_up(low.upper):g} at "
+        return Fact(None, "sampled", note + f.show_point(low.point))
+    if _reaches_bound(f, low):
+        return Fact(low.global_bound + 0.0, "certified", "f is nowhere lower", EVERYWHERE)
+    if low.upper - low.global_bound <= low.tolerance:
+        value = 0.0 if abs(low.global_bound) < 1e-300 else low.global_bound
+        return Fact(value, "certified", f"to within {round_up(2 * low.tolerance, 1):g}", EVERYWHERE)
+    is_global = convex.value and low.attained
+    if is_global and _is_resolved(f, low):
+        note = "at a stationary point of a convex function"
+        return Fact(low.value, "sampled", note, convex.region)
+    where = f.show_point(shortened(low.point, 1e-9 * np.abs(low.point)))
+    found = f"f is about {low.value:.10g} at {where}, the lowest point found"
+    if low.global_bound > -math.inf:
+        return Fact(low.global_bound, "certified", f"a lower bound only; {found}", EVERYWHERE)
+    if not (on_box := _lower_bound_on(f, low, box)) > -math.inf:
+        return Fact(None, "undecided", f"no lower bound on f is known, so supply f*; {found}")
+    # A bound on the whole domain is taken if it is hardly lower.
+    everywhere = -math.inf if is_global else min(on_box, proof.lower_bound(1e-9 * Delta))
+    if everywhere >= on_box - 1e-3 * Delta:
+        return Fact(everywhere, "certified", f"a lower bound only; {found}", EVERYWHERE)
+    note = f"a lower bound that is proved only on the box; {found}"
+    return Fact(on_box, "sampled", note, Box(box))
 
-    def depth(bounds: Bounds) -> Interval:
-        return negative(bounds.value)
+
+def _lower_bound_on(f: Function, low: LowestPoint, box: Array) -> float:
+    """Return a lower bound on f that is proved on the box, and lies under the lowest point."""
+    if not gradient_is_continuous(f, box):
+        return -math.inf
+    margin = 1e-9 * _descent(f, low) + low.tolerance
 
     def enough(seen: float) -> float:
-        return seen + 1e-3 * abs(seen)
+        return max(seen, -low.lower) + margin
 
-    wells = [
-        maximise(land.enclosure, scaled(box, scale), depth, enough, work, land.piece.excludes).point
-        for scale, work in _WELL_SEARCHES[: land.affordable(len(_WELL_SEARCHES), 1e4)]
-    ]
-    scattered = land.scatter(box, [*FAR_SCALES, *[2] * 8], 16)
-    starts = np.vstack([scattered, np.zeros(len(box)), *wells])
-    return starts[land.piece.contains(starts)]
+    found = maximise(f.enclosure, box, negated_value, enough, BISECTION_WORK / 3)
+    return min(-found.upper, low.lower - margin)
 
 
-def _gradient_norm(land: Landscape, points: Array) -> Array:
-    return np.hypot.reduce(land.derivative(1, points), axis=1, initial=0.0)
+def _descent(f: Function, low: LowestPoint) -> float:
+    """Return how far f falls from the start to the lowest point, at most."""
+    return max(0.0, f.values(f.x0[None]).high.item() - low.lower)
+
+
+def _is_resolved(f: Function, low: LowestPoint) -> bool:
+    """Return whether f's value at the lowest point is more than what cancellation has left."""
+    moved = not np.array_equal(low.point, f.x0)
+    return not moved or low.upper - low.lower <= 1e-3 * _descent(f, low) + low.tolerance
+
+
+def _reaches_bound(f: Function, low: LowestPoint) -> bool:
+    """Return whether f is exactly its global lower bound at the lowest point, as it is printed."""
+    if not low.lower <= low.global_bound:
+        return False
+    exact = [as_printed(x) for x in low.point]
+    return at_point(f.expression, f.symbols, exact) == sp.Rational(low.global_bound)
+
+
+def supplied_value(f: Function, low: LowestPoint, ours: Fact, convex: Fact, f_star: float) -> Fact:
+    """Return f*, given the user's value of it and ours."""
+    if f_star > low.upper + AGREES * abs(low.upper) + low.tolerance:
+        shown, claimed = apart(low.upper, f_star)
+        note = f"f is {shown} at {f.show_point(low.point)}, below the supplied f* = {claimed}"
+        return Fact(None, "refuted", note)
+    if low.unbounded:
+        return ours
+    if f_star > low.upper:
+        remark = f"the supplied {f_star:.15g} is too high, by no more than rounding to six digits"
+    elif f_star < low.lower - AGREES * abs(low.lower) - low.tolerance:
+        remark = f"the supplied {f_star:.15g} is under every value found"
+    else:
+        remark = f"the supplied {f_star:.15g} agrees with the lowest value found"
+    if convex.value and low.attained and ours.value is not None:
+        return ours._replace(note=f"{ours.note}; {remark}")
+    return Fact(min(f_star, low.upper), "supplied", remark)
+
+
+def comes_down_to(low: LowestPoint, f_star: Fact) -> bool:
+    """Return whether the lowest value found is f*, to rounding."""
+    return f_star.value is not None and low.lower <= f_star.value + low.tolerance
+
+
+def minimiser(f: Function, low: LowestPoint, f_star: Fact, supplied: Array | None) -> Fact:
+    """Return x*, or refute the one that the user supplied."""
+    if supplied is not None:
+        least_margin = np.fmin.reduce(f.piece.margins(supplied[None])[0], initial=np.inf)
+        # Where the base of a root is 0, f has a value.
+        has_a_value = np.isfinite(f.values(supplied[None]).magnitude)
+        if least_margin < 0 or (least_margin == 0 and not has_a_value):
+            return Fact(None, "refuted", "the supplied x* is outside the domain")
+        if not f.piece.contains(supplied[None]):
+            note = "the supplied x* is not proved to lie in the start's piece of the domain"
+            return Fact(None, "undecided", note)
+        slack = AGREES * _descent(f, low) + low.tolerance
+        if f.values(supplied[None]).low > low.upper + slack:
+            note = f"f is lower at {f.show_point(low.point)} than at the supplied x*"
+            return Fact(None, "refuted", note)
+    if _reaches_bound(f, low) and f_star.value == low.global_bound:
+        return Fact(low.point, "certified", "f attains f* there", EVERYWHERE)
+    if not low.attained:
+        return Fact(None, "sampled", "no minimiser was found: f falls, or is flat to rounding")
+    if comes_down_to(low, f_star):
+        return Fact(low.point, "sampled", "f attains f* there, to rounding")
+    return Fact(low.point, "sampled", "the lowest point found, not proved to be a global minimiser")
+
+
+def gap_error(f: Function, low: LowestPoint, f_star: Fact, box: Array, points: Array) -> float:
+    """Estimate how far a computed f − f* may be from the truth, at the lowest point and these."""
+    # A hair to one side: where an abs, max or min switches, an enclosure must cover both branches.
+    aside = 4 * EPS * np.abs(box).max(axis=1) * np.linspace(1, 2, len(box))
+    rounding = _rounding(f.values(points), f.gradients(points + aside), points - points[0])
+    error = 2 * np.fmax.reduce(rounding, initial=0.0)
+    if f_star.value == low.global_bound and _reaches_bound(f, low):
+        return float(error + _rounding_near_minimiser(f, low))
+    error += low.tolerance
+    if low.attained:
+        slope = norm(f.gradients(low.point[None] + aside)).high.item()
+        error += low.upper - low.lower + slope * np.linalg.norm(np.ptp(box, axis=1))
+    return float(error)
+
+
+def _rounding(values: Interval, slopes: Interval, offsets: Array) -> Array:
+    """Return the rounding error of f at points, plus that of ∇f times the length of each offset."""
+    slope_error = np.linalg.norm(slopes.high - slopes.low, axis=1)
+    return values.high - values.low + slope_error * np.linalg.norm(offsets, axis=1)
+
+
+def _rounding_near_minimiser(f: Function, low: LowestPoint) -> float:
+    """Return the rounding error of f around an exact minimiser, beyond what every check allows.
+
+    It is all but 0 for x², so that a bound is tested however small it gets, and not for cosh x − 1.
+    """
+    way = f.x0 - low.point
+    turned = np.random.default_rng(0).standard_normal((3, len(way))) * np.linalg.norm(way)
+    directions = np.vstack([way, -way, turned])
+    points = low.point + np.vstack(np.geomspace(1, 1e-140, 281)[:, None, None] * directions)
+    points = points[f.piece.allows(points)]
+    values, slopes, offsets = f.values(points), f.gradients(points), points - low.point
+    error = _rounding(values, slopes, offsets)
+    reach = np.linalg.norm(low.point) + np.linalg.norm(offsets, axis=1)
+    sizes = values.low - low.global_bound + reach * norm(slopes).low
+    largest = np.fmax.reduce(error[error > ROUNDING * sizes], initial=0.0)
+    return float(min(2 * largest, low.tolerance) + _UNDERFLOW)

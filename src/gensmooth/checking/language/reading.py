@@ -3,143 +3,138 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from dataclasses import replace
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 import sympy as sp
 
-from gensmooth.checking.language.meaning import CONSTANTS, Meaning, plain, read
-from gensmooth.checking.language.roots import sign_changing_factors
+from gensmooth.checking.language.meaning import (
+    CONSTANTS,
+    Condition,
+    Meaning,
+    plain,
+    read_meaning,
+    sign_changing_factors,
+)
 from gensmooth.checking.language.syntax import FUNCTIONS
 from gensmooth.checking.request import Claims, OwnProblem
 from gensmooth.core.arrays import Array
 from gensmooth.core.errors import InputError
-from gensmooth.proofs.tape import Tape
+from gensmooth.proofs.enclosures import Tape
+from gensmooth.proofs.function import Function as Function
+from gensmooth.proofs.function import u as u
+from gensmooth.symbolic.floats import over_one_denominator, stable
+from gensmooth.symbolic.functions import written
 from gensmooth.symbolic.graph import degree, parts
-from gensmooth.symbolic.printing import written
-from gensmooth.symbolic.stable import over_one_denominator, stable
 
+MAX_VARIABLES = 12
 RULE_CONSTANTS = sp.symbols("g0 R Delta mu", nonnegative=True)
 _STEPS_TAKEN = sp.Symbol("t", nonnegative=True, integer=True)
 IN_A_STEP = [*sp.symbols("u gap", nonnegative=True), _STEPS_TAKEN, *RULE_CONSTANTS]
 IN_A_BOUND = [sp.Symbol("T", positive=True, integer=True), *RULE_CONSTANTS]
 _GREEK = {"Delta": "Δ", "mu": "μ"}
 
+Values = str | float | Mapping[str, Any]
+"""A mapping, or text such as "x=1, y=2"."""
+
 
 class Rule(NamedTuple):
+    """A typed update rule: its step size, its momentum, and the bound that is claimed for it."""
+
     step: sp.Expr
     momentum: sp.Expr
     bound: sp.Expr | None
 
     def uses(self, name: str) -> bool:
+        """Return whether any part of the rule holds the symbol of this name."""
         return any(s.name == name for part in self if part is not None for s in part.free_symbols)
 
 
 def read_rule(claims: Claims) -> Rule | None:
+    """Read the typed rule, or return None if no step size is given."""
     if claims.step is None:
         return None
     return Rule(
-        _formula("step", claims.step, IN_A_STEP),
-        _formula("momentum", "0" if claims.momentum is None else claims.momentum, IN_A_STEP),
-        None if claims.bound is None else _formula("bound", claims.bound, IN_A_BOUND),
+        _read_part_of_rule("step", claims.step, IN_A_STEP),
+        _read_part_of_rule(
+            "momentum", "0" if claims.momentum is None else claims.momentum, IN_A_STEP
+        ),
+        None if claims.bound is None else _read_part_of_rule("bound", claims.bound, IN_A_BOUND),
     )
 
 
-def _formula(what: str, text: str, symbols: list[sp.Symbol]) -> sp.Expr:
+def _read_part_of_rule(what: str, text: str, symbols: list[sp.Symbol]) -> sp.Expr:
     names = {symbol.name: symbol for symbol in symbols}
     unknown = f"is unknown: a {what} may use {', '.join(names)} and ell( )"
     greek = {letter: names[name] for name, letter in _GREEK.items()}
     try:
-        return read(text, names | greek, unknown, with_ell=True).expression
+        return read_meaning(text, names | greek, unknown, with_ell=True).expression
     except InputError as error:
         raise InputError(f"{what}: {error}") from None
 
 
-MAX_VARIABLES = 12
-u = sp.Symbol("u", nonnegative=True)
+class TypedProblem(NamedTuple):
+    """A function, and what the user gave with it."""
 
-Values = str | float | Mapping[str, Any]
-"""A mapping, or text such as "x=1, y=2"."""
-
-
-@dataclass(frozen=True)
-class Function:
-    """SymPy sees only the symbols v0, v1 and so on, so no name of a user's reaches any code."""
-
-    names: list[str]
-    symbols: list[sp.Symbol]
-    expression: sp.Expr
-    """As it was typed."""
-    domain: list[sp.Expr]
-    """These are positive on the domain, which is the connected piece that holds x₀."""
-    x0: Array
-
-    @cached_property
-    def stable(self) -> sp.Expr:
-        """The form to evaluate."""
-        return stable(self.expression)
-
-    def show(self, expression: sp.Expr) -> str:
-        return written(expression, dict(zip(self.symbols, self.names, strict=True)))
-
-    def at(self, point: Array) -> str:
-        """With every digit: a witness that is rounded may no longer be one."""
-        shown = (repr(float(x) + 0.0).removesuffix(".0") for x in point)
-        return ", ".join(f"{name} = {x}" for name, x in zip(self.names, shown, strict=True))
+    f: Function
+    box: Array | None
+    claimed: sp.Expr | None
+    """The claimed ℓ, as a formula in u."""
+    x_star: Array | None
 
 
-def read_problem(
-    s: OwnProblem, named: bool = False
-) -> tuple[Function, Array | None, sp.Expr | None, Array | None]:
-    """The function, the box, the claimed ℓ and x*. A slip in a typed rule is raised here too."""
+def read_problem(settings: OwnProblem, named: bool = False) -> TypedProblem:
+    """Read a problem, and raise a mistake in its rule too. `named` puts its name in the message."""
     try:
-        f = function(s.formula, s.x0, s.domain)
-        read_rule(s)
-        return (
-            f,
-            None if s.box is None else box(s.box, f),
-            None if s.ell is None else ell(s.ell),
-            None if s.x_star is None else point(s.x_star, f.names, "x_star"),
-        )
+        f = function(settings.formula, settings.x0, settings.domain)
+        read_rule(settings)
+        box = None if settings.box is None else _read_box(settings.box, f)
+        claimed = None if settings.ell is None else ell(settings.ell)
+        x_star = None if settings.x_star is None else _read_x_star(settings.x_star, f)
     except InputError as error:
-        raise InputError(f"problem {s.name!r}: {error}" if named else str(error)) from None
+        raise InputError(f"problem {settings.name!r}: {error}" if named else str(error)) from None
+    return TypedProblem(f, box, claimed, x_star)
 
 
 def function(formula: str, x0: Values, domain: str | None = None) -> Function:
+    """Read a formula and its start. Its domain is where it is defined and `domain` holds."""
     start = _pairs(x0, "x0")
     if len(start) > MAX_VARIABLES:
         raise InputError(f"x0 has {len(start)} variables; the limit is {MAX_VARIABLES}")
-    symbols, f = _read_function(formula, tuple(start))
-    point = np.array([constant(value, f"x0 for {name}") for name, value in start.items()])
-    made = Function(list(symbols), list(symbols.values()), f.expression, [], point)
-    made.domain.extend(_domain(made, [f, *_inequalities(domain or "", symbols)]))
-    return made
+    symbols, meaning = _read_in_variables(formula, tuple(start))
+    point = np.array([_read_number(value, f"x0 for {name}") for name, value in start.items()])
+    f = Function(list(symbols), list(symbols.values()), meaning.expression, [], point)
+    conditions = [*meaning.conditions, *_read_inequalities(domain or "", symbols)]
+    return replace(f, domain=_domain(f, conditions))
 
 
 @lru_cache(maxsize=32)
-def _read_function(formula: str, names: tuple[str, ...]) -> tuple[dict[str, sp.Symbol], Meaning]:
+def _read_in_variables(
+    formula: str, names: tuple[str, ...]
+) -> tuple[dict[str, sp.Symbol], Meaning]:
+    """Read a formula in exactly these variables. Return their symbols too."""
     symbols = {name: sp.Symbol(f"v{i}", real=True) for i, name in enumerate(names)}
     for name in symbols:
         if name in CONSTANTS or name.lower() in FUNCTIONS:
             raise InputError(f"{name} is a constant or a function, so it cannot be a variable")
-    f = read(formula, symbols, "is missing from the start x0")
-    if not f.expression.free_symbols:
+    meaning = read_meaning(formula, symbols, "is missing from the start x0")
+    if not meaning.expression.free_symbols:
         raise InputError("the function is constant, so there is nothing to minimise")
-    if extra := [name for name in symbols if name not in f.used]:
+    if extra := [name for name in symbols if name not in meaning.used]:
         raise InputError(f"x0 gives {extra[0]}, which is not a variable of the formula")
-    return symbols, f
+    return symbols, meaning
 
 
-def constant(value: Any, what: str) -> float:
+def _read_number(value: Any, what: str) -> float:
+    """Read a finite number, which may be a formula without variables."""
     if value is None:
         raise InputError(f"{what} has no value")
     try:
-        number = (
-            float(read(value, {}, "is not a finite number").expression)
-            if isinstance(value, str)
-            else float(value)
+        is_text = isinstance(value, str)
+        number = float(
+            read_meaning(value, {}, "is not a finite number").expression if is_text else value
         )
     except (InputError, TypeError, OverflowError) as error:
         raise InputError(f"{what}: {error}") from None
@@ -148,26 +143,29 @@ def constant(value: Any, what: str) -> float:
     return number
 
 
-def point(values: Values, names: Sequence[str], what: str) -> Array:
-    given = _pairs(values, what)
-    if given.keys() != set(names):
-        raise InputError(f"{what} must give each of {', '.join(names)}, and nothing else")
-    return np.array([constant(given[name], f"{what} for {name}") for name in names])
+def _read_x_star(values: Values, f: Function) -> Array:
+    given = _for_each_variable(_pairs(values, "x_star"), f, "x_star")
+    return np.array([_read_number(given[name], f"x_star for {name}") for name in f.names])
 
 
-def box(values: Values, f: Function) -> Array:
-    """One row (low, high) per variable, from "x=-5:5,y=0:1", or "-5:5" for all."""
-    everywhere = isinstance(values, str) and "=" not in values
-    given = dict.fromkeys(f.names, values) if everywhere else _pairs(values, "box")
+def _for_each_variable(given: dict[str, Any], f: Function, what: str) -> dict[str, Any]:
+    """Return the values, once they are seen to be for the variables of f."""
     if given.keys() != set(f.names):
-        raise InputError(f"box must give each of {', '.join(f.names)}, and nothing else")
-    rows = []
+        raise InputError(f"{what} must give each of {', '.join(f.names)}, and nothing else")
+    return given
+
+
+def _read_box(values: Values, f: Function) -> Array:
+    """Read one row (low, high) for each variable, from "x=-5:5,y=0:1", or "-5:5" for all."""
+    for_all = isinstance(values, str) and "=" not in values
+    given = dict.fromkeys(f.names, values) if for_all else _pairs(values, "box")
+    given, rows = _for_each_variable(given, f, "box"), []
     for name, start in zip(f.names, f.x0, strict=True):
         side: Any = given[name]
         ends = re.split(r":|\.\.|,", side.strip().strip("[]")) if isinstance(side, str) else side
         if not isinstance(ends, list | tuple | np.ndarray) or len(ends) != 2:
             raise InputError(f"box for {name}: write LOW:HIGH, or [LOW, HIGH] in a file")
-        low, high = (constant(end, f"box for {name}") for end in ends)
+        low, high = (_read_number(end, f"box for {name}") for end in ends)
         if not low < start < high:
             raise InputError(
                 f"box for {name}: the start {start:g} is not strictly inside {low:g}:{high:g}"
@@ -179,14 +177,18 @@ def box(values: Values, f: Function) -> Array:
 
 
 def ell(text: str) -> sp.Expr:
-    return read(text, {"u": u}, "is unknown: ℓ is a formula in u, the gradient norm").expression
+    """Read a claimed ℓ, as a formula in u."""
+    unknown = "is unknown: ℓ is a formula in u, the gradient norm"
+    return read_meaning(text, {"u": u}, unknown).expression
 
 
 def show_ell(expression: sp.Expr) -> str:
+    """Return a claimed ℓ as text."""
     return written(expression, {u: "u"})
 
 
 def _pairs(values: Values, what: str) -> dict[str, Any]:
+    """Return the value of each name, from a mapping or from text such as "x=1, y=2"."""
     if isinstance(values, Mapping):
         pairs: list[Sequence[Any]] = list(values.items())
     else:
@@ -200,27 +202,24 @@ def _pairs(values: Values, what: str) -> dict[str, Any]:
     return named
 
 
-def _inequalities(text: str, symbols: Mapping[str, sp.Symbol]) -> list[Meaning]:
-    """From "x > 0, 0 < y < 1"."""
-    meanings = []
+def _read_inequalities(text: str, symbols: Mapping[str, sp.Symbol]) -> list[Condition]:
+    """Read the conditions of a domain such as "x > 0, 0 < y < 1"."""
+    conditions = []
     for chain in filter(str.strip, re.split(r",|\band\b", text)):
         pieces = re.split(r"([<>])", chain)
         if len(pieces) < 3 or set(chain) & set("=≤≥"):
             raise InputError(f"the domain is open: write it with < and >, not as {chain.strip()!r}")
-        sides = [read(side, symbols, "is not a variable") for side in pieces[::2]]
+        sides = [read_meaning(side, symbols, "is not a variable") for side in pieces[::2]]
         for left, sign, right in zip(sides, pieces[1::2], sides[1:], strict=False):
             margin = (left.expression - right.expression) * (1 if sign == ">" else -1)
-            meanings += [left, right, Meaning(margin, [margin], [], [], set())]
-    return meanings
+            conditions += [*left.conditions, *right.conditions, (margin, ">")]
+    return conditions
 
 
-def _domain(f: Function, meanings: list[Meaning]) -> list[sp.Expr]:
-    """Of the pieces between the poles, the domain is that of the start."""
-    positive = [(e, ">") for m in meanings for e in m.positive]
-    nonnegative = [(e, "≥") for m in meanings for e in m.nonnegative]
-    nonzero = [(e, "≠") for m in meanings for e in m.nonzero]
-    conditions = []
-    for typed, relation in dict.fromkeys(positive + nonnegative + nonzero):
+def _domain(f: Function, conditions: list[Condition]) -> list[sp.Expr]:
+    """List what is positive on the start's piece of the domain, once the start is seen inside."""
+    domain, start = [], f"the start {f.show_point(f.x0)}"
+    for typed, relation in sorted(dict.fromkeys(conditions), key=lambda c: ">≥≠".index(c[1])):
         expression = over_one_denominator(typed)
         if expression.is_positive:
             continue
@@ -231,26 +230,24 @@ def _domain(f: Function, meanings: list[Meaning]) -> list[sp.Expr]:
             factors = [expression] if changing is None else _factors(expression)
         factors = [factor for factor in factors if not factor.is_positive]
         whole, *signs = _signs_at_start([expression, *factors], f)
-        needs = f"the domain, which needs {f.show(typed)} {relation.replace('≥', '>')} 0"
+        needs = f"the domain, which needs {f.show(typed)} {'≠' if relation == '≠' else '>'} 0"
         if relation != "≠" and whole < 0:
-            raise InputError(f"the start {f.at(f.x0)} is outside {needs}")
+            raise InputError(f"{start} is outside {needs}")
         if not (all(signs) and (whole or relation == "≠")):
             where = "on a pole, outside" if relation == "≠" else "outside"
-            raise InputError(
-                f"the start {f.at(f.x0)} is {where} {needs}, or too near its edge for float64"
-            )
-        conditions += [sign * factor for sign, factor in zip(signs, factors, strict=True)]
-    return [condition for condition in dict.fromkeys(conditions) if not condition.is_positive]
+            raise InputError(f"{start} is {where} {needs}, or too near its edge for float64")
+        domain += [sign * factor for sign, factor in zip(signs, factors, strict=True)]
+    return [condition for condition in dict.fromkeys(domain) if not condition.is_positive]
 
 
 def _signs_at_start(expressions: list[sp.Expr], f: Function) -> list[int]:
-    """1 or −1 where an enclosure proves it, and otherwise 0."""
+    """Return 1 or −1 for each expression whose sign at x₀ is proved, and 0 for the others."""
     [low], [high] = Tape(list(map(stable, expressions)), f.symbols).at(f.x0[None])
     return [int(a > 0) - int(b < 0) for a, b in zip(low, high, strict=True)]
 
 
 def _factors(expression: sp.Expr) -> list[sp.Expr]:
-    """What must keep its sign for the expression to keep away from 0: x for x², which has none."""
+    """List what must keep its sign for the expression to keep away from 0, such as x for x²."""
     if expression.is_number:
         return []
     if expression.is_Mul:

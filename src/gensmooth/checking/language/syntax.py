@@ -11,7 +11,6 @@ from lark.lark import PostLex
 from gensmooth.core.errors import InputError
 
 MAX_LENGTH = 10_000
-MAX_DEPTH = 30
 
 _GRAMMAR = r"""
 ?sum: product ((PLUS | MINUS) product)*
@@ -64,6 +63,7 @@ class MistakeError(Exception):
         self.position, self.message = position or 0, message
 
     def shown_in(self, text: str) -> InputError:
+        """Return the error for the user, with the text and a caret under the place."""
         start = max(0, self.position - 40)
         excerpt = "".join(c if c.isprintable() else " " for c in text[start : self.position + 30])
         caret = " " * (self.position - start) + "^"
@@ -71,7 +71,7 @@ class MistakeError(Exception):
 
 
 class _Context(PostLex):
-    """Tells functions from variables, and a bar that opens from one that closes."""
+    """A pass over the tokens that tells functions from variables, and opening from closing bars."""
 
     always_accept = ("BAR",)
 
@@ -117,6 +117,7 @@ def _parser(with_ell: bool) -> Lark:
 
 
 def parse(text: str, with_ell: bool = False) -> Tree[Token]:
+    """Return the syntax tree of a formula. `with_ell` makes ell and ℓ the names of a function."""
     if len(text) > MAX_LENGTH:
         raise InputError(f"the formula has {len(text):,} characters; the limit is {MAX_LENGTH:,}")
     body = _HEAD.sub(lambda head: " " * head.end(), text, 1) if _HEAD.match(text) else text
@@ -128,6 +129,5 @@ def parse(text: str, with_ell: bool = False) -> Tree[Token]:
             message = f"the formula {ending if body.strip() else 'is empty'}"
             raise MistakeError(len(text.rstrip()), message) from None
         found = text[error.pos_in_stream or 0]
-        raise MistakeError(
-            error.pos_in_stream, _HINTS.get(found, f"unexpected {found!r}")
-        ) from None
+        message = _HINTS.get(found, f"unexpected {found!r}")
+        raise MistakeError(error.pos_in_stream, message) from None
