@@ -10,9 +10,11 @@ from typing import NamedTuple
 import mpmath as mp
 import numpy as np
 import pytest
+import sympy as sp
+from scipy.optimize import minimize
 
-from gensmooth.checking.envelope import Aim
-from gensmooth.checking.formula.landscape import Landscape
+from gensmooth.checking.envelope import Aim, prove_everywhere
+from gensmooth.checking.formula.sampling import draw_samples
 from gensmooth.checking.language.reading import ell as typed_ell
 from gensmooth.checking.language.reading import function
 from gensmooth.proofs.whole_domain import Proof
@@ -120,13 +122,13 @@ class Sum:
 
 
 def proved(f):
-    land = Landscape(function(str(f), dict.fromkeys(f.names, 0)))
-    cloud = land.cloud([np.array([[-0.1, 0.1]] * len(f.names))], land.f.x0[None])
-    proof = Proof(land)
-    return proof, proof.ell(cloud, Aim(1.0, None))
+    typed = function(str(f), dict.fromkeys(f.names, 0))
+    samples = draw_samples(typed, [np.array([[-0.1, 0.1]] * len(f.names))], typed.x0[None])
+    proof = Proof(typed)
+    return proof, prove_everywhere(proof, samples, Aim(1.0, None))
 
 
-def largest_share(table, L0, Lrho, rho):
+def largest_ratio(table, L0, Lrho, rho):
     rho = Fraction(rho).limit_denominator(1000)
     exponent = mp.mpf(rho.numerator) / rho.denominator
     return max(curvature / (L0 + Lrho * u**exponent) for u, curvature, _ in table)
@@ -158,24 +160,49 @@ def test_what_is_proved_is_true(f):
         assert "sin" in str(f)
         return
     ell = whole.ell
-    assert largest_share(table, ell.L0, ell.Lrho, ell.rho) <= 1
+    assert largest_ratio(table, ell.L0, ell.Lrho, ell.rho) <= 1
     if whole.least_rho:
-        assert largest_share(table, ell.L0, ell.Lrho, whole.least_rho - 0.05) > 1e3
-    if proof.argument.curves_by(typed_ell("0")):
+        assert largest_ratio(table, ell.L0, ell.Lrho, whole.least_rho - 0.05) > 1e3
+    if proof.argument.proves_convex(sp.S.Zero):
         # Beside a huge eigenvalue, the judge's own rounding decides the sign of a small one.
         assert all(lowest >= -1e-300 * curvature for _, curvature, lowest in table)
 
 
-@pytest.mark.parametrize("f", FORMULAS[:8] + FORMULAS[-2:], ids=str)
-def test_a_claim_that_is_barely_false_is_never_proved(f):
+def least_factor(f, rho):
+    """The least c for which c·(1 + u^ρ) holds at the table's points, and at the peaks near them."""
+
+    def ratio(x):
+        row = f.norms([*map(mp.mpf, x)])
+        return float(largest_ratio([row], 1, 1, rho)) if row else 0.0
+
+    ranked = sorted(f.points(), key=ratio, reverse=True)
+    starts = [np.array(x, dtype=float) for x in ranked if mp.norm(x) < 100][:3]
+    peaks = (minimize(lambda x: -ratio(x), x, method="Nelder-Mead").x for x in starts)
+    return max(map(ratio, [ranked[0], *peaks]))
+
+
+def coupled_quartics():
+    """It needs no change of variables, which would cost its ℓ a constant factor."""
+    f = in_two_variables(0)
+    f.parts = [(1, STEEP[0], a, b) for a, b in [([1, 0], 0.5), ([0, 1], -1), ([1, 1], 0)]]
+    return f
+
+
+@pytest.mark.parametrize("f", [*FORMULAS[:8], *FORMULAS[-2:], coupled_quartics()], ids=str)
+def test_a_claim_is_proved_with_room_to_spare_and_never_if_barely_false(f):
+    room = 1.1 if len(f.names) == 1 else 3
     proof, whole = proved(f)
-    rho = Fraction(whole.least_rho or 0).limit_denominator(1000)
-    tight = float(largest_share(f.table(), 1, 1, rho) * (1 - 1e-6))
-    assert proof.judge(typed_ell(f"{tight!r}*(1 + u^({rho}))")).status != "certified"
+    rho = Fraction(whole.ell.rho).limit_denominator(1000)
+    least = least_factor(f, rho)
+
+    def is_proved(factor):
+        return proof.judge(typed_ell(f"{factor * least!r}*(1 + u^({rho}))")).proved
+
+    assert [is_proved(factor) for factor in (room, 1 - 1e-6)] == [True, False]
 
 
 def test_the_judge_sees_a_false_certificate():
     f = FORMULAS[0]
     ell = proved(f)[1].ell
-    assert largest_share(f.table(), ell.L0 / 2, ell.Lrho / 2, ell.rho) > 1
-    assert largest_share(f.table(), 1e6 * ell.L0, 1e6 * ell.Lrho, ell.rho - 0.05) > 1
+    assert largest_ratio(f.table(), ell.L0 / 2, ell.Lrho / 2, ell.rho) > 1
+    assert largest_ratio(f.table(), 1e6 * ell.L0, 1e6 * ell.Lrho, ell.rho - 0.05) > 1

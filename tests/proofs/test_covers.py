@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import sympy as sp
 
-from gensmooth.proofs.cover import Cover, Power, on_cells
+from gensmooth.proofs.covers import Cover, PowerEll
 
 ONE = sp.S.One
 
@@ -15,14 +15,16 @@ ONE = sp.S.One
 )
 @np.errstate(all="ignore")
 def test_the_demand_of_a_cell(gradient, curvature, demand):
-    cover = on_cells(np.array([gradient], dtype=float), np.array([curvature], dtype=float), ONE)
+    cover = Cover.on_cells(
+        np.array([gradient], dtype=float), np.array([curvature], dtype=float), ONE
+    )
     for same in (cover, cover.times(ONE, ONE)):
-        [found] = same.demand(Power(2, 3, ONE))
+        [found] = same.demand(PowerEll(2, 3, ONE))
         assert demand <= found == pytest.approx(demand)
 
 
 @np.errstate(all="ignore")
 def test_a_cell_that_reaches_an_end_needs_the_power():
     cover = Cover(np.array([np.inf]), np.array([6.0]))
-    assert cover.demand(Power(1e300, 3, ONE)) == pytest.approx([2])
-    assert cover.demand(Power(1e300, 0, ONE)) == np.inf
+    assert cover.demand(PowerEll(1e300, 3, ONE)) == pytest.approx([2])
+    assert cover.demand(PowerEll(1e300, 0, ONE)) == np.inf

@@ -7,10 +7,8 @@ import pytest
 import sympy as sp
 
 from gensmooth.problems.formula import Formula
-from gensmooth.proofs.bisection import maximise, suspects
-from gensmooth.proofs.enclosure import Enclosure
-from gensmooth.proofs.tape import Tape
-from gensmooth.proofs.touching import proved_stretches
+from gensmooth.proofs.claims import proved_stretches
+from gensmooth.proofs.enclosures import Enclosure, Tape, maximise, suspects
 
 x, y, u = sp.symbols("x y u", real=True)
 SPIKE = sp.exp(-(10**12) * (x - sp.Rational(3137, 10000)) ** 2)

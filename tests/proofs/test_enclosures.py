@@ -6,9 +6,8 @@ import pytest
 import sympy as sp
 
 from gensmooth.problems.formula import Formula
-from gensmooth.proofs.enclosure import Enclosure
+from gensmooth.proofs.enclosures import Enclosure, Tape
 from gensmooth.proofs.intervals import FUNCTIONS, Interval
-from gensmooth.proofs.tape import Tape
 from gensmooth.symbolic.floats import FLOAT_FUNCTIONS
 
 x, y = sp.symbols("x y", real=True)
