@@ -172,6 +172,7 @@ def _defined(arguments: str, lines: list[str], scope: dict[str, Any]) -> Any:
 
 
 _ANGULAR = [f"{a}{f}{h}" for a in ("", "a") for h in ("", "h") for f in ("sin", "cos", "tan")]
+_BINARY = ("maximum", "minimum", "log_add_exp")
 # Each operation, as code in its arguments a and b. The commonest come first.
 _OPERATIONS = {
     "Mul": "a * b",
@@ -181,8 +182,7 @@ _OPERATIONS = {
     "Abs": "abs(a)",
     "sign": "np.sign(a)",
     **{name: f"math.{name}(a)" for name in ("exp", "log", *_ANGULAR)},
-    **{name: f"{name}(a, b)" for name in ("maximum", "minimum", "log_add_exp")},
-    **{name: f"{name}(a)" for name in ("expm1", "log1p", "sigmoid", "sigmoid_slope", "log_cosh")},
+    **{name: f"{name}(a, b)" if name in _BINARY else f"{name}(a)" for name in FLOAT_FUNCTIONS},
 }
 
 
@@ -235,8 +235,9 @@ class InterpretedKernels(_Expressions):
 
 
 def _table(expressions: list[sp.Expr], symbols: list[sp.Symbol]) -> tuple[Array, Array, Array]:
-    """Return rows (operation, a, b, result) of places in one vector, that vector with its constants
-    set, and the places of the expressions.
+    """Return the table, the vector of values with its constants set, and the expressions' places.
+
+    Each row of the table is (operation, a, b, result), and the last three are places in the vector.
     """
     places = {e: k for k, e in enumerate([*symbols, sp.S.One])}
     values, rows = [0.0] * len(symbols) + [1.0], []

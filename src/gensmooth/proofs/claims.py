@@ -63,10 +63,8 @@ class ClaimedEll:
         found = maximise(f.enclosure, box, self.excess, until_positive, work)
         if not (found.lower <= 0 < found.upper and len(box) == 1):
             return found
-        left = np.sort(
-            iv.middles(Interval(found.cells.low, found.cells.high))[found.cells.upper > 0, 0]
-        )
-        near = np.append(np.quantile(left, np.linspace(0, 1, 5)), flattest)
+        unproved = Interval(found.cells.low, found.cells.high).pick((found.cells.upper > 0, 0))
+        near = np.append(np.quantile(iv.middles(unproved), np.linspace(0, 1, 5)), flattest)
         stretches = proved_stretches(f.expression, sp.Lambda(u, self._claim), near, box)
         ends = np.array([*stretches]).reshape(-1, 2)
 

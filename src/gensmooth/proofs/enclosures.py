@@ -167,9 +167,7 @@ class Enclosure:
         return self.directly(iv.exactly(points))
 
     def directly(self, cells: Interval) -> Bounds:
-        """Return bounds over each cell. They are looser than those of `over`, but a cell may be
-        unbounded.
-        """
+        """Return bounds over each cell. It may be unbounded, but `over` gives tighter ones."""
         with np.errstate(all="ignore"):
             return self._bounds(*_split(self._all(cells), cells.low.shape[1]), cells)
 

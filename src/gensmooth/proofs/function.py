@@ -165,11 +165,10 @@ class Piece:
 
     @np.errstate(all="ignore")
     def _positive(self, cells: Interval, skip: Array | bool = False) -> Array:
-        """Return whether the conditions are proved on each cell, directly or by the mean value
-        theorem.
-        """
+        """Return whether the conditions are proved on each cell, if need be by their slopes."""
         proved = (self.conditions(cells).low > 0) | skip
         if len(left := np.flatnonzero(~proved.all(axis=1))) and not self.exhausted:
+            # The mean value theorem.
             cells, shape = cells.pick(left), (*proved[left].shape, -1)
             slopes = Interval(*(end.reshape(shape) for end in self._slopes(cells)))
             middle = iv.middles(cells)
@@ -181,14 +180,14 @@ class Piece:
     def towards(self, targets: Array) -> Array:
         """Return the furthest proved point on the line from the start to each target."""
         here = np.tile(self._start, (len(targets), 1))
-        share, going = np.ones((len(targets), 1)), np.arange(len(targets))
+        stride, going = np.ones((len(targets), 1)), np.arange(len(targets))
         for _ in range(_LONGEST_WALK):
             x, target = here[going], targets[going]
-            trial = np.where(share[going] == 1, target, x + share[going] * (target - x))
+            trial = np.where(stride[going] == 1, target, x + stride[going] * (target - x))
             joined = self.joins(x, trial)
             self._charge(len(going))
             here[going[joined]] = trial[joined]
-            share[going] = np.minimum(share[going] * np.where(joined, 2, 1 / 4)[:, None], 1)
+            stride[going] = np.minimum(stride[going] * np.where(joined, 2, 1 / 4)[:, None], 1)
             going = going[(trial != x).any(axis=1) & (here[going] != target).any(axis=1)]
             if self.exhausted or not len(going):
                 break

@@ -16,8 +16,8 @@ from gensmooth.core.arrays import Array
 from gensmooth.symbolic import floats
 
 LIBRARY_ULPS = 16
-# Near a zero of sin, cos or tan at a large x, the reduction of x costs more than that. This share
-# of |x| covers it: glibc's error is about 4e-44 of |x|.
+# Near a zero of sin, cos or tan at a large x, the reduction of x costs more than that. This
+# fraction of |x| covers it: glibc's error is about 4e-44 of |x|.
 _REDUCTION_ERROR = 1e-30
 _EPS, _TINY, _HUGE = (float(getattr(np.finfo(float), k)) for k in ("eps", "tiny", "max"))
 

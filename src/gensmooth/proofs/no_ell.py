@@ -52,7 +52,7 @@ _size = sp.Symbol("size", positive=True)
 
 
 class NoEllError(Exception):
-    """It is proved that no ℓ exists."""
+    """The outcome of a proof that no ℓ exists, with its reason."""
 
     def __init__(self, reason: Sentence) -> None:
         self.reason = reason
@@ -192,10 +192,10 @@ def _has_kink(enclosure: Enclosure, f: Formula, a: Array, b: Array) -> bool:
 
 
 def _curvature_is_unbounded(f: Formula, cell: Interval, a: Array, b: Array) -> bool:
-    """Return whether a second partial is a negative power of a switch that changes its sign, times
-    a factor that keeps away from 0.
+    """Return whether a second partial is proved to be unbounded on the cell.
 
-    A continuous gradient is bounded on the cell, so then no ℓ bounds the curvature.
+    It must be a negative power of a switch that changes its sign, times a factor that keeps away
+    from 0. A continuous gradient is bounded on the cell, so then no ℓ bounds the curvature.
     """
     diagonal = f.second_partials[:: len(a) + 1]
     every = parts(diagonal)
