@@ -9,12 +9,12 @@ from scipy.integrate import quad
 
 from gensmooth import Ell
 from gensmooth.api.arguments import stated_ell
-from gensmooth.attacking.limits import FunctionClass
+from gensmooth.attacking.families import ConvexFamily
+from gensmooth.attacking.function_class import FunctionClass
+from gensmooth.attacking.scoring import Target
 from gensmooth.attacking.search import Search
-from gensmooth.attacking.shapes import Shapes
-from gensmooth.attacking.target import Target
 from gensmooth.checking.language import reading
-from gensmooth.verify.finding import by_name
+from gensmooth.verify.loading import by_name
 
 ELLS = {
     "2": lambda u: 2,
@@ -43,7 +43,7 @@ def steepness(problem, ell, x):
 @pytest.mark.parametrize("text", ELLS)
 def test_shapes_are_in_the_class_and_within_the_limits(text):
     space = space_of(text, mu=0.2, R=3.0, g0=2.0, Delta=2.5)
-    members = Shapes(space, 10).members(np.random.default_rng(0).random((6, 13)) ** 0.5)
+    members = ConvexFamily(space, 10).members(np.random.default_rng(0).random((6, 13)) ** 0.5)
     for problem in map(members.problem, range(6)):
         of_level, of_slope = steepness(problem, ELLS[text], np.linspace(-3, 4, 141))
         assert of_level.max() <= 1 + 1e-6
@@ -63,7 +63,7 @@ def test_shapes_are_in_the_class_and_within_the_limits(text):
 
 @pytest.mark.parametrize("text", ELLS)
 def test_the_steepest_shape_uses_all_of_ell_and_so_is_outside_a_smaller_class(text):
-    shapes = Shapes(space_of(text, R=0.8), 10)
+    shapes = ConvexFamily(space_of(text, R=0.8), 10)
     steepest, x = shapes.members(shapes.plainest[None]).problem(0), np.linspace(-0.8, 0.8, 33)
     assert steepness(steepest, ELLS[text], x)[0].min() > 0.998
     assert steepness(steepest, lambda u: 0.99 * ELLS[text](u), x)[0].max() > 1

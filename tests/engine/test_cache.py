@@ -1,5 +1,6 @@
 """The cache of compiled loops: it hits, it is never stale, and no fault of it changes a result."""
 
+import re
 import runpy
 import shutil
 import subprocess
@@ -13,10 +14,8 @@ from numba.core.event import install_recorder
 
 import gensmooth
 from gensmooth import Method, minimise
-from gensmooth.engine import cache as machine_code
-from gensmooth.engine import driver
-from gensmooth.engine.cache import GENERATED
-from gensmooth.engine.jit import allocating, compiled
+from gensmooth.engine import driver, jit, numba_internals
+from gensmooth.engine.jit import GENERATED, allocating, compiled
 from gensmooth.problems.catalogue import instance
 
 HALVING = "import gensmooth; print(gensmooth.minimise('gd', 'x^2/2', 'x=8', eta=0.5, steps=2).x[0])"
@@ -83,7 +82,7 @@ def test_a_renamed_internal_of_numba_only_costs_time(name, monkeypatch):
     call()
     monkeypatch.delattr(name)
     monkeypatch.setitem(sys.modules, name, None)
-    runpy.run_path(machine_code.__file__)
+    runpy.run_path(numba_internals.__file__)
     assert call() == (6, True)
 
 
@@ -93,7 +92,7 @@ def test_the_loops_run_with_numba_switched_off(monkeypatch):
 
 
 def test_the_oldest_files_make_room(cache, monkeypatch):
-    monkeypatch.setattr(machine_code, "MOST_FILES", 2)
+    monkeypatch.setattr(jit, "MOST_FILES", 2)
     for outer in (1.0, 2.0, 3.0):
         call(outer=outer)
     assert len(list(cache.iterdir())) == 2
@@ -112,7 +111,7 @@ def test_a_users_rule_is_never_stored(cache):
 
 def test_a_further_call_of_minimise_compiles_nothing(monkeypatch):
     minimise("gd", "x - log(x)", "x=3", eta=0.1, steps=1)
-    monkeypatch.setattr(machine_code, "load", lambda key: None)
+    monkeypatch.setattr(jit, "load", lambda key: None)
     with install_recorder("numba:compile") as compilations:
         assert minimise("gd", "x - log(x)", "x=2", eta=0.5, steps=1).x[0] == 1.75
     assert not compilations.buffer
@@ -152,6 +151,24 @@ def test_two_processes_at_once_and_then_an_edit_of_the_compilers_part(cache, tmp
     assert len(written) == 3  # f, its gradient, and the loop.
     assert (start().communicate()[0], files()) == ("2.0\n", written)
     # No fingerprint of a function reaches this code, which gives a loop its length.
-    rule = copy / "engine/rule.py"
-    rule.write_bytes(rule.read_bytes().replace(b"vector.shape[0])", b"0)"))
+    file = copy / "engine/numba_internals.py"
+    file.write_bytes(file.read_bytes().replace(b"vector.shape[0])", b"0)"))
     assert start().communicate()[0] == "8.0\n"
+
+
+def sources_with(pattern):
+    package = Path(gensmooth.__file__).parent
+    files = (file for file in package.rglob("*.py") if re.search(pattern, file.read_text("utf-8")))
+    return {file.relative_to(package) for file in files}
+
+
+def test_the_digest_covers_every_package_that_extends_the_compiler():
+    extending = sources_with(r"numba\.extending|compiles_to_")
+    assert {"engine", "methods"} <= {file.parts[0] for file in extending} <= set(jit.KNOWN_BY_NAME)
+
+
+def test_one_file_has_all_the_private_names_of_numba():
+    private = (
+        r"numba\.core|llvmlite|\b_nrt\b|_numba_type_|import .*(intrinsic|lower_|type_callable)"
+    )
+    assert sources_with(private) == {Path("engine/numba_internals.py")}

@@ -18,11 +18,18 @@ from gensmooth.methods.gd import gd, normalised
 from gensmooth.methods.momentum import adam, heavy_ball
 from gensmooth.problems import catalogue
 from gensmooth.problems.formula import Formula
-from gensmooth.verify.attempts import Attempt, Goal, fate, lbfgs
-from gensmooth.verify.comparison import TUNED, Comparison, guaranteed
-from gensmooth.verify.finding import built_in
-from gensmooth.verify.tuning import TRIALS, Grid, Setting, contained, method_at, tune
-from gensmooth.verify.variants import random_rotation, random_start, rotated
+from gensmooth.verify.comparison import (
+    TUNED,
+    Comparison,
+    guaranteed,
+    lbfgs,
+    random_rotation,
+    random_start,
+    rotated,
+)
+from gensmooth.verify.loading import built_in
+from gensmooth.verify.runs import ending
+from gensmooth.verify.tuning import TRIALS, Attempt, Goal, Grid, Setting, contained, method_at, tune
 
 QUADRATIC = catalogue.quadratic()
 GOAL = Goal("gap", [1e-3], 1000)
@@ -38,20 +45,20 @@ def test_a_hit_counts_only_if_it_stays_met(beta):
         x -= 0.05 * m
     settles = next(t for t in range(9000) if all(met[t : t + max(t, 100) + 1]))
     attempt = Attempt(QUADRATIC, GOAL._replace(max_steps=9000)).finish(heavy_ball(0.05, beta))
-    assert attempt.hits[1e-3].calls == (settles, 0)
+    assert attempt.arrivals[1e-3].calls == (settles, 0)
     assert (met.index(True) < settles) == (beta > 0)
 
 
 def test_a_run_that_only_passes_through_never_arrives():
     """The iterates are 1, 0.7, 0.4, 0.1, −0.2, 0.1, and so on."""
     attempt = Attempt(QUADRATIC, Goal("gap", [0.03, 0.01], 500)).finish(normalised(0.3))
-    assert {eps: hit.steps for eps, hit in attempt.hits.items()} == {0.03: 3}
-    assert fate(attempt.stop, QUADRATIC) == "unfinished"
+    assert {eps: hit.steps for eps, hit in attempt.arrivals.items()} == {0.03: 3}
+    assert ending(attempt.stop, QUADRATIC) == "unfinished"
 
 
 def test_a_run_that_is_thrown_down_the_tail_is_marked():
     tail, goal = catalogue.log_tail(), Goal("grad_norm", [0.02], 10**5)
-    thrown, walked = (Attempt(tail, goal).finish(gd(eta)).hits[0.02] for eta in (3.0, 0.03))
+    thrown, walked = (Attempt(tail, goal).finish(gd(eta)).arrivals[0.02] for eta in (3.0, 0.03))
     assert (thrown.steps, thrown.thrown, walked.thrown) == (1, True, False)
 
 
@@ -92,7 +99,7 @@ def test_the_race_finds_what_running_every_trial_to_its_end_would():
 
     def slowest(setting):
         runs = [Attempt(start, GOAL).finish(gd(setting.eta)) for start in starts]
-        return max(run.steps if run.hits else math.inf for run in runs)
+        return max(run.steps if run.arrivals else math.inf for run in runs)
 
     assert tuned.steps == slowest(tuned.best) == min(map(slowest, tuned.trials))
 
@@ -113,7 +120,7 @@ def test_a_best_value_that_no_widening_reaches_is_flagged():
 
 def test_leaving_the_domain_is_told_from_diverging():
     barrier, quartic = replace(catalogue.log_barrier(), x0=np.array([5.0])), catalogue.quartic(0.01)
-    fates = [fate(Attempt(f, GOAL).finish(gd(10.0)).stop, f) for f in (barrier, quartic)]
+    fates = [ending(Attempt(f, GOAL).finish(gd(10.0)).stop, f) for f in (barrier, quartic)]
     assert fates == ["leaves the domain", "diverges"]
 
 
@@ -141,7 +148,7 @@ def test_only_adam_can_see_a_rotation():
 
 def test_lbfgs_is_charged_for_every_call_that_scipy_makes():
     ladder = catalogue.cubic_ladder()
-    hit = lbfgs(ladder, GOAL).hits[1e-3]
+    hit = lbfgs(ladder, GOAL).arrivals[1e-3]
     result = scipy.optimize.minimize(
         lambda x: ladder.values(x[None])[0], ladder.x0, jac=lambda x: ladder.gradients(x[None])[0],
         method="L-BFGS-B", options={"maxiter": hit.steps, "ftol": 0, "gtol": 0},
@@ -151,7 +158,7 @@ def test_lbfgs_is_charged_for_every_call_that_scipy_makes():
 
 
 def test_lbfgs_backs_away_from_the_edge_of_the_domain():
-    assert lbfgs(replace(catalogue.log_barrier(), x0=np.array([30.0])), GOAL).hits
+    assert lbfgs(replace(catalogue.log_barrier(), x0=np.array([30.0])), GOAL).arrivals
 
 
 def test_the_summary_against_a_closed_form():
@@ -172,11 +179,11 @@ def test_the_summary_against_a_closed_form():
 def test_lbfgs_keeps_its_hit_when_the_gap_underflows():
     x, y = sp.symbols("x y", real=True)
     bowl = Problem("", Formula(x**2 + 10 * y**2, [x, y]), np.ones(2), Ell(20), 0.0, np.zeros(2))
-    assert lbfgs(bowl, GOAL).hits[1e-3].steps < 10
+    assert lbfgs(bowl, GOAL).arrivals[1e-3].steps < 10
 
 
 def test_the_walls_of_a_box_are_no_edge_of_the_domain():
     boxed = diagnose(OwnProblem(formula="x^4", x0="x=2")).problem
     free = boxed.within(boxed.region.widened(np.inf))
-    fates = [fate(Attempt(f, GOAL).finish(gd(10.0)).stop, f) for f in (boxed, free)]
+    fates = [ending(Attempt(f, GOAL).finish(gd(10.0)).stop, f) for f in (boxed, free)]
     assert fates == ["leaves the box", "diverges"]

@@ -11,7 +11,7 @@ import gensmooth
 from gensmooth.cli import main
 from gensmooth.study import any_theorem
 from gensmooth.study.settings import TheoremRuns
-from gensmooth.verify.finding import built_in, from_files
+from gensmooth.verify.loading import built_in, from_files
 
 
 @pytest.fixture

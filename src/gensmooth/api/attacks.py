@@ -1,37 +1,68 @@
-"""`attack`, and the answer that it gives."""
+"""`attack`: the reading of its arguments, and the answer that it gives."""
 
 import copy
+import math
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from pydantic import Field
 
 from gensmooth.api.arguments import stated_ell
 from gensmooth.api.saving import replace_answer
-from gensmooth.attacking.description import as_python
-from gensmooth.attacking.examine import findings, shown
-from gensmooth.attacking.limits import FunctionClass
-from gensmooth.attacking.record import record_of, with_drawn_numbers
-from gensmooth.attacking.request import MOST_STEPS_UNCOMPILED, Request, read_request
+from gensmooth.attacking.answer import (
+    case_to_show,
+    record_of,
+    with_drawn_numbers,
+    worst_cases,
+    worst_py,
+)
+from gensmooth.attacking.function_class import FunctionClass
+from gensmooth.attacking.report import draw, text
+from gensmooth.attacking.scoring import Target, only_at, target_of
 from gensmooth.attacking.search import Search
-from gensmooth.attacking.text import text
 from gensmooth.checking.language import reading
+from gensmooth.checking.language.reading import Rule, read_rule
+from gensmooth.checking.request import Claims, MeasureName, Typed
+from gensmooth.checking.typed_rule import as_theorem
+from gensmooth.core.discovery import modules_in
 from gensmooth.core.errors import InputError
 from gensmooth.core.files import write_text
 from gensmooth.core.records import Record
 from gensmooth.core.smoothness import Ell
-from gensmooth.core.validation import validated
+from gensmooth.core.validation import Count, Number, Seed, Settings, validated
+from gensmooth.verify.loading import by_name, from_files
 from gensmooth.verify.runs import Run
+from gensmooth.verify.statement import Statement
 
 FILES = [
     "curve.csv", "figure.pdf", "figure.png", "iterates.csv", "labels.json", "pieces.csv",
     "result.json", "worst.py",
 ]  # fmt: skip
 """Those that an attack saves."""
+MOST_STEPS = 100_000
+MOST_STEPS_UNCOMPILED = 1000
+_Limit = Annotated[Number, Field(ge=1e-30, le=1e30)]
+
+
+class Request(Settings):
+    """The options of an attack, which its record keeps as its settings."""
+
+    steps: Annotated[Count, Field(le=MOST_STEPS)]
+    convex: bool = False
+    mu: Annotated[Number, Field(ge=0)] = 0.0
+    R: _Limit | None = None
+    g0: _Limit | None = None
+    gap0: _Limit | None = None
+    seed: Seed = 0
+    step: Typed | None = None
+    momentum: Typed | None = None
+    bound: Typed | None = None
+    measure: MeasureName | None = None
 
 
 class Attack:
-    """What `attack` found. Printing it gives the text of `gensmooth attack`.
+    """The answer of `attack`. Printing it gives the text of `gensmooth attack`.
 
     Attributes:
         broken: Whether a claim fails on the function, in mpmath too.
@@ -62,7 +93,7 @@ class Attack:
     __repr__ = __str__
 
     def f(self, x: float) -> float:
-        """The worst function. Its least value is 0, and it is infinite outside its domain.
+        """Return the worst function at x. Its least value is 0, and it is ∞ outside its domain.
 
         Args:
             x: A number.
@@ -70,7 +101,7 @@ class Attack:
         return float(self._run.problem.values(np.full((1, 1), float(x)))[0])
 
     def gradient(self, x: float) -> float:
-        """Its derivative.
+        """Return the worst function's derivative at x.
 
         Args:
             x: A number.
@@ -78,7 +109,7 @@ class Attack:
         return float(self._run.problem.gradients(np.full((1, 1), float(x)))[0, 0])
 
     def as_json(self) -> dict[str, Any]:
-        """What `gensmooth attack --json` prints."""
+        """Return what `gensmooth attack --json` prints."""
         return copy.deepcopy(self._record.result)
 
     def save(self, folder: str | Path) -> list[Path]:
@@ -93,12 +124,11 @@ class Attack:
         return replace_answer(Path(folder), self._write, inputs=[])
 
     def _write(self, folder: Path) -> None:
-        from gensmooth.attacking.figure import draw
         from gensmooth.render import style
 
         record = with_drawn_numbers(self._record, self._run)
         record.write_to(folder)
-        write_text(folder / "worst.py", as_python(self._run.problem))
+        write_text(folder / "worst.py", worst_py(self._run.problem))
         with style.using():
             style.save(draw(record), folder / "figure")
 
@@ -131,14 +161,77 @@ def attack(
     smoothness, words = stated_ell(ell)
     formula = None if isinstance(ell, Ell) else reading.ell(str(ell))
     words = words or f"{smoothness.L0:g} + {smoothness.Lrho:g}*u^{smoothness.rho:g}"
-    target, space = read_request(
-        theorem, request, FunctionClass(smoothness, False, formula=formula)
-    )
+    target, space = _read_request(theorem, request, smoothness, formula)
     search = Search(target, space, request.seed)
-    if not search.trials.method.compiles and request.steps > MOST_STEPS_UNCOMPILED:
+    if not search.scorer.method.compiles and request.steps > MOST_STEPS_UNCOMPILED:
         raise InputError(
             f"this rule runs as plain Python, so the limit on steps is {MOST_STEPS_UNCOMPILED:,}. "
             "To be compiled, a rule must get its constants as the Method's numbers"
         )
-    found = findings(target, search)
-    return Attack(record_of(request, words, target, space, found, search.tried), shown(found).run)
+    cases = worst_cases(target, search)
+    record = record_of(request, words, target, space, cases, search.tried)
+    return Attack(record, case_to_show(cases).run)
+
+
+def _read_request(
+    theorem: str | Path | None, request: Request, ell: Ell, formula: Any
+) -> tuple[Target, FunctionClass]:
+    """Return what is to be attacked, and on which class. Refuse what cannot be searched."""
+    typed = request.model_dump(include={"step", "momentum", "bound", "measure"}, exclude_none=True)
+    if theorem is not None and typed:
+        raise InputError(
+            f"give a theorem or a typed rule, not both: {theorem} has its own method and bound"
+        )
+    if theorem is None and request.step is None:
+        raise InputError("give a theorem, the Python file of one, or a step")
+    rule = read_rule(Claims(**typed))
+    statement = as_theorem(rule, request.measure or "gap") if rule else _statement(theorem)
+    R, g0, Delta = (limit or math.inf for limit in (request.R, request.g0, request.gap0))
+    convex = request.convex or request.mu > 0 or "convex" in statement.parts.HYPOTHESES
+    space = FunctionClass(ell, convex, request.mu, R, g0, Delta, formula)
+    _refuse_an_empty_class(statement, space)
+    _refuse_a_missing_limit(statement, space, rule)
+    if rule is None:
+        return target_of(statement, space, request.steps), space
+    if rule.bound is None or rule.uses("T"):
+        return Target(statement, request.steps, has_bound=rule.bound is not None), space
+    # A typed bound without T is about the given steps alone.
+    return Target(only_at(statement, request.steps), request.steps, at_every_step=False), space
+
+
+def _statement(theorem: Any) -> Statement:
+    """Load a theorem, by the name of one of ours or from a user's file."""
+    ours = modules_in("theorems")
+    if isinstance(theorem, str) and theorem in ours:
+        if (statement := by_name(theorem)).kind != "deterministic":
+            raise InputError(f"{theorem} is not a bound for a deterministic method")
+        return statement
+    if Path(theorem).suffix != ".py" and not Path(theorem).is_file():
+        names = [name for name in ours if by_name(name).kind == "deterministic"]
+        raise InputError(f"there is no theorem {theorem}; give a .py file, or {', '.join(names)}")
+    return from_files([theorem])[0]
+
+
+def _refuse_an_empty_class(theorem: Statement, space: FunctionClass) -> None:
+    hypotheses, least = theorem.parts.HYPOTHESES, float(space.ell(0.0))
+    if space.mu > least:
+        raise InputError(
+            f"the class is empty: mu = {space.mu:g} exceeds ℓ(0) = {least:g}, which bounds the "
+            "curvature at the minimiser"
+        )
+    if "strongly_convex" in hypotheses and space.mu == 0:
+        raise InputError("this needs a strongly convex class: give mu > 0")
+    if "sub_quadratic" in hypotheses and not space.ell.sub_quadratic:
+        raise InputError(f"{theorem.name} needs a sub-quadratic ℓ, and this one is not")
+    if "at_most_linear" in hypotheses and not space.ell.at_most_linear:
+        raise InputError(f"{theorem.name} needs an ℓ under some L₀ + L₁u, and this one is not")
+
+
+def _refuse_a_missing_limit(theorem: Statement, space: FunctionClass, rule: Rule | None) -> None:
+    if not space.convex and math.isinf(space.Delta):
+        raise InputError("the non-convex class needs a limit gap0 on f(x₀) − f*; or give convex")
+    if math.isinf(space.limits["R"]):
+        # With any distance allowed, the gap can stay at Δ.
+        is_idle = rule and rule.bound is None and theorem.measure.accuracy == "gap"
+        if math.isinf(space.Delta) or (rule and rule.uses("R")) or (space.convex and is_idle):
+            raise InputError("this needs a limit R on the distance from the start to the minimiser")

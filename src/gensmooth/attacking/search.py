@@ -1,30 +1,70 @@
-"""For one goal, the worst member of the class that the search can find."""
+"""Search the class for the member with the highest score, by differential evolution.
+
+The genes of a family evolve in *stages*, each with more of them free. A *round* goes through all
+the stages, and rounds are repeated while they disagree.
+"""
 
 import math
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from gensmooth.attacking.answers import Answers
-from gensmooth.attacking.evolution import Best, Budget, evolve, simplified
-from gensmooth.attacking.limits import FunctionClass
-from gensmooth.attacking.shapes import Shapes
-from gensmooth.attacking.target import TINY, Target
-from gensmooth.attacking.trials import LAST, Trials
+from gensmooth.attacking.families import ConvexFamily, NonconvexFamily
+from gensmooth.attacking.function_class import FunctionClass
+from gensmooth.attacking.scoring import BOUND_AT_T, Scorer, Target
 from gensmooth.core.arrays import Array
 from gensmooth.core.errors import InputError
 from gensmooth.core.problem import Problem
 from gensmooth.core.progress import Progress
+from gensmooth.verify.checks import TINY
 
-FULL = Budget(sample=128, population=32, generations=300, patience=15, rounds=8, work=5e7)
+Score = Callable[[Array], Array]
+"""From one row of genes for each candidate to its score, which is to be made large."""
+GAIN = 1e-7
+"""A score must rise by this fraction to count as progress."""
 _STEPS_AT_ONCE = 2**17
 """Over all the runs that are in memory together."""
 _SLOWER_UNCOMPILED = 1000
 _CLEAR_GAIN = 1e-6
+Family = ConvexFamily | NonconvexFamily
 
 
-class Found(NamedTuple):
+class Candidate(NamedTuple):
+    """The genes of a member, with its score."""
+
+    genes: Array
+    score: float
+
+    def is_beaten_by(self, score: float, gain: float = GAIN) -> bool:
+        """Return whether that score is higher than this one by more than the fraction `gain`."""
+        return score > self.score and not score - self.score <= gain * abs(score) < np.inf
+
+
+class Budget(NamedTuple):
+    """The limits on a search. They count work, not time, so a seed gives the same answer."""
+
+    sample: int
+    """The random candidates from which the population is chosen."""
+    population: int
+    generations: int
+    patience: int
+    """The search ends after so many generations without progress."""
+    rounds: int
+    """The most times that it is begun again."""
+    work: float
+    """In compiled steps. No stage of a search takes more, and no round begins after it."""
+    enough: float = np.inf
+    """A score at which it ends."""
+
+
+FULL = Budget(sample=128, population=32, generations=300, patience=15, rounds=8, work=5e7)
+
+
+class WorstFunction(NamedTuple):
+    """The worst member that a search found, with its score, its family's place and its genes."""
+
     problem: Problem
     score: float
     family: int
@@ -32,30 +72,32 @@ class Found(NamedTuple):
 
 
 class Search:
+    """A search of one class against one target, which counts the functions that it has `tried`."""
+
     def __init__(
         self, target: Target, space: FunctionClass, seed: int = 0, budget: Budget = FULL
     ) -> None:
-        shapes = Shapes(space, target.steps)
-        self.probes = _probes(target, shapes)
-        self.trials, self.tried = Trials(target, self.probes), 0
+        convex = ConvexFamily(space, target.steps)
+        self.probes = _probes(target, convex)
+        self.scorer, self.tried = Scorer(target, self.probes), 0
         self._target, self._seed, self._budget = target, seed, budget
         self._progress, self._highest = Progress("attack"), -np.inf
         # A convex function is a member of the non-convex class too.
-        self.families: list[Shapes | Answers] = [shapes]
+        self.families: list[Family] = [convex]
         if not space.convex:
-            queries = (target.steps + 1) * (2 if self.trials.method.query else 1)
-            self.families.append(Answers(space, queries, self.trials.run))
+            queries = (target.steps + 1) * (2 if self.scorer.method.query else 1)
+            self.families.append(NonconvexFamily(space, queries, self.scorer.run))
 
     def claims(self) -> list[str]:
-        """A theorem names its claims only as it checks them, so some runs are made."""
+        """Return the names of the theorem's claims. It gives them only in a run, so some are made."""
         rng = np.random.default_rng(self._seed)
         for family in self.families:
             self._scores(family, "bound", rng.random((16, len(family.plainest))))
-        return list(self.trials.claims)
+        return list(self.scorer.claims)
 
-    def worst(self, goal: str, hint: Found | None = None) -> Found | None:
-        """None if no member gives a run that means something. `hint` is a place to start."""
-        self._progress = Progress(goal if goal == LAST else f"the claim '{goal}'")
+    def worst(self, goal: str, hint: WorstFunction | None = None) -> WorstFunction | None:
+        """Find the worst member for a goal, from `hint` if given. None if no run means anything."""
+        self._progress = Progress(goal if goal == BOUND_AT_T else f"the claim '{goal}'")
         self._highest = -np.inf
         place, best = 0, self._worst_in(0, goal, hint)
         if len(self.families) > 1 and best.score < self._budget.enough:
@@ -64,23 +106,24 @@ class Search:
         if best.score == -np.inf:
             return None
         family = self.families[place]
-        genes, score = simplified(partial(self._scores, family, goal), best, family.plainest)
+        genes, score = _simplified(partial(self._scores, family, goal), best, family.plainest)
         with np.errstate(all="ignore"):
-            return Found(family.members(genes[None]).problem(0), score, place, genes)
+            return WorstFunction(family.members(genes[None]).problem(0), score, place, genes)
 
-    def _worst_in(self, place: int, goal: str, hint: Found | None) -> Best:
-        """Rounds go on while they disagree. With momentum even two that agree are often wrong."""
+    def _worst_in(self, place: int, goal: str, hint: WorstFunction | None) -> Candidate:
+        """Search one family for the worst member, and restart while the rounds disagree.
+
+        With momentum even two that agree are often wrong, so then the whole budget is used.
+        """
         family, rng = self.families[place], np.random.default_rng([self._seed, place])
         start = hint.genes if hint and hint.family == place else family.plainest
-        best, budget, tried = Best(start, -np.inf), self._affordable(family, goal), self.tried
-        in_doubt = bool(self.trials.method.vectors)
+        best, budget, tried = Candidate(start, -np.inf), self._affordable(family, goal), self.tried
+        score, in_doubt = partial(self._scores, family, goal), bool(self.scorer.method.vectors)
         for count in range(budget.rounds):
-            afresh = count % 2 == 1 and isinstance(family, Shapes)
-            found = Best(start, -np.inf)
+            afresh = count % 2 == 1 and isinstance(family, ConvexFamily)
+            found = Candidate(start, -np.inf)
             for free in family.stages:
-                staged = evolve(
-                    partial(self._scores, family, goal), found.genes, free, budget, rng, afresh
-                )
+                staged = _evolve(score, found.genes, free, budget, rng, afresh)
                 if (found := _better(found, staged)).score >= budget.enough:
                     return found
             in_doubt |= count > 0 and _differ(best, found)
@@ -92,19 +135,22 @@ class Search:
                 break
         return best
 
-    def _cost(self, family: Shapes | Answers) -> int:
-        """Of trying one function, in compiled steps. It must not depend on the machine."""
-        steps = self._target.steps * (1 if self.trials.method.compiles else _SLOWER_UNCOMPILED)
-        setting_up = 500 if self.trials.on_arrays else 3000
-        return steps + setting_up if isinstance(family, Shapes) else 20 * steps + 3 * setting_up
+    def _cost(self, family: Family) -> int:
+        """Return the cost of trying one function, in compiled steps, the same on any machine."""
+        steps = self._target.steps * (1 if self.scorer.method.compiles else _SLOWER_UNCOMPILED)
+        setting_up = 500 if self.scorer.on_arrays else 3000
+        return (
+            steps + setting_up if isinstance(family, ConvexFamily) else 20 * steps + 3 * setting_up
+        )
 
-    def _affordable(self, family: Shapes | Answers, goal: str) -> Budget:
-        """A claim such as "never increases" is all but attained by a run that barely moves.
+    def _affordable(self, family: Family, goal: str) -> Budget:
+        """Return the budget for one goal, cut down to the work that is allowed.
 
-        Evolution is drawn there, away from the failures, so such a claim gets more random trials.
+        A claim such as "never increases" is all but attained by a run that barely moves. Evolution
+        is drawn there, away from the failures, so such a claim gets a larger random sample.
         """
         budget, runs = self._budget, self._budget.work / self._cost(family)
-        if goal != LAST:
+        if goal != BOUND_AT_T:
             budget = budget._replace(
                 sample=budget.sample if goal == "bound" else budget.population**2,
                 generations=min(budget.generations, 40),
@@ -119,11 +165,11 @@ class Search:
         )
 
     @np.errstate(all="ignore")
-    def _scores(self, family: Shapes | Answers, goal: str, genes: Array) -> Array:
+    def _scores(self, family: Family, goal: str, genes: Array) -> Array:
         width, scores = max(1, _STEPS_AT_ONCE // self._target.steps), []
         for first in range(0, len(genes), width):
             members = family.members(genes[first : first + width])
-            scores.append(self.trials.scores(members, goal))
+            scores.append(self.scorer.scores(members, goal))
             self.tried += len(members.x0)
             self._highest = np.fmax.reduce(scores[-1], initial=self._highest)
             self._progress.update(
@@ -133,11 +179,11 @@ class Search:
 
 
 @np.errstate(all="ignore")
-def _probes(target: Target, shapes: Shapes) -> list[Problem]:
-    """Two members that meet the theorem's hypotheses, or one if no more is found."""
+def _probes(target: Target, convex: ConvexFamily) -> list[Problem]:
+    """Return two members that meet the theorem's hypotheses, or one if no more is found."""
     rng, probes, unmet = np.random.default_rng(0), [], []
     for _ in range(100):
-        members = shapes.members(rng.random((32, len(shapes.plainest))))
+        members = convex.members(rng.random((32, len(convex.plainest))))
         for problem in map(members.problem, np.flatnonzero(members.Delta > TINY).tolist()):
             if not (unmet := target.unmet(problem)):
                 probes.append(problem)
@@ -150,10 +196,74 @@ def _probes(target: Target, shapes: Shapes) -> list[Problem]:
     raise InputError("with this ℓ and these limits, the gap at the start underflows float64")
 
 
-def _better(earlier: Best, later: Best) -> Best:
-    """The earlier has the fewer pieces, so it stays unless it is clearly beaten."""
+def _better(earlier: Candidate, later: Candidate) -> Candidate:
+    """Return the earlier candidate, which has the fewer pieces, unless it is clearly beaten."""
     return later if earlier.is_beaten_by(later.score, _CLEAR_GAIN) else earlier
 
 
-def _differ(one: Best, other: Best) -> bool:
+def _differ(one: Candidate, other: Candidate) -> bool:
     return one.is_beaten_by(other.score, 1e-4) or other.is_beaten_by(one.score, 1e-4)
+
+
+def _evolve(
+    score: Score,
+    start: Array,
+    free: Sequence[int],
+    budget: Budget,
+    rng: np.random.Generator,
+    afresh: bool,
+) -> Candidate:
+    """Return the best genes found that differ from `start` only at the places `free`.
+
+    Unless `afresh`, the first sample holds the start, and many that share half of its genes.
+    SciPy's differential evolution takes longer over a generation than our compiled runs do.
+    """
+    size, width = budget.population, len(free)
+
+    def scores_of(rows: Array) -> Array:
+        genes = np.tile(start, (len(rows), 1))
+        genes[:, free] = rows
+        return _blunted(score(genes))
+
+    rows = rng.random((budget.sample, width))
+    if not afresh:
+        rows[::2] = np.where(rng.random(rows[::2].shape) < 0.5, start[free], rows[::2])
+        rows[0] = start[free]
+    scores = scores_of(rows)
+    kept = np.argsort(-scores, kind="stable")[:size]
+    rows, scores = rows[kept], scores[kept]
+    mark, idle = Candidate(start, scores[0]), 0
+    for _ in range(budget.generations):
+        if idle == budget.patience or mark.score >= budget.enough:
+            break
+        # Each moves towards one of the best quarter, and along the difference of two others.
+        leaders = np.argsort(-scores, kind="stable")[rng.integers(size // 4, size=size)]
+        one, other = rows[rng.integers(size, size=(2, size))]
+        moves = rng.uniform(0.4, 1.0, (size, 1)) * (rows[leaders] - rows + one - other)
+        children = np.clip(rows + moves * (rng.random((size, width)) < 0.9), 0.0, 1.0)
+        found = scores_of(children)
+        better = found >= scores
+        rows[better], scores[better] = children[better], found[better]
+        top = scores.max()
+        mark, idle = (Candidate(start, top), 0) if mark.is_beaten_by(top) else (mark, idle + 1)
+    genes = start.copy()
+    genes[free] = rows[scores.argmax()]
+    return Candidate(genes, scores.max())
+
+
+def _simplified(score: Score, best: Candidate, plainest: Array) -> Candidate:
+    """Give each gene that makes no difference its plainest value, the last gene first."""
+    genes = best.genes
+    for k in np.flatnonzero(genes != plainest)[::-1]:
+        changed = genes.copy()
+        changed[k] = plainest[k]
+        [found] = _blunted(score(changed[None]))
+        if not Candidate(changed, found).is_beaten_by(best.score, 1e-9):
+            genes = changed
+    return Candidate(genes, best.score)
+
+
+def _blunted(scores: Array) -> Array:
+    """Round scores to 32 bits. The last digits differ between processors, and must not steer."""
+    fractions, exponents = np.frexp(np.where(np.isnan(scores), -np.inf, scores))
+    return np.ldexp(np.rint(fractions * 2.0**32), exponents - 32)

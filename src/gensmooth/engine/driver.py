@@ -1,11 +1,17 @@
-"""The deterministic driver. It hands out blocks of per-iterate numbers, so memory stays flat."""
+"""The deterministic driver, which runs a method and hands out its iterates in blocks.
+
+A *block* holds a few numbers for each of some consecutive iterates, so every iterate can be checked
+while memory stays flat.
+"""
 
 import math
+import sys
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,12 +19,11 @@ from numba.extending import overload, register_jitable
 
 from gensmooth.core.arrays import Array
 from gensmooth.core.problem import Problem
-from gensmooth.engine.agreement import BothForms, needs_comparing
-from gensmooth.engine.compiling import mentions
-from gensmooth.engine.jit import INLINED, compiled, entry_point
-from gensmooth.engine.rule import Method, coordinates, squared_norm
-from gensmooth.engine.state import Layout, Oracle, named, prepare
-from gensmooth.engine.user_code import located
+from gensmooth.engine.jit import compiled, entry_point, mentions
+from gensmooth.engine.numba_internals import INLINED
+from gensmooth.engine.rule import Method, Oracle, coordinates, squared_norm
+from gensmooth.engine.state import Layout, first_state, named, prepare
+from gensmooth.engine.user_code import is_a_users, located
 
 # Each array of a block stays under 128 KiB, above which the allocator asks the kernel every time.
 LONGEST_BLOCK = 16_000
@@ -26,6 +31,8 @@ SHARED_STEPS = 2**22
 """By then a loop with the function inlined saves about the time that it takes to compile."""
 COMPARED_STEPS = 1024
 """A user's compiled rule is compared with Python over these first steps, and then in spots."""
+_RESTING_STEPS = 64
+"""After these, a comparison ends where the iterate no longer moves. A line search is slow there."""
 _NUDGE = 1e-150
 """The last digit of a coordinate that is 0. Its square does not yet underflow."""
 _LARGEST_FLOAT = float(np.finfo(float).max)
@@ -78,25 +85,26 @@ class Block:
 
     @property
     def new(self) -> slice:
-        """The iterates that no earlier block held."""
+        """The slice of the iterates that no earlier block held."""
         return slice(0 if self.t[0] == 0 else 1, None)
 
     def head(self, count: int) -> "Block":
+        """Return the block cut down to its first `count` iterates."""
         return replace(self, columns={name: row[:count] for name, row in self.columns.items()})
 
     def first(self, fails: Callable[["Block"], bool]) -> int:
-        """The index of the iterate with which the block, cut short after it, begins to fail."""
+        """Return the index of the iterate with which the block, cut after it, begins to fail."""
         return bisect_left(range(len(self.t) - 1), True, key=lambda k: fails(self.head(k + 1)))
 
     def least_so_far(self, name: str, values: Array) -> Array:
-        """The running minimum over the whole run. Call it on every block, with the same name."""
+        """Return the running minimum over the whole run. Call it on every block, with one name."""
         before = self._least.get((name, self.t[0]), np.inf)
         least = np.fmin(before, np.fmin.accumulate(values))
         self._least[name, self.t[-1]] = least[-1]
         return least
 
     def fault(self) -> tuple[Stop, int] | None:
-        """What first goes wrong in this block, if anything does, and the index of that iterate."""
+        """Return what first goes wrong in this block, if anything, and that iterate's index."""
         if self.sound:
             return None
         taken = self.step_size[:-1]
@@ -107,6 +115,11 @@ class Block:
         first = int(np.argmax(lost | invalid))
         return Stop.NOT_FINITE if lost[first] else Stop.INVALID_STEP, first
 
+    def up_to_fault(self) -> tuple["Block", Stop | None]:
+        """Return the block up to the iterate at which something goes wrong, and what does."""
+        stop, end = self.fault() or (None, 0)
+        return (self.head(end + 1) if stop else self), stop
+
 
 def drive(
     method: Method,
@@ -115,85 +128,156 @@ def drive(
     keep_path: bool = False,
     uncompiled: int = 0,
     restless: bool = False,
+    compared: bool = False,
 ) -> Iterator[Block]:
-    """Blocks start short, so that a short run costs little.
+    """Run a method, and yield its iterates in blocks that double in length.
 
-    Those that start within the first `uncompiled` steps run as plain Python, so a run that ends
+    Blocks that start within the first `uncompiled` steps run as plain Python, so a run that ends
     there waits for no compiler. Then comes a loop that serves every function of this dimension, and
     after `SHARED_STEPS` one for this function alone.
 
     If `restless`, an iterate whose gradient has rounded to 0 moves on by its last digit after each
     block. Otherwise it would stay there under a step size that drives an exact run away.
+
+    `compared` says that the method has been through `as_meant` already.
     """
-    method = as_meant(method, problem, steps, keep_path)
-    is_compared = needs_comparing(method, problem)
-    forms = BothForms(method, problem, fill_block, keep_path) if is_compared else None
-    shared = 0 if getattr(problem.objective, "has_its_loops", False) else SHARED_STEPS
-    first = replace(method, compiles=False) if uncompiled else method
-    is_compiled, update, query, numbers, layout, f = prepare(first, problem, shared > 0)
-    advance, names = entry_point(fill_block, is_compiled), row_names(method)
+    method = method if compared else as_meant(method, problem, steps, keep_path)
+    forms = _BothForms(method, problem, keep_path) if needs_comparing(method, problem) else None
+    shared_steps = 0 if getattr(problem.objective, "has_its_loops", False) else SHARED_STEPS
+    stepper_for = cache(partial(Stepper, method, problem, keep_path))
+    numbers, layout = first_state(method, problem)
+    x, tiny = named(numbers, layout).x, np.finfo(float).tiny
     least: dict[tuple[str, float], float] = {}
-    state, f_star, centre = named(numbers, layout), problem.f_star, problem.centre
-    kept, tiny = state._kept, np.finfo(float).tiny
     start, length = 0, 1
     while start < steps:
-        if 0 < uncompiled <= start or 0 < shared <= start:
-            if start >= shared:
-                shared = 0
-            going_on = replace(method, start=None)
-            is_compiled, update, query, _, _, f = prepare(going_on, problem, shared > 0)
-            advance, uncompiled = entry_point(fill_block, is_compiled), 0
+        stepper = stepper_for(compiles=start >= uncompiled, shared=start < shared_steps)
         length = int(min(length, steps - start))
         # A coordinate that decays to 0 sticks below 1e-308, where arithmetic is many times slower.
         numbers[np.abs(numbers) < tiny] = 0.0
-        rows, step_sizes = np.empty((len(names), length + 1)), np.empty(length + 1)
-        path = np.empty((length + 1, len(problem.x0))) if keep_path else None
         before = numbers.copy() if forms else numbers
-        with errors_of(method, problem, is_compiled):
-            sound = advance(
-                update, query, numbers.copy(), layout, f, f_star, centre, start,
-                kept, rows, step_sizes, path,
-            )  # fmt: skip
-        t = np.arange(start, start + length + 1, dtype=float)
-        if forms and not _spot_check(forms, before, numbers, t, sound):
+        with errors_of(method, problem, stepper.prepared.compiled):
+            columns, path, sound = stepper.advance(numbers, start, length)
+        if forms and not forms.agree_on_block(before, numbers, start, length, sound):
             # The block is made again, and the run goes on, as plain Python.
-            method, forms, numbers[:] = replace(method, compiles=False), None, before
-            is_compiled, update, query, _, _, f = prepare(replace(method, start=None), problem)
-            advance = entry_point(fill_block, is_compiled)
+            forms, numbers[:], uncompiled = None, before, sys.maxsize
             continue
-        columns = {"t": t, **dict(zip(names, rows, strict=True)), "step_size": step_sizes}
-        yield Block(columns, state.x.copy(), path, sound, least)
+        yield Block(columns, x.copy(), path, sound, least)
         if restless and columns["grad_norm"][-1] < _NUDGE:
-            state.x = np.where(abs(state.x) < _NUDGE, _NUDGE, np.nextafter(state.x, 2 * state.x))
+            x[:] = np.where(abs(x) < _NUDGE, _NUDGE, np.nextafter(x, 2 * x))
         start, length = start + length, min(2 * length, LONGEST_BLOCK)
 
 
+class Stepper:
+    """A method on a problem, with the loop that takes its steps from any state."""
+
+    def __init__(
+        self,
+        method: Method,
+        problem: Problem,
+        keep_path: bool = False,
+        compiles: bool = True,
+        shared: bool = False,
+    ) -> None:
+        going_on = replace(method, start=None, compiles=method.compiles and compiles)
+        self.prepared = prepare(going_on, problem, shared)
+        self.fill = entry_point(fill_block, self.prepared.compiled)
+        self._problem, self._names, self._keep_path = problem, row_names(method), keep_path
+
+    def advance(
+        self, numbers: Array, start: int, steps: int
+    ) -> tuple[dict[str, Array], Array | None, bool]:
+        """Move the state `numbers` on, and return the `columns`, `path` and `sound` of a block."""
+        _, update, query, _, layout, f = self.prepared
+        problem, kept = self._problem, numbers[-layout["_kept"].shape[0] :]
+        rows, step_sizes = np.empty((len(self._names), steps + 1)), np.empty(steps + 1)
+        path = np.empty((steps + 1, len(problem.x0))) if self._keep_path else None
+        sound = self.fill(
+            update, query, numbers.copy(), layout, f, problem.f_star, problem.centre, start,
+            kept, rows, step_sizes, path,
+        )  # fmt: skip
+        t = np.arange(start, start + steps + 1, dtype=float)
+        columns = {"t": t, **dict(zip(self._names, rows, strict=True)), "step_size": step_sizes}
+        return columns, path, sound
+
+
+def needs_comparing(method: Method, problem: Problem) -> bool:
+    """Return whether a user's rule would run compiled on this problem."""
+    return method.compiles and problem.objective.compiles and is_a_users(method)
+
+
 def as_meant(method: Method, problem: Problem, steps: float, keep_path: bool = False) -> Method:
-    """The method, set to run as plain Python if compiling changes a user's rule's first steps."""
+    """Return the method, set to run as plain Python if compiling changes a user's first steps."""
     if not needs_comparing(method, problem):
         return method
-    forms = BothForms(method, problem, fill_block, keep_path)
-    agree = forms.agree(forms.first_state, 0, int(min(steps, COMPARED_STEPS)))
-    return replace(method, compiles=agree)
+    numbers, _ = first_state(method, problem)
+    forms = _BothForms(method, problem, keep_path)
+    return replace(method, compiles=forms.agree(numbers, 0, int(min(steps, COMPARED_STEPS))))
 
 
-def _spot_check(forms: BothForms, before: Array, after: Array, t: Array, sound: bool) -> bool:
-    """Compare a block's last steps, or all of them if something has gone wrong in it."""
-    start, end = int(t[0]), int(t[-1])
-    if not sound:
-        return forms.agree(before, start, end - start)
-    count = 1 if end - start == LONGEST_BLOCK else min(8, end - start)
-    return forms.agree(after, end - count, count)
+class _BothForms:
+    """A user's method on a problem, compiled and as plain Python.
+
+    Compiled, 2**-k is 0, integers wrap, and an assignment overwrites the old vector. Both forms
+    take each step from the same state, so that a chaotic run does not part them by rounding.
+    """
+
+    def __init__(self, method: Method, problem: Problem, keep_path: bool) -> None:
+        self._python = Stepper(method, problem, keep_path, compiles=False)
+        self._compiled = Stepper(method, problem, keep_path)
+
+    def agree_on_block(
+        self, before: Array, after: Array, start: int, steps: int, sound: bool
+    ) -> bool:
+        """Compare a few steps at a block's end, or all its steps if something has gone wrong."""
+        if not sound:
+            return self.agree(before, start, steps)
+        count = 1 if steps == LONGEST_BLOCK else min(8, steps)
+        return self.agree(after, start + steps - count, count)
+
+    @np.errstate(all="ignore")
+    def agree(self, state: Array, start: int, steps: int) -> bool:
+        """Return whether both forms step alike from this state. Errors are left to the run."""
+        numbers = state.copy()
+        s = named(numbers, self._python.prepared.layout)
+
+        def step(stepper: Stepper, t: int) -> Array:
+            after = numbers.copy()
+            columns, _, _ = stepper.advance(after, t, 1)
+            return np.append(after[-len(s._kept) :], columns["step_size"][0])
+
+        for t in range(start, start + steps):
+            try:
+                meant = step(self._python, t)
+            except ArithmeticError:
+                break  # Python stops at 1/0 or an overflow, where a rule may go on with ∞.
+            except Exception:
+                meant = np.full(len(s._kept) + 1, np.nan)
+            try:
+                found = step(self._compiled, t)
+            except Exception:
+                break
+            if not np.isfinite(meant).all() and not np.isfinite(found).all():
+                break
+            size = np.abs(meant) + np.abs(np.append(s._kept, 0.0))
+            if not np.all(np.abs(found - meant) <= 1e-9 * size + 1e-290):
+                return False
+            x, s._kept = s.x.copy(), meant[:-1]
+            if t >= start + _RESTING_STEPS and np.allclose(s.x, x, rtol=1e-12, atol=0):
+                break
+        return True
 
 
 def row_names(method: Method) -> list[str]:
-    """Of the `rows` that `fill_block` writes."""
+    """Return the names of the `rows` that `fill_block` writes."""
     return ["gap", "grad_norm", "distance", "grad_sq_sum", *method.recorded]
 
 
 @contextmanager
 def errors_of(method: Method, problem: Problem, is_compiled: bool) -> Iterator[None]:
-    """Compiled code leaves no trace of where it failed, and plain Python says it more clearly."""
+    """Report an error of the method at its line, and silence NumPy's warnings.
+
+    Compiled code leaves no trace of where it failed, so a step is taken again as plain Python.
+    """
     with np.errstate(all="ignore"), located(method.update.__code__, even_outside=is_compiled):
         try:
             yield
@@ -218,6 +302,11 @@ def fill_block(
     step_sizes: Array,
     path: Array | None,
 ) -> bool:
+    """Take steps from the state `numbers`, and return whether nothing went wrong.
+
+    It fills `rows`, `step_sizes` and `path` with an entry for each iterate, and `kept` with the
+    part of the state from which the next block starts.
+    """
     s, last, sound, total = named(numbers, layout), rows.shape[1] - 1, True, 0.0
     for k in range(last + 1):
         if k == last:
@@ -253,6 +342,7 @@ def fill_block(
 
 @register_jitable(**INLINED)
 def is_valid(step: float) -> bool:
+    """Return whether a step size is finite and not negative."""
     # The compiler would turn `< inf` into integer tests, which are slow in a vector loop.
     return (step >= 0) & (step <= _LARGEST_FLOAT)
 
@@ -273,12 +363,14 @@ def _compiled_distance(a: Any, b: Any) -> Any:
 
 
 class Calls(NamedTuple):
+    """The numbers of gradients and of values of f that a run has asked for."""
+
     gradient: int
     function: int
 
 
 def calls_made(method: Method, row: Mapping[str, float]) -> Calls:
-    """Up to the iterate of which `row` has the columns.
+    """Count the calls up to the iterate of which `row` has the columns.
 
     Each step takes one gradient, and one value if the rule reads the gap. A rule that asks for
     more counts them in its recorded numbers `gradient_calls` and `function_calls`.

@@ -1,85 +1,86 @@
-"""How the loops are compiled: IEEE arithmetic (x/0 is inf, not an exception), and no fastmath."""
+"""Compile functions with numba, and keep their machine code in a cache on disk.
 
-from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
-from functools import cached_property, update_wrapper
-from typing import Any, TypeVar, cast
+The arithmetic is IEEE's (x/0 is inf, not an exception), with no fastmath. The *helpers* of a plain
+function are those that it calls from its own file or from its closure.
+
+numba's own cache never hits for a function that takes another as an argument, and misses an edit of
+one that it calls. A file of ours is named by a digest of all the code and values that the function
+reaches, our numerical source, the libraries' versions and the processor, so none is ever stale. It
+starts with a digest of its content, so one that was cut short, or written by two jobs at once, is
+compiled again.
+"""
+
+import hashlib
+import os
+import sys
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from types import BuiltinFunctionType, CellType, CodeType, FunctionType, ModuleType, NoneType
+from typing import Any, cast
 
 import numpy as np
-from numba import config, njit, typeof, types
-from numba.core import cgutils
-from numba.extending import intrinsic
 
-from gensmooth.engine import cache
-from gensmooth.engine.cache import Fingerprint
-
-Function = TypeVar("Function", bound=Callable[..., Any])
-INLINED: Any = {"error_model": "numpy", "forceinline": True, "_nrt": False}
-"""numba's options for what is called inside a loop, which a real call would keep scalar."""
-ALLOCATES: Any = {"_nrt": True}
-"""For code that makes arrays. Only that has numba count references to them, as each count is an
-atomic instruction, and in a short step those take longer than the arithmetic."""
+from gensmooth.core.discovery import PACKAGE
+from gensmooth.core.smoothness import Ell
+from gensmooth.engine.numba_internals import (
+    ALLOCATES,
+    INLINED,
+    LOOP,
+    Compilable,
+    Function,
+    MachineCode,
+    call_address,
+    compiler_identity,
+    deserialised,
+    serialised,
+)
 
 # NumPy's bits for C-contiguous, Fortran-contiguous, and aligned and writeable.
 _C, _FORTRAN, _USABLE = 0x1, 0x2, 0x500
 
 
-class Compiled:
-    """Like numba's own dispatcher, but a call from Python looks in the cache on disk first.
+# A wrong index in a user's rule must be an error. In ours the compiler drops the test.
+_ANY_RULE = INLINED | ALLOCATES | {"boundscheck": True}
+_compiled_rules: dict[str, Any] = {}
+GENERATED = "<kernel>"
+"""The file name of the source that we generate."""
+_OUR_CODE = (str(PACKAGE), GENERATED, "<lambdifygenerated")
+KNOWN_BY_NAME = ["core", "engine", "methods", "problems", "symbolic"]
+"""The packages whose plain functions a fingerprint knows by name alone, as it cannot see their
+compiled forms. So the cache has a digest of all their source, and every overload must lie in one.
+A `Compiled` function is known by its code, and may lie anywhere."""
+_LIBRARIES = ("builtins.", "math.", "numpy.", *(f"gensmooth.{name}." for name in KNOWN_BY_NAME))
+_LITERALS = (NoneType, bool, int, float, str, bytes, np.generic, np.dtype)
+MOST_FILES = 2000
+"""The cache keeps the newest so many."""
+_DIGEST_SIZE = hashlib.sha256().digest_size
 
-    numba's cache never hits for a function that takes another as an argument, and misses an edit
-    of one that it calls.
-    """
+
+class Compiled(Compilable):
+    """A function that is compiled, or loaded from the cache, at its first call with new types."""
 
     def __init__(self, py_func: Any, **options: Any) -> None:
-        update_wrapper(self, py_func)
-        self.py_func = py_func
-        self.jit_options: Any = {"error_model": "numpy", "no_cfunc_wrapper": True, **options}
-        self._versions: dict[Hashable, cache.Code] = {}
+        super().__init__(py_func, **options)
+        self._versions: dict[Hashable, MachineCode] = {}
 
     def __call__(self, *arguments: Any) -> Any:
         return self.version_for(*arguments).call(*arguments)
 
-    def version_for(self, *arguments: Any) -> cache.Code:
+    def version_for(self, *arguments: Any) -> MachineCode:
+        """Return the machine code for arguments of these types."""
         if (kinds := _kind(arguments)) not in self._versions:
-            self._versions[kinds] = self._load_or_compile(arguments)
+            key = Fingerprint(self, kinds)
+            code = load(key.digest) if key.lasts else None
+            self._versions[kinds] = code or self.compile_for(arguments)
+            if key.lasts and not code:
+                store(key.digest, self._versions[kinds])
         return self._versions[kinds]
-
-    def _load_or_compile(self, arguments: tuple[Any, ...]) -> cache.Code:
-        key = Fingerprint(self, _kind(arguments))
-        if key.lasts and (stored := cache.load(key.digest)):
-            return stored
-        with _compiler_on():
-            dispatcher = njit(**self.jit_options)(self.py_func)
-            dispatcher.compile(tuple(map(typeof, arguments)))
-        [result] = dispatcher.overloads.values()
-        if key.lasts:
-            cache.store(key.digest, result)
-        return cache.Code.of(result)
-
-    @cached_property
-    def _callee(self) -> Any:
-        """For compiled callers. A wrapper for Python would double the time that it compiles in."""
-        return njit(**self.jit_options | {"no_cpython_wrapper": True})(self.py_func)
-
-    @property
-    def _numba_type_(self) -> Any:
-        return typeof(self._callee)
-
-
-@contextmanager
-def _compiler_on() -> Iterator[None]:
-    """Compile even under NUMBA_DISABLE_JIT, since our kernels have no form in plain Python."""
-    settings: Any = config
-    before, settings.DISABLE_JIT = settings.DISABLE_JIT, False
-    try:
-        yield
-    finally:
-        settings.DISABLE_JIT = before
 
 
 def _kind(value: Any) -> Any:
-    """All that decides an argument's type for numba, whose own answer takes as long as a block."""
+    """Return all that decides an argument's type, in less time than numba's `typeof` takes."""
     if isinstance(value, np.ndarray):
         # A single row is contiguous in both orders, and numba then takes it as C's.
         flags = value.flags.num
@@ -90,21 +91,22 @@ def _kind(value: Any) -> Any:
 
 
 def compiled(function: Function) -> Function:
-    """Compile a loop. Other threads run meanwhile, so one of them can obey Ctrl-C."""
-    return cast(Function, Compiled(function, _nrt=False, nogil=True))
+    """Compile a function that makes no arrays, such as a loop."""
+    return cast(Function, Compiled(function, **LOOP))
 
 
 def allocating(function: Function) -> Function:
-    """Like `compiled`, for a function that makes arrays."""
+    """Compile a function that makes arrays."""
     return cast(Function, Compiled(function, **ALLOCATES))
 
 
 def inlined(function: Function) -> Function:
+    """Compile a function that is called inside a loop, and makes no arrays."""
     return cast(Function, Compiled(function, **INLINED))
 
 
 def entry_point(loop: Any, is_compiled: bool) -> Callable[..., Any]:
-    """A `compiled` loop as plain Python, or else for many calls with arguments of the same types.
+    """Return a `compiled` loop as plain Python, or for many calls with arguments of the same types.
 
     Working those types out at every call would take as long as a thousand steps.
     """
@@ -118,31 +120,207 @@ def entry_point(loop: Any, is_compiled: bool) -> Callable[..., Any]:
     return call if is_compiled else loop.py_func
 
 
-@cast(Callable[[Any], Any], intrinsic(prefer_literal=True))
-def whole_power(_: Any, base: Any, exponent: Any) -> Any:
-    """x**n for a constant n ≥ 1, in compiled code. For `**` numba first compiles a general loop."""
+def by_address(value: Any, gradient: Any, parameters: Any) -> tuple[Any, Any, Any]:
+    """Return stand-ins for f's two kernels and its parameters, which call the kernels by address.
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        square, product = arguments[0], context.get_constant(types.float64, 1.0)
-        for digit in reversed(f"{exponent.literal_value:b}"):
-            product = builder.fmul(product, square) if digit == "1" else product
-            square = builder.fmul(square, square)
-        return product
+    One loop then serves every function. A loop that inlines its kernels is a few nanoseconds a step
+    faster, but must be compiled for each. The stand-ins are valid while the compiled kernels are
+    kept.
+    """
+    x = np.empty(1)
+    of_value, of_gradient = value.version_for(x, parameters), gradient.version_for(x, parameters, x)
+    stand_in = _gradient_and_value if of_gradient.returns else _gradient
+    return _value, stand_in, (parameters, of_value.address, of_gradient.address)
 
-    return types.float64(types.float64, exponent), generate
+
+@inlined
+def _value(x: Any, p: Any) -> float:
+    return call_address(p[1], (x, p[0]), 0.0)
 
 
-@cast(Callable[[Any], Any], intrinsic)
-def scratch(_: Any, size: Any) -> Any:
-    """An empty vector as long as this tuple. It goes on the stack, and so into registers."""
+@inlined
+def _gradient(x: Any, p: Any, g: Any) -> None:
+    call_address(p[2], (x, p[0], g), None)
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        vector = context.make_array(signature.return_type)(context, builder)
-        data = cgutils.alloca_once(builder, context.get_value_type(types.float64), size=size.count)
-        length, width = (context.get_constant(types.intp, n) for n in (size.count, 8))
-        context.populate_array(
-            vector, data=data, shape=[length], strides=[width], itemsize=width, meminfo=None
-        )
-        return vector._getvalue()
 
-    return types.float64[::1](size), generate
+@inlined
+def _gradient_and_value(x: Any, p: Any, g: Any) -> float:
+    return call_address(p[2], (x, p[0], g), 0.0)
+
+
+def compiled_rule(rule: Any, options: Mapping[str, Any] = _ANY_RULE) -> Any:
+    """Return a plain function in compiled form, together with the helpers that it calls.
+
+    Compiled code keeps the outer values that it saw, so other values make another copy.
+    """
+    helpers = _helpers(rule)
+
+    def converted(value: Any) -> Any:
+        return compiled_rule(value, options) if any(value is f for f in helpers) else value
+
+    scope = {name: converted(value) for name, value in mentioned(rule).items()}
+    cells = tuple(CellType(converted(value)) for value in _enclosed(rule))
+    copy = FunctionType(rule.__code__, rule.__globals__ | scope, None, rule.__defaults__, cells)
+    fresh = Compiled(copy, **options)
+    return _compiled_rules.setdefault(Fingerprint(fresh).digest, fresh)
+
+
+def compiled_ell(ell: Ell) -> Callable[[float], float]:
+    """Compile ℓ. A user's function is looked at anew, since what it reads may have changed."""
+    return compiled_rule(ell.function) if ell.function else _power(ell.L0, ell.Lrho, ell.rho)
+
+
+@cache
+def _power(*constants: float) -> Callable[[float], float]:
+    L0, Lrho, rho = map(float, constants)
+    return compiled_rule(lambda u: L0 + Lrho * u**rho)
+
+
+def mentions(rule: Any, name: str) -> bool:
+    """Return whether the rule, or a helper of it, uses that name."""
+    return name in _names_in(rule.__code__) or any(mentions(f, name) for f in _helpers(rule))
+
+
+def _enclosed(function: Any) -> tuple[Any, ...]:
+    return tuple(cell.cell_contents for cell in function.__closure__ or ())
+
+
+def _helpers(rule: Any) -> list[Any]:
+    """Return the plain functions that a rule calls from its own file or from its closure."""
+    own = [f for f in mentioned(rule).values() if getattr(f, "__globals__", 0) is rule.__globals__]
+    return [f for f in [*own, *_enclosed(rule)] if isinstance(f, FunctionType) and f is not rule]
+
+
+class Fingerprint:
+    """A digest of some values, and of all the code and outer values that their functions reach."""
+
+    def __init__(self, *values: Any) -> None:
+        self.lasts = True
+        """Whether the digest means the same in another process. A user's Python can reach code that
+        we cannot see, such as an overload, so it never does for that."""
+        self._hash = hashlib.sha256()
+        self._seen: dict[int, int] = {}
+        self._add(values)
+        self.digest = self._hash.hexdigest()
+
+    def _write(self, *words: Any) -> None:
+        self._hash.update(repr(words).encode())
+
+    def _add(self, value: Any) -> None:
+        if isinstance(value, _LITERALS):
+            self._write(value)
+        elif isinstance(value, np.ndarray):
+            self._write(value.dtype, value.shape, value.strides)
+            self._hash.update(value.tobytes())
+        elif isinstance(value, tuple):
+            self._write(type(value), len(value), getattr(value, "_fields", None))
+            for item in value:
+                self._add(item)
+        elif hasattr(value, "jit_options"):
+            self._write(value.jit_options)
+            self._function(value.py_func)
+        elif isinstance(value, CodeType):
+            self._write(value.co_code, value.co_names, value.co_varnames, value.co_argcount)
+            self._add(value.co_consts)
+        elif _is_of_a_library(value):
+            self._write(getattr(value, "__module__", None), value.__name__)
+        else:
+            self._write(value)
+            self.lasts = False
+
+    def _function(self, function: FunctionType) -> None:
+        if id(function) in self._seen:
+            return self._write("again", self._seen[id(function)])
+        self._seen[id(function)] = len(self._seen)
+        code = function.__code__
+        if not is_ours(function):
+            self._write(code.co_filename, code.co_firstlineno)
+            self.lasts = False
+        cells, outer = _enclosed(function), mentioned(function)
+        reached = [*cells, *(function.__defaults__ or ()), *outer.values()]
+        attributes = tuple(_attributes(reached, _names_in(code), seen=[]))
+        return self._add((code, function.__defaults__, cells, tuple(outer.items()), attributes))
+
+
+def _attributes(values: list[Any], names: list[str], seen: list[Any]) -> Iterator[tuple[str, Any]]:
+    """Yield what code with these names may read from a user's modules, such as `cfg.ETA`."""
+    for module in values:
+        if isinstance(module, ModuleType) and not _is_of_a_library(module) and module not in seen:
+            seen.append(module)
+            read = {name: vars(module)[name] for name in names if name in vars(module)}
+            yield from read.items()
+            yield from _attributes(list(read.values()), names, seen)
+
+
+def is_ours(function: Any) -> bool:
+    """Return whether gensmooth, and not a user, wrote or generated this function."""
+    return function.__code__.co_filename.startswith(_OUR_CODE)
+
+
+def _names_in(code: CodeType) -> list[str]:
+    """Return the globals and attributes that code names, with those of its inner functions."""
+    inner = [constant for constant in code.co_consts if isinstance(constant, CodeType)]
+    return [*code.co_names, *(name for part in inner for name in _names_in(part))]
+
+
+def mentioned(function: Any) -> dict[str, Any]:
+    """Return the global variables that a function names, with their values."""
+    scope = function.__globals__
+    return {name: scope[name] for name in _names_in(function.__code__) if name in scope}
+
+
+def _is_of_a_library(value: Any) -> bool:
+    """Return whether a value is known by its name, given the versions and our source."""
+    if isinstance(value, np.ufunc):
+        return getattr(np, value.__name__, None) is value
+    value = getattr(value, "__wrapped__", value)  # An intrinsic of ours.
+    home = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", "")
+    named = isinstance(value, ModuleType | type | BuiltinFunctionType | FunctionType)
+    return named and f"{home}.".startswith(_LIBRARIES) and not getattr(value, "__closure__", None)
+
+
+def _folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "gensmooth"
+
+
+def _source_digest() -> str:
+    files = sorted(file for name in KNOWN_BY_NAME for file in (PACKAGE / name).rglob("*.py"))
+    return hashlib.sha256(b"\0".join(file.read_bytes() for file in files)).hexdigest()
+
+
+_SOURCE_AS_IMPORTED = _source_digest()
+
+
+@cache
+def _environment() -> str:
+    return repr((_SOURCE_AS_IMPORTED, sys.version, np.__version__, compiler_identity()))
+
+
+def _file(key: str) -> Path:
+    return _folder() / hashlib.sha256((_environment() + key).encode()).hexdigest()
+
+
+def store(key: str, code: MachineCode) -> None:
+    """Write code to the cache if that can be done, and delete the oldest files to make room."""
+    with suppress(Exception):
+        if _source_digest() != _SOURCE_AS_IMPORTED or not (content := serialised(code)):
+            return
+        _folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+        _file(key).write_bytes(hashlib.sha256(content).digest() + content)
+        newest_first = sorted(_folder().iterdir(), key=lambda file: -file.stat().st_mtime)
+        for file in newest_first[MOST_FILES:]:
+            file.unlink()
+
+
+def load(key: str) -> MachineCode | None:
+    """Return the code in the cache, or None if it is missing, spoilt or cannot be loaded."""
+    with suppress(Exception):
+        stored = _file(key).read_bytes()
+        digest, content = stored[:_DIGEST_SIZE], stored[_DIGEST_SIZE:]
+        if hashlib.sha256(content).digest() == digest:
+            return deserialised(content)
+    return None
+
+
+# Until their importers are relinked.
+from gensmooth.engine.numba_internals import scratch, whole_power  # noqa

@@ -1,4 +1,4 @@
-"""A method is its update rule: a few lines from the state and the gradient to the next state."""
+"""The form of a method: an update rule, a few lines that take the state `s` one step on."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -9,19 +9,19 @@ from importlib import import_module
 from inspect import signature
 from numbers import Real
 from types import FunctionType
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 from numba import types
-from numba.extending import lower_builtin, overload, type_callable
+from numba.extending import overload, overload_method
 
 from gensmooth.core.arrays import Array
+from gensmooth.core.discovery import modules_in
 from gensmooth.core.errors import InputError
-from gensmooth.engine.jit import INLINED
+from gensmooth.engine.numba_internals import ALLOCATES, INLINED, compiles_to_indices
 
 State = Any
 """The `s` of a rule, whose attributes are listed under `Method`."""
-Oracle = Any
-"""The `f` of a rule, with `f.value(x)`, `f.gradient(x)` and `f.ell(u)`."""
 
 
 MEASURED = ["gap", "u", "distance", "grad_sq_sum"]
@@ -31,6 +31,31 @@ DESCENT = "x ← x − η∇f(x) with η = "
 by_index = ContextVar("by_index", default=False)
 """Whether `coordinates` gives each index as plain Python too."""
 _TAKEN = ["x", "y", "g", "t", *MEASURED, "grad_norm", "step_size", "path", "new"]
+
+
+class Oracle(NamedTuple):
+    """The `f` of a rule: what it may ask of the function, beyond the gradient that it is handed."""
+
+    value_kernel: Any
+    gradient_kernel: Any
+    parameters: Array
+    ell: Any
+
+    def value(self, x: Array) -> float:
+        """Return f(x)."""
+        return self.value_kernel(x, self.parameters)
+
+    def gradient(self, x: Array) -> Array:
+        """Return ∇f(x), as a new vector."""
+        g = np.empty_like(x)
+        self.gradient_kernel(x, self.parameters, g)
+        return g
+
+
+# Compiled code does not see the methods of a named tuple by itself.
+_AS_A_METHOD: Any = {"strict": False, "jit_options": INLINED | ALLOCATES}
+overload_method(types.NamedTuple, "value", **_AS_A_METHOD)(lambda self, x: Oracle.value)
+overload_method(types.NamedTuple, "gradient", **_AS_A_METHOD)(lambda self, x: Oracle.gradient)
 
 
 @dataclass(frozen=True)
@@ -94,7 +119,7 @@ class Method:
 
     @staticmethod
     def named(name: str, **parameters: float) -> "Method":
-        """One of ours, by the name of its file under methods/.
+        """Return one of our methods, by its name.
 
         Args:
             name: gd, nag, clipped, normalised, heavy_ball, adam, tyurin, polyak, optimal, smoothed
@@ -107,7 +132,7 @@ class Method:
             >>> Method.named("heavy_ball", eta=0.1, beta=0.9).vectors
             ['m']
         """
-        makers = _makers()
+        makers = _named_methods()
         if name not in makers:
             raise InputError(f"there is no method {name!r}; those are {', '.join(makers)}")
         try:
@@ -124,12 +149,16 @@ class Method:
 
 
 @cache
-def _makers() -> dict[str, Callable[..., Method]]:
-    return import_module("gensmooth.methods.by_name").METHODS
+def _named_methods() -> dict[str, Callable[..., Method]]:
+    """Collect the list `NAMED` of each file under methods/, late, as those import this one."""
+    files = [import_module(f"gensmooth.{module}") for module in modules_in("methods").values()]
+    makers = {make.__name__: make for file in files for make in getattr(file, "NAMED", [])}
+    return dict(sorted(makers.items()))
 
 
+@compiles_to_indices
 def coordinates(vector: Array) -> Any:
-    """What to loop over, so that one rule is fast both compiled and as plain Python.
+    """Return what to loop over, so that one rule is fast both compiled and as plain Python.
 
     It is each index of `vector` in turn, and compiled the loop allocates nothing. For callables of
     over 1,000 variables it is one slice of the whole vector, and NumPy does the loop. Whole-vector
@@ -150,24 +179,8 @@ def coordinates(vector: Array) -> Any:
     return range(len(vector)) if by_index.get() else [slice(None)]
 
 
-@type_callable(coordinates)
-def _type_of_coordinates(_: Any) -> Any:
-    sized = types.Array, types.BaseTuple
-    return lambda vector: types.range_state64_type if isinstance(vector, sized) else None
-
-
-@lower_builtin(coordinates, types.Any)  # type: ignore[untyped-decorator]
-def _each_index(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    # A part of the state has its length in its type, which lets the compiler unroll the loop.
-    [vector] = signature.args
-    if isinstance(vector, types.NestedArray):
-        length = context.get_constant(types.int64, vector.shape[0])
-    else:
-        length = context.get_function(len, types.int64(vector))(builder, arguments)
-    return context.get_function(range, signature.return_type(types.int64))(builder, [length])
-
-
 def squared_norm(vector: Array) -> Any:
+    """Return ‖vector‖². Compiled code adds the squares in order."""
     return vector.dot(vector)
 
 

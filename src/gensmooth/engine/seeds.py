@@ -14,23 +14,24 @@ from gensmooth.core.arrays import Array
 from gensmooth.core.problem import Problem
 from gensmooth.core.progress import Progress
 from gensmooth.engine.driver import as_meant, errors_of, is_valid
-from gensmooth.engine.jit import compiled, entry_point, inlined, whole_power
-from gensmooth.engine.rule import Method, coordinates, squared_norm
-from gensmooth.engine.state import Layout, Oracle, named, prepare
+from gensmooth.engine.jit import compiled, entry_point, inlined
+from gensmooth.engine.numba_internals import whole_power
+from gensmooth.engine.rule import Method, Oracle, coordinates, squared_norm
+from gensmooth.engine.state import Layout, named, prepare
 
 Noise = Callable[[Array, int, Array, Array], None]
 """Given the keys, a counter and working space, it writes one draw per key."""
 
 
 def seed_keys(seed: int, stream: str, seeds: range) -> Array:
-    """One key per run. Deriving it from the stream's name keeps other streams out of it."""
+    """Return one key for each run. The stream's name keeps other streams' keys apart."""
     runs = (np.random.SeedSequence(seed, spawn_key=(run, *stream.encode())) for run in seeds)
     return np.concatenate([run.generate_state(1, np.uint64) for run in runs])
 
 
 @inlined
 def _mix(z: np.uint64) -> np.uint64:
-    """The output function of SplitMix64."""
+    """Scramble 64 bits, by the output function of SplitMix64."""
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return z ^ (z >> np.uint64(31))
@@ -38,7 +39,7 @@ def _mix(z: np.uint64) -> np.uint64:
 
 @inlined
 def heavy_tailed(keys: Array, counter: int, roots: Array, out: Array) -> None:
-    """±U^(−3/8)/2 with U uniform on (0, 1): mean 0, variance 1 and no third moment.
+    """Draw ±U^(−3/8)/2 with U uniform on (0, 1): mean 0, variance 1 and no third moment.
 
     The roots have a loop of their own, whose vectors then hold twice as many float32 numbers.
     """
@@ -61,13 +62,13 @@ def heavy_tailed(keys: Array, counter: int, roots: Array, out: Array) -> None:
 
 @inlined
 def draw_vectors(noise: Noise, keys: Array, t: int, roots: Array, out: Array) -> None:
-    """The noise of step t: one row of `out` for each coordinate, and one column for each key."""
+    """Draw the noise of step t: a row of `out` for each coordinate, and a column for each key."""
     for i in range(len(out)):
         noise(keys, t * len(out) + i, roots, out[i])
 
 
 def draws(noise: Noise, keys: Array, count: int) -> Array:
-    """The first `count` draws of each key, one row per key."""
+    """Return the first `count` draws of each key, one row per key."""
     values = np.empty((count, len(keys)))
     draw_vectors(noise, keys, 0, np.empty(len(keys), np.float32), values)
     return np.ascontiguousarray(values.T)
@@ -91,7 +92,10 @@ class Checkpoint(NamedTuple):
 
 
 class Paths(NamedTuple):
-    """One row per checkpoint T, one column per seed. A seed that diverged holds NaN or inf."""
+    """The gradients of noisy runs, with a row for each time T and a column for each seed.
+
+    A seed that diverged holds NaN or inf.
+    """
 
     grad_norm: Array
     """‖∇f(x_T)‖"""
@@ -102,7 +106,7 @@ class Paths(NamedTuple):
 
 
 def log_spaced(last: float, count: int) -> list[int]:
-    """Checkpoints from 1 to `last`."""
+    """Return up to `count` times from 1 to `last`, evenly spaced in log t."""
     return sorted({round(t) for t in np.geomspace(1, last, count)})
 
 
@@ -116,6 +120,7 @@ def over_seeds(
     progress: Progress | None = None,
     noise: Noise = heavy_tailed,
 ) -> Paths:
+    """Run a method on noisy gradients, once for each key, and measure it at these times."""
     at_once = int(np.clip(_NUMBERS_AT_ONCE // len(problem.x0), 1, _SEEDS_AT_ONCE))
     rows = np.empty((3, len(times), len(keys)))
     for first in range(0, len(keys), at_once):
@@ -138,7 +143,10 @@ def checkpoints(
     progress: Progress | None = None,
     noise: Noise = heavy_tailed,
 ) -> Iterator[Checkpoint]:
-    """The noise has E‖noise‖² = σ², split evenly over the coordinates."""
+    """Run a method on noisy gradients, for all keys side by side, and yield the runs at each time.
+
+    The noise has E‖noise‖² = σ², split evenly over the coordinates.
+    """
     assert method.query is None, "this driver takes the gradient at x"
     method = as_meant(method, problem, times[-1])
     is_compiled, update, _, numbers, layout, f = prepare(method, problem)
@@ -182,9 +190,10 @@ def _advance(
     drawn: Array,
     roots: Array,
 ) -> None:
-    """`lanes` holds what each seed carries from step to step, x last. `s` is one seed's copy.
+    """Take the steps from `start` to `stop` for every seed.
 
-    A step size that is negative or not finite makes that seed's x NaN.
+    `lanes` holds what each seed carries from step to step, x last, and `s` is one seed's copy. A
+    step size that is negative or not finite makes that seed's x NaN.
     """
     s, x = named(numbers, layout), lanes[-len(g) :]
     for t in range(start, stop):

@@ -14,34 +14,38 @@ import math
 import numpy as np
 
 from gensmooth.engine.rule import Method, Oracle, State, coordinates
-from gensmooth.methods.gd import WRITTEN_STEP, optimal_step
+from gensmooth.methods.gd import WRITTEN_OPTIMAL_STEP, optimal_step
 
 WRITTEN = """from v = x and A = 0, repeat: y = the lowest point of f between v and x, u = ‖∇f(y)‖
 x ← y − η∇f(y) with η = STEP
 w = (f(y) − f(x))/u^2;  α = w + sqrt(w^2 + 2*w*A);  A ← A + α;  v ← v − α∇f(y)"""
 _PRECISION = 1e-12
-"""Of the search, as a share of the segment."""
+"""Of the search, as a fraction of the segment."""
 _TRIES_TO_HALVE = 3
 
 
 def accelerated(L0: float, L1: float) -> Method:
+    """Return the accelerated method of Vankov et al. (2025), for ℓ(u) = L₀ + L₁u."""
     recorded = ["A", "gradient_calls", "function_calls"]
     numbers = {"L0": L0, "L1": L1, "searched": 0.0, **dict.fromkeys(recorded, 0.0)}
-    written = WRITTEN.replace("STEP", WRITTEN_STEP if L1 else "1/{L0}")
+    written = WRITTEN.replace("STEP", WRITTEN_OPTIMAL_STEP if L1 else "1/{L0}")
     return Method(update, numbers, ["v"], start, query, recorded, "v", written=written)
 
 
 def start(s: State, f: Oracle) -> None:
+    """Set v₀ = x₀."""
     s.v = s.x
 
 
 def query(s: State, f: Oracle) -> None:
+    """Move y to the lowest point of f between v and x."""
     s.searched = 0.0
     if s.A > 0:  # Until then v is x.
         _move_y(s, _lowest_point(s, f))
 
 
 def update(s: State, f: Oracle) -> float:
+    """Take an optimal step from y, and move v along ∇f(y)."""
     step = optimal_step(s.L0, s.L1, s.u)
     for i in coordinates(s.x):
         s.x[i] = s.y[i] - step * s.g[i]
@@ -57,7 +61,7 @@ def update(s: State, f: Oracle) -> float:
 
 
 def _lowest_point(s: State, f: Oracle) -> float:
-    """As a share of the way from v to x. It is the root of f's slope, by the Illinois method.
+    """Find the root of f's slope by the Illinois method, as a fraction of the way from v to x.
 
     Of the last bracket it is the end nearer v, where ⟨∇f(y), v − y⟩ ≥ 0, as the proof needs.
     A slope that is NaN lies beyond the domain, which holds x, and so on v's side.
@@ -68,10 +72,10 @@ def _lowest_point(s: State, f: Oracle) -> float:
     at_low = _slope(s, f, low)
     moved, tries, width = 0, 0, 1.0
     while high - low > _PRECISION and not at_low >= 0:
-        share = at_low / (at_low - at_high)
-        if tries >= _TRIES_TO_HALVE or not 0 <= share <= 1:
-            share = 0.5
-        point = min(max(low + share * (high - low), low + _PRECISION / 2), high - _PRECISION / 2)
+        fraction = at_low / (at_low - at_high)
+        if tries >= _TRIES_TO_HALVE or not 0 <= fraction <= 1:
+            fraction = 0.5
+        point = min(max(low + fraction * (high - low), low + _PRECISION / 2), high - _PRECISION / 2)
         slope = _slope(s, f, point)
         # An end that stays twice in a row has its slope halved, or it would stay for ever.
         if slope > 0:
@@ -84,8 +88,9 @@ def _lowest_point(s: State, f: Oracle) -> float:
     return low
 
 
-def _slope(s: State, f: Oracle, share: float) -> float:
-    _move_y(s, share)
+def _slope(s: State, f: Oracle, fraction: float) -> float:
+    """Return ⟨∇f(y), x − v⟩ at the y that lies this fraction of the way from v to x."""
+    _move_y(s, fraction)
     s.searched += 1
     # Until the search is over, `s.g` is free.
     f.gradient_kernel(s.y, f.parameters, s.g)
@@ -95,6 +100,9 @@ def _slope(s: State, f: Oracle, share: float) -> float:
     return np.sum(total)  # In plain Python the loop takes all coordinates at once.
 
 
-def _move_y(s: State, share: float) -> None:
+def _move_y(s: State, fraction: float) -> None:
     for i in coordinates(s.x):
-        s.y[i] = (1 - share) * s.v[i] + share * s.x[i]
+        s.y[i] = (1 - fraction) * s.v[i] + fraction * s.x[i]
+
+
+NAMED = [accelerated]

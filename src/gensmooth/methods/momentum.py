@@ -6,6 +6,7 @@ from gensmooth.engine.rule import Method, Oracle, State, coordinates
 
 
 def heavy_ball(eta: float, beta: float) -> Method:
+    """Return the heavy ball (Polyak, 1964): m ← βm + ∇f(x), and x ← x − ηm."""
     return Method(_heavy_ball_update, {"eta": eta, "beta": beta}, ["m"])
 
 
@@ -22,7 +23,12 @@ _LEAST_POWER = 1e-22
 
 
 def adam(eta: float) -> Method:
-    """βᵗ is a running product, whose digits are the same on every processor."""
+    """Return Adam (Kingma and Ba, 2015), with its usual β₁, β₂ and ε.
+
+    In each coordinate, m ← β₁m + (1 − β₁)g, v ← β₂v + (1 − β₂)g², and x ← x − ηm̂/(√v̂ + ε), where
+    m̂ = m/(1 − β₁ᵗ) and v̂ = v/(1 − β₂ᵗ). βᵗ is a running product, whose digits are the same on
+    every processor.
+    """
     return Method(_adam_update, {"eta": eta, "power1": 1.0, "power2": 1.0}, ["m", "v"])
 
 
@@ -34,3 +40,6 @@ def _adam_update(s: State, f: Oracle) -> float:
         mean, square = s.m[i] / (1 - s.power1), s.v[i] / (1 - s.power2)
         s.x[i] -= s.eta * (mean / (np.sqrt(square) + EPSILON))
     return s.eta
+
+
+NAMED = [heavy_ball, adam]

@@ -20,6 +20,7 @@ x ← y − η∇f(y);  z ← z − ηb∇f(y)"""
 
 
 def nag(eta: float) -> Method:
+    """Return the original's NAG, its Algorithm 1, at the step size η."""
     numbers = {"eta": eta, "A": 0.0, "B": 0.0, "growth": 0.0}
     return Method(
         update, numbers, ["z"], start, query, recorded=["A"], distance_of="z", written=WRITTEN
@@ -27,10 +28,12 @@ def nag(eta: float) -> Method:
 
 
 def start(s: State, f: Oracle) -> None:
+    """Set z₀ = x₀."""
     s.z = s.x
 
 
 def query(s: State, f: Oracle) -> None:
+    """Work out A_t, its growth, and the point y_t at which the gradient is taken."""
     s.A = s.B + 1 / s.eta
     s.growth = (1 + math.sqrt(4 * s.B + 1)) / 2
     pull = s.growth / (s.A + s.growth)
@@ -39,8 +42,12 @@ def query(s: State, f: Oracle) -> None:
 
 
 def update(s: State, f: Oracle) -> float:
+    """Move x and z along ∇f(y_t), and advance B."""
     s.B += s.growth
     for i in coordinates(s.x):
         s.x[i] = s.y[i] - s.eta * s.g[i]
         s.z[i] -= s.eta * s.growth * s.g[i]
     return s.eta
+
+
+NAMED = [nag]

@@ -1,28 +1,36 @@
-"""Methods side by side on one problem: those with a guarantee, baselines, and tuned ones.
+"""Compare methods on one problem: those with a guarantee, baselines, and tuned ones.
 
-Each runs from the given start and from some random ones, and each start has a random rotation.
-Only Adam can tell one set of axes from another, so only Adam is run along the rotated ones.
+Each runs from the given start and from some random ones, and each start has a random rotation. Only
+Adam can tell one set of axes from another, so only Adam is run along the rotated ones. The starts
+and rotations are the same on every processor.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache, partial
 from statistics import median_high
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy
 
-from gensmooth.core.problem import Box, Problem
+from gensmooth.core.arrays import Array
+from gensmooth.core.problem import Box, Objective, Problem
 from gensmooth.core.progress import Progress
-from gensmooth.engine.driver import Calls, Stop
+from gensmooth.engine.driver import Block, Calls, Stop
+from gensmooth.engine.jit import allocating, by_address
 from gensmooth.engine.rule import Method
 from gensmooth.methods.gd import gd
-from gensmooth.verify.attempts import Attempt, Goal, fate, lbfgs
+from gensmooth.verify.runs import ending
 from gensmooth.verify.statement import Statement
-from gensmooth.verify.tuning import TRIALS, Setting, contained, tune
-from gensmooth.verify.variants import random_rotation, random_start, rotated
+from gensmooth.verify.tuning import TRIALS, Attempt, Goal, Setting, contained, tune
 
 STARTS = 5
+GAP_WITHIN = 4
+"""The gap at a random start is within this factor of that at the given one."""
+_MOST_DRAWS = 200
+MOST_LBFGS_STEPS = 20_000
+"""Each goes through Python."""
 # Each comes after the methods that it contains.
 TUNED = {
     "gd": "GD", "nag": "NAG", "normalised": "Normalised GD", "clipped": "Clipped GD",
@@ -32,6 +40,8 @@ _GROUPS = {"theory": "theory", "baseline": "baselines", "best": "tuned"}
 
 
 class Guaranteed(NamedTuple):
+    """A method that a theorem covers, with what it needs to know, such as f* or R."""
+
     title: str
     needs: Sequence[str]
     method: Callable[[Problem], Method]
@@ -40,7 +50,7 @@ class Guaranteed(NamedTuple):
 def guaranteed(
     theorems: Iterable[Statement], problem: Problem, goal: Goal
 ) -> dict[str, Guaranteed]:
-    """By the name of the first theorem that promises this goal for each method."""
+    """Return each method that a theorem guarantees for this goal, under the first such theorem."""
 
     def at_its_own_constants(theorem: Statement, start: Problem) -> Method:
         aimed = theorem.aimed_at(start, goal.levels[-1])
@@ -76,6 +86,8 @@ class Entry(NamedTuple):
 
 @dataclass(frozen=True)
 class Comparison:
+    """The runs of all the methods on one problem, towards one goal."""
+
     problem: Problem
     goal: Goal
     guaranteed: Mapping[str, Guaranteed]
@@ -85,7 +97,7 @@ class Comparison:
     seed: int = 0
 
     def _random(self, purpose: str) -> np.random.Generator:
-        """From the problem's name, so that adding a problem changes no other's draws."""
+        """Seed a generator by the problem's name, so that a new problem changes no other's draws."""
         return np.random.default_rng([self.seed, *f"{purpose} {self.problem.name}".encode()])
 
     @cached_property
@@ -95,13 +107,14 @@ class Comparison:
 
     @cached_property
     def _free_starts(self) -> list[Problem]:
-        """A box limits a guarantee, and not a method that has none."""
+        """The starts without the walls of a box, which limits only the guarantees."""
         box = self.problem.region
         return [p.within(box.widened(np.inf)) if isinstance(box, Box) else p for p in self._starts]
 
     @cached_property
     @np.errstate(all="ignore")
     def entries(self) -> list[Entry]:
+        """Every method at every setting that was tried. The first use makes the runs."""
         progress, found = Progress(f"comparing on {self.problem.name}"), []
         for entry in self._untuned():
             progress.update("%s", entry.title)
@@ -128,7 +141,7 @@ class Comparison:
     def _from_each(
         self, method: Callable[[Problem], Method], starts: list[Problem]
     ) -> list[Attempt]:
-        """A run that spends its whole budget is costly, so it is the last."""
+        """Run from each start in turn, until a run spends its whole budget, which is costly."""
         attempts: list[Attempt] = []
         for start in starts:
             attempts.append(Attempt(start, self.goal).finish(method(start)))
@@ -152,7 +165,7 @@ class Comparison:
         ]  # fmt: skip
 
     def rows(self) -> list[dict[str, Any]]:
-        """One for each run and accuracy. `calls` are those of the gradient and of f together."""
+        """Return a row for each run and accuracy. `calls` are of the gradient and f together."""
         return [
             {"method": entry.method, "role": entry.role, **entry.setting._asdict(), "eps": eps}
             | _outcome(attempt, eps)
@@ -163,6 +176,7 @@ class Comparison:
         ]
 
     def summary(self) -> dict[str, Any]:
+        """Return each method's result at the last accuracy, as a record holds it."""
         eps = self.goal.levels[-1]
         trials = [entry for entry in self.entries if entry.role in ("trial", "best")]
         lost = (Stop.NOT_FINITE, Stop.INVALID_STEP)
@@ -182,11 +196,11 @@ class Comparison:
 
 
 def _outcome(attempt: Attempt, eps: float) -> dict[str, Any]:
-    """A run that does not arrive has the steps that it took as its `calls`."""
-    if hit := attempt.hits.get(eps):
-        outcome, calls, thrown = "arrives", hit.calls, hit.thrown
+    """Describe one run at one accuracy. One that does not arrive has its steps as `calls`."""
+    if arrival := attempt.arrivals.get(eps):
+        outcome, calls, thrown = "arrives", arrival.calls, arrival.thrown
     else:
-        outcome, thrown = fate(attempt.stop, attempt.problem), False
+        outcome, thrown = ending(attempt.stop, attempt.problem), False
         calls = Calls(min(attempt.steps, attempt.goal.max_steps), 0)
     return {
         "outcome": outcome,
@@ -198,7 +212,7 @@ def _outcome(attempt: Attempt, eps: float) -> dict[str, Any]:
 
 
 def _over_starts(entry: Entry, eps: float) -> dict[str, Any]:
-    """A method arrives if it does from every start. Its counts are then those of the median run."""
+    """Describe a method by its median run. It arrives only if it does from every start."""
     runs = [_outcome(attempt, eps) for attempt in entry.attempts]
     failed = next((run for run in runs if run["outcome"] != "arrives"), None)
     calls = [run["calls"] for run in runs]
@@ -217,3 +231,134 @@ def _over_starts(entry: Entry, eps: float) -> dict[str, Any]:
         "at_edge": entry.at_edge,
         "same_as": entry.same_as or None,
     }
+
+
+@np.errstate(all="ignore")
+def lbfgs(problem: Problem, goal: Goal) -> Attempt:
+    """Run SciPy's L-BFGS, with its default memory of ten pairs and none of its stopping tests."""
+    attempt = Attempt(problem, goal._replace(max_steps=min(goal.max_steps, MOST_LBFGS_STEPS)))
+    f, rows = problem.objective, [_row(problem, 0, 0, problem.x0, problem.Delta, problem.g0)]
+    calls, norm = 0, np.nan
+
+    def gap_and_gradient(x: Array) -> tuple[float, Array]:
+        nonlocal calls, norm
+        g = np.empty_like(x)
+        f.gradient(x, problem.parameters, g)
+        gap = f.value(x, problem.parameters) - problem.f_star
+        calls, norm = calls + 1, float(np.linalg.norm(g))
+        # Its line search gives up at NaN, but backs away from a high value.
+        return (gap, g) if np.isfinite(gap + norm) else (2 * problem.Delta, np.zeros_like(x))
+
+    def read(intermediate_result: Any) -> None:
+        at = intermediate_result
+        if not np.isfinite(at.x).all():  # Once the gap underflows, its next step can be 0/0.
+            raise StopIteration
+        rows.append(_row(problem, len(rows), calls, at.x, at.fun, norm))
+        attempt.read(_block(rows[-2:]), _calls)
+        if attempt.stop:
+            raise StopIteration
+
+    limits = {
+        "ftol": 0,
+        "gtol": 0,
+        "maxiter": 3 * MOST_LBFGS_STEPS,
+        "maxfun": 100 * MOST_LBFGS_STEPS,
+    }
+    scipy.optimize.minimize(
+        gap_and_gradient, problem.x0, jac=True, method="L-BFGS-B", callback=read, options=limits
+    )
+    if not attempt.stop:
+        attempt.read(_block(rows[-1:]), _calls)
+        attempt.rests()
+    return attempt
+
+
+def _row(problem: Problem, t: int, calls: int, x: Array, gap: float, norm: float) -> dict[str, Any]:
+    distance = np.linalg.norm(x - problem.centre)
+    return {"t": t, "calls": calls, "gap": gap, "grad_norm": norm, "distance": distance}
+
+
+def _block(rows: list[dict[str, Any]]) -> Block:
+    columns = {name: np.array([row[name] for row in rows], float) for name in rows[0]}
+    return Block(columns, np.empty(0), sound=True)
+
+
+def _calls(row: Mapping[str, float]) -> Calls:
+    return Calls(int(row["calls"]), int(row["calls"]))
+
+
+def random_start(problem: Problem, rng: np.random.Generator) -> Problem:
+    """Return the problem from a random start, at which the gap is about as large.
+
+    The start moves by up to half the distance to the solution, or less if the domain or the gap
+    demands it.
+    """
+    size = len(problem.x0)
+    width = float(f"{problem.reach / 4 / size**0.5:.2g}")
+    for draw in range(_MOST_DRAWS):
+        shift = width / 2 ** (draw // 4) * rng.uniform(-1, 1, size)
+        moved = replace(problem, x0=problem.x0 + shift)
+        if problem.Delta / GAP_WITHIN <= moved.Delta <= problem.Delta * GAP_WITHIN:
+            return moved
+    return problem
+
+
+def random_rotation(size: int, rng: np.random.Generator) -> Array:
+    """Draw a uniform orthogonal matrix, by Gram–Schmidt: LAPACK's digits vary by processor."""
+    rows = rng.standard_normal((size, size))
+    for k, row in enumerate(rows):
+        for _ in range(2 if k else 0):
+            overlaps = (rows[:k] * row).cumsum(axis=1)[:, -1:]
+            row -= (overlaps * rows[:k]).cumsum(axis=0)[-1]
+        row /= np.sqrt((row * row).cumsum()[-1])
+    return rows
+
+
+def rotated(problem: Problem, Q: Array) -> Problem:
+    """Return the problem z → f(Qz), for an orthogonal Q. It can be run, but not sampled."""
+    back = np.ascontiguousarray(Q.T)
+    points = {name: getattr(problem, name) for name in ("x0", "x_star", "resting_point")}
+    turned: dict[str, Any] = {k: _times(Q, x) for k, x in points.items() if x is not None}
+    f = problem.objective
+    kernels = f.value, f.gradient, problem.parameters
+    value, gradient, parameters = by_address(*kernels) if f.compiles else kernels
+    value, gradient = _along_other_axes(value, gradient, f.compiles)
+    objective: Any = _Rotated(value, gradient, f.compiles, f.has_boundary, f)
+    return replace(problem, objective=objective, parameters=(parameters, Q, back), **turned)
+
+
+@allocating
+def _times(transposed: Array, vector: Array) -> Array:
+    """Multiply a vector by a matrix, given transposed so that the loop vectorises in order."""
+    product = np.zeros(len(vector))
+    for j in range(len(vector)):
+        for i in range(len(vector)):
+            product[i] += transposed[j, i] * vector[j]
+    return product
+
+
+class _Rotated(NamedTuple):
+    """The objective z → f(Qz), whose parameters are those of f, Q and Qᵀ."""
+
+    value: Any
+    gradient: Any
+    compiles: bool
+    has_boundary: bool
+    original: Objective
+    """It keeps alive the kernels that are called by their address."""
+
+
+@lru_cache(maxsize=4)
+def _along_other_axes(f_value: Any, f_gradient: Any, compiles: bool) -> tuple[Any, Any]:
+    def value(z: Array, p: Any) -> float:
+        return f_value(_times(p[2], z), p[0])
+
+    def gradient(z: Array, p: Any, g: Array) -> float | None:
+        slope = np.empty(len(z))
+        found = f_gradient(_times(p[2], z), p[0], slope)
+        slope = _times(p[1], slope)
+        for i in range(len(z)):
+            g[i] = slope[i]
+        return found
+
+    return (allocating(value), allocating(gradient)) if compiles else (value, gradient)

@@ -1,12 +1,12 @@
-"""The run of a statement that may well be false, its course, and what it shows.
+"""Run a conjecture, a statement that may well be false, and say what the run shows.
 
-The last stretch, which is the last nine tenths of the steps, is compared with what came before.
+A failure counts only if it is no artefact: of the compiler, of random numbers, or of rounding.
 """
 
 import math
 import pickle
 import random
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -16,37 +16,196 @@ import numpy as np
 
 from gensmooth.core.problem import Problem
 from gensmooth.core.verdicts import Outcome, Verdict
-from gensmooth.engine.agreement import needs_comparing
-from gensmooth.engine.cache import mentioned
-from gensmooth.engine.compiling import mentions
-from gensmooth.engine.driver import Block, Stop, drive
+from gensmooth.engine.driver import Block, Stop, as_meant, drive, needs_comparing
+from gensmooth.engine.jit import mentioned, mentions
 from gensmooth.engine.rule import Method
-from gensmooth.engine.state import is_a_users
-from gensmooth.engine.user_code import CodeError
+from gensmooth.engine.user_code import CodeError, is_a_users
 from gensmooth.verify.measures import MEASURES
-from gensmooth.verify.runs import Failure, Run, excesses, verify
+from gensmooth.verify.runs import Failure, Run, Trajectory, Watch, excesses, rounding_floor, verify
 from gensmooth.verify.statement import Constants, Statement
-from gensmooth.verify.trajectory import Trajectory, rounding_floor
 
 _CHANGE = 0.01
 """A rise or a fall by less than this share is none."""
 _FEWEST_STEPS = 20
+FURTHER = 1e-12
+"""A false bound may break late, so the run goes on until its measure is this much smaller still."""
+LEAST_STEPS = 10_000
+"""The fewest steps that a conjecture gets, if the budget has them."""
+PATIENCE = 100
+"""Momentum can carry a run through a minimiser, so it must stay there for this many steps."""
+RANDOM = (
+    "two runs from the same start differ, so the rule draws random numbers; one run shows nothing"
+)
+DELTA_IS_LOST = "f(x₀) − f* is so small beside f that rounding hides it"
+_REPEATED_STEPS = 255
+# The square of a smaller gradient is near underflow.
+_LEAST_GRADIENT = 1e-140
+
+
+@np.errstate(all="ignore")
+def try_out(
+    theorem: Statement,
+    problem: Problem,
+    accuracies: Sequence[float],
+    budget: int,
+    watch: Watch = iter,
+    keep_path: bool = False,
+) -> Run:
+    """Run a conjecture until its method comes to rest, and then on to `LEAST_STEPS`."""
+    goals = [*accuracies, accuracies[-1] * FURTHER ** (1 / theorem.measure.power)]
+    rule = as_meant(theorem.method(problem, theorem.constants(problem)), problem, budget, keep_path)
+    patience: float = PATIENCE if rule.vectors else 0
+    if theorem.measure is MEASURES["mean_gradient_sq"]:
+        patience = math.inf  # A mean falls like 1/T at best, however near the run has come.
+    run = partial(_confirmed_run, theorem, problem, goals, rule, keep_path=keep_path)
+    first = run(budget, patience=patience, watch=watch)
+    if is_a_users(rule) and not is_repeatable(theorem, problem, first.trajectory.steps):
+        return replace(first, doubt=RANDOM)
+    rests = first.trajectory.stop in (Stop.REACHED, Stop.ROUNDING) and not first.failures
+    if rests and 0 < first.trajectory.steps < (steps := min(budget, LEAST_STEPS)):
+        rounding = _Rounding(first, rule, watch)
+        # As plain Python, a rule may raise an error at the 0/0 of a minimiser.
+        with suppress(CodeError):
+            longer = run(steps, patience=math.inf, watch=rounding.watch, restless=True)
+            return _beyond_rounding(first, longer, rounding)
+    return first
+
+
+def _confirmed_run(
+    theorem: Statement, problem: Problem, goals: list[float], rule: Method, steps: int, **more: Any
+) -> Run:
+    """Run a conjecture. A failure of a user's compiled rule stands only if Python repeats it."""
+
+    def run(steps: int, compiles: bool) -> Run:
+        method = partial(_fresh_method, theorem, compiles)
+        return verify(theorem, problem, goals, steps, method=method, compared=True, **more)
+
+    first = run(steps, rule.compiles)
+    if not (first.failures and needs_comparing(rule, problem)):
+        return first
+    try:
+        again = run(max(1, *(failure.t for failure in first.failures.values())), compiles=False)
+    except CodeError as error:
+        if isinstance(error.__cause__, ArithmeticError):
+            return first  # Python stops at an overflow, which the compiled run has shown.
+        raise
+    return first if again.failures.keys() == first.failures.keys() else run(steps, compiles=False)
+
+
+def _fresh_method(theorem: Statement, compiles: bool, problem: Problem, c: Constants) -> Method:
+    """Make the method anew for each run, since a user's rule may keep values in its closure."""
+    return replace(theorem.method(problem, c), compiles=compiles)
+
+
+@np.errstate(all="ignore")
+def is_repeatable(theorem: Statement, problem: Problem, steps: int) -> bool:
+    """Return whether the first steps come out the same twice, and draw no random numbers."""
+    ends: list[list[float]] = [[], []]
+    generators = []
+    for end in ends:
+        rule = _fresh_method(theorem, False, problem, theorem.constants(problem))
+        with suppress(CodeError):
+            for block in drive(rule, problem, min(steps, _REPEATED_STEPS)):
+                end += [*block.grad_norm, *block.distance]
+        generators.append(_random_state(rule))
+    one, other = ends
+    is_alike = len(one) == len(other) and generators[0] == generators[1]
+    return is_alike and np.allclose(one, other, rtol=1e-9, atol=0, equal_nan=True)
+
+
+def _random_state(rule: Method) -> bytes:
+    """Save the states of Python's and NumPy's generators, and of those that the rule names."""
+    named = mentioned(rule.update).values()
+    own = [value for value in named if isinstance(value, np.random.Generator | random.Random)]
+    return pickle.dumps([random.getstate(), np.random.get_state(), own])  # noqa: NPY002
+
+
+class _Rounding:
+    """A watch over a run that goes on after it has come to rest, where rounding takes over."""
+
+    def __init__(self, first: Run, rule: Method, watch: Watch) -> None:
+        self._first, self._inner = first, watch
+        rules = filter(None, (rule.update, rule.query))
+        self.reads_f = any(mentions(part, name) for part in rules for name in ("gap", "value"))
+        self.large: set[str] = set()
+        """The claims that fail by more than the rounding errors of the whole run."""
+        self._gap_lost_at = self._gradient_lost_at = math.inf
+        # Only at the global minimum does the gap show when the changes in f are lost.
+        if first.theorem.measure.accuracy != "gap":
+            self._gap_lost_at = first.trajectory.steps
+
+    def watch(self, blocks: Iterator[Block]) -> Iterator[Block]:
+        """Pass the blocks on, and note the large failures and when digits run out."""
+        theorem, problem, c = self._first.theorem, self._first.problem, self._first.constants
+        least_gap = rounding_floor(problem, "gap")
+        least_gradient = max(rounding_floor(problem, "grad_norm"), _LEAST_GRADIENT)
+        noticeable = 1e-9 * max(problem.Delta, problem.g0**2) + LEAST_STEPS * least_gap
+        for block in self._inner(blocks):
+            no_gap, no_gradient = block.gap <= least_gap, block.grad_norm <= least_gradient
+            self._gap_lost_at = block.t[no_gap].min(initial=self._gap_lost_at)
+            self._gradient_lost_at = block.t[no_gradient].min(initial=self._gradient_lost_at)
+            _, end = block.fault() or (None, len(block.t))
+            by_claim = excesses(theorem, problem, c, block.head(max(end, 1)))
+            self.large.update(name for name, excess in by_claim.items() if excess > noticeable)
+            yield block
+
+    @property
+    def claims_until(self) -> float:
+        """The step from which the gap or the gradient is lost in rounding, and so any claim."""
+        return min(self._gap_lost_at, self._gradient_lost_at)
+
+    @property
+    def iterates_until(self) -> float:
+        """The step from which what the rule reads is lost in rounding, and so its iterates."""
+        return self.claims_until if self.reads_f else self._gradient_lost_at
+
+    def is_sure(self, claim: str, failure: Failure) -> bool:
+        """Return whether rounding cannot be the cause of this failure."""
+        if claim != "bound":
+            return failure.t < self.claims_until and claim in self.large
+        return failure.t < self.iterates_until or failure.bound < 0  # No measure is negative.
+
+
+def _beyond_rounding(first: Run, longer: Run, rounding: _Rounding) -> Run:
+    """Choose between a run that came to rest with no failure, and a longer one that repeats it."""
+    rest, path = first.trajectory.steps, longer.trajectory
+    sure = {name: at for name, at in longer.failures.items() if rounding.is_sure(name, at)}
+    unsure = {name: at for name, at in longer.failures.items() if name not in sure}
+    # A claim whose failure may be due to rounding is judged on the first run alone.
+    checks = longer.checks | {name: first.checks[name] for name in unsure if name in first.checks}
+    longer = replace(longer, checks=checks, failures=sure, cut_short=dict.fromkeys(unsure, rest))
+    if sure or (path.fault() and path.steps < rounding.iterates_until):
+        return longer
+    # As f loses its digits, a line search fails, and so may a claim about its steps.
+    excused_until = rounding.claims_until + rest + PATIENCE if rounding.reads_f else -math.inf
+    for name, failure in unsure.items():
+        if name in rounding.large and (name == "bound" or failure.t > excused_until):
+            why = f"the claim '{name}' fails at step {failure.t:,}, but rounding may be the cause"
+            return replace(first, doubt=why)
+    if "bound" in unsure or path.fault():
+        return first
+    path.stop = first.trajectory.stop
+    return replace(longer, hypotheses=first.hypotheses)
 
 
 class Course(NamedTuple):
+    """The behaviour of a run, in a word and in a sentence."""
+
     name: str
     """converged, diverged, cycled, wandered, stalled or unfinished."""
     words: str
 
 
 def course(path: Trajectory, eps: float) -> Course:
-    """Say what the run did, going by what ε refers to: the gap, or the gradient norm."""
+    """Say what the run did, going by what ε refers to: the gap, or the gradient norm.
+
+    The last nine tenths of the steps are compared with what came before.
+    """
     what = "the gap" if path.accuracy == "gap" else "the gradient norm"
     last = path.last[path.accuracy]
     ends = f"{what} is {last:.3g} after {path.steps:,} steps"
     if path.stop is Stop.NOT_FINITE:
-        how = f"it overflows, or leaves the domain, at step {path.steps:,}"
-        return Course("diverged", f"the run diverged: {how}")
+        return Course("diverged", f"the run diverged: {path.fault('it')}")
     trace = path.trace
     recent = trace[trace["t"] > 0.5 * path.steps][path.accuracy]
     has_stayed = (
@@ -59,10 +218,9 @@ def course(path: Trajectory, eps: float) -> Course:
         return Course("converged", f"the run converged: {how}")
     if path.stop is Stop.ROUNDING:
         return Course("converged", f"the run converged to rounding level, which is above ε: {ends}")
-    early, late = (
-        trace[side] for side in (trace["t"] <= path.steps / 10, trace["t"] > path.steps / 10)
-    )
-    before, after = early[path.accuracy], late[path.accuracy]
+    is_late = trace["t"] > path.steps / 10
+    late = trace[is_late]
+    before, after = trace[~is_late][path.accuracy], late[path.accuracy]
     if path.steps < _FEWEST_STEPS or path.stop is Stop.INVALID_STEP:
         return Course("unfinished", f"the run is too short to judge: {ends}")
     keeps_rising = after.is_monotonic_increasing and last > (1 + _CHANGE) * before.max()
@@ -81,154 +239,8 @@ def course(path: Trajectory, eps: float) -> Course:
     return Course("stalled", f"the run stalled: {ends}, and hardly changes")
 
 
-FURTHER = 1e-12
-"""A false bound may break late, so the run goes on until its measure is this much smaller still."""
-LEAST_STEPS = 10_000
-"""The fewest steps that a conjecture gets, if the budget has them."""
-PATIENCE = 100
-"""Momentum can carry a run through a minimiser, so it must stay there for this many steps."""
-RANDOM = (
-    "two runs from the same start differ, so the rule draws random numbers; one run shows nothing"
-)
-DELTA_IS_LOST = "f(x₀) − f* is so small beside f that rounding hides it"
-_REPEATED_STEPS = 255
-# The square of a smaller gradient is near underflow.
-_LEAST_GRADIENT = 1e-140
-
-Watch = Callable[[Iterator[Block]], Iterator[Block]]
-
-
-def try_out(
-    theorem: Statement,
-    problem: Problem,
-    accuracies: Sequence[float],
-    budget: int,
-    watch: Watch = iter,
-    keep_path: bool = False,
-) -> Run:
-    """Run until the method comes to rest, and then on to `LEAST_STEPS`."""
-    goals = [*accuracies, accuracies[-1] * FURTHER ** (1 / theorem.measure.power)]
-    rule = theorem.method(problem, theorem.constants(problem))
-    patience: float = PATIENCE if rule.vectors else 0
-    if theorem.measure is MEASURES["mean_gradient_sq"]:
-        patience = math.inf  # A mean falls like 1/T at best, however near the run has come.
-    run = partial(_confirmed, theorem, problem, goals, keep_path=keep_path)
-    first = run(budget, patience=patience, watch=watch)
-    if is_a_users(rule) and not is_repeatable(theorem, problem, first.trajectory.steps):
-        return replace(first, doubt=RANDOM)
-    rests = first.trajectory.stop in (Stop.REACHED, Stop.ROUNDING) and not first.failures
-    if rests and 0 < first.trajectory.steps < min(budget, LEAST_STEPS):
-        # As plain Python, a rule may raise an error at the 0/0 of a minimiser.
-        with suppress(CodeError):
-            return _prolonged(first, rule, partial(run, min(budget, LEAST_STEPS)), watch)
-    return first
-
-
-def _confirmed(
-    theorem: Statement, problem: Problem, goals: list[float], steps: int, **options: Any
-) -> Run:
-    """Run a conjecture. A compiled rule's failure stands only if plain Python repeats it."""
-    run = verify(theorem, problem, goals, steps, **options)
-    rule = theorem.method(problem, run.constants)
-    if not (run.failures and needs_comparing(rule, problem)):
-        return run
-
-    def plain(steps: int) -> Run:
-        return verify(theorem, problem, goals, steps, None, partial(_in_python, theorem), **options)
-
-    try:
-        again = plain(max(1, *(failure.t for failure in run.failures.values())))
-    except CodeError as error:
-        if isinstance(error.__cause__, ArithmeticError):
-            return run  # Python stops at an overflow, which the compiled run has shown.
-        raise
-    return run if again.failures.keys() == run.failures.keys() else plain(steps)
-
-
-def _in_python(theorem: Statement, problem: Problem, c: Constants) -> Method:
-    return replace(theorem.method(problem, c), compiles=False)
-
-
-@np.errstate(all="ignore")
-def is_repeatable(theorem: Statement, problem: Problem, steps: int) -> bool:
-    """Whether the first steps come out the same twice, and leave the generators the same."""
-    ends: list[list[float]] = [[], []]
-    generators = []
-    for end in ends:
-        rule = _in_python(theorem, problem, theorem.constants(problem))
-        with suppress(CodeError):
-            for block in drive(rule, problem, min(steps, _REPEATED_STEPS)):
-                end += [*block.grad_norm, *block.distance]
-        generators.append(_random_state(rule))
-    one, other = ends
-    is_alike = len(one) == len(other) and generators[0] == generators[1]
-    return is_alike and np.allclose(one, other, rtol=1e-9, atol=0, equal_nan=True)
-
-
-def _random_state(rule: Method) -> bytes:
-    """Save the states of Python's and NumPy's generators, and of those that the rule names."""
-    named = mentioned(rule.update).values()
-    own = [value for value in named if isinstance(value, np.random.Generator | random.Random)]
-    return pickle.dumps([random.getstate(), np.random.get_state(), own])  # noqa: NPY002
-
-
-def _prolonged(first: Run, rule: Method, run: Callable[..., Run], watch: Watch) -> Run:
-    """Repeat the run for longer, and keep what it shows beyond rounding errors.
-
-    A failure is sure until the gap is lost in rounding. That of the bound is sure until the
-    gradient is too, unless the rule reads f. A later one leaves the verdict open if it is large.
-    """
-    theorem, problem, rest = first.theorem, first.problem, first.trajectory.steps
-    floors = {key: rounding_floor(problem, key) for key in ("gap", "grad_norm")}
-    floors["grad_norm"] = max(floors["grad_norm"], _LEAST_GRADIENT)
-    # Only at the global minimum does the gap show when the changes in f are lost.
-    lost_at = {
-        "gap": math.inf if theorem.measure.accuracy == "gap" else rest,
-        "grad_norm": math.inf,
-    }
-    noticeable = 1e-9 * max(problem.Delta, problem.g0**2) + LEAST_STEPS * floors["gap"]
-    large: set[str] = set()
-
-    def observed(blocks: Iterator[Block]) -> Iterator[Block]:
-        for block in watch(blocks):
-            for key, floor in floors.items():
-                lost_at[key] = block.t[block.columns[key] <= floor].min(initial=lost_at[key])
-            _, end = block.fault() or (None, len(block.t))
-            found = excesses(theorem, problem, first.constants, block.head(max(end, 1)))
-            large.update(name for name, excess in found.items() if excess > noticeable)
-            yield block
-
-    longer = run(patience=math.inf, watch=observed, restless=True)
-    path, parts = longer.trajectory, filter(None, (rule.update, rule.query))
-    reads_f = any(mentions(part, name) for part in parts for name in ("gap", "value"))
-    claims_until = min(lost_at.values())
-    iterates_until = claims_until if reads_f else lost_at["grad_norm"]
-
-    def is_sure(name: str, failure: Failure) -> bool:
-        if name != "bound":
-            return failure.t < claims_until and name in large
-        return failure.t < iterates_until or failure.bound < 0  # No measure is negative.
-
-    sure = {name: failure for name, failure in longer.failures.items() if is_sure(name, failure)}
-    unsure = {name: failure for name, failure in longer.failures.items() if name not in sure}
-    checks = longer.checks | {name: first.checks[name] for name in unsure if name in first.checks}
-    longer = replace(longer, checks=checks, failures=sure, cut_short=dict.fromkeys(unsure, rest))
-    if sure or (what_went_wrong(path) and path.steps < iterates_until):
-        return longer
-    for name, failure in unsure.items():
-        # As f loses its digits, a line search fails, and so may a claim about its steps.
-        is_expected = reads_f and name != "bound" and failure.t <= claims_until + rest + PATIENCE
-        if name in large and not is_expected:
-            why = f"the claim '{name}' fails at step {failure.t:,}, but rounding may be the cause"
-            return replace(first, doubt=why)
-    if "bound" in unsure or what_went_wrong(path):
-        return first
-    path.stop = first.trajectory.stop
-    return replace(longer, hypotheses=first.hypotheses)
-
-
 def extent(run: Run) -> str:
-    """Over how many steps a conjecture that holds was put to the test."""
+    """Say over how many steps a conjecture that holds was put to the test."""
     steps, measure = run.trajectory.steps, run.theorem.measure
     limits = [f"the claim '{name}' after step {t:,}" for name, t in run.cut_short.items()]
     T = np.arange(1.0, min(steps, LEAST_STEPS) + 1)
@@ -249,18 +261,18 @@ def outcome(run: Run) -> Outcome:
         why = run.doubt
     elif run.hypotheses["f ≥ f*"].failures:
         why = "the run goes under f*, so its gaps mean nothing"
-    elif failure := _undefined_bound(run):
+    elif (failure := run.failures.get("bound")) and math.isnan(failure.bound):
         needs = "; R needs the hypothesis minimiser" if problem.x_star is None else ""
         why = f"the bound is not a number at T = {failure.t:,}{needs}"
     elif breaches:
         return Outcome(Verdict.VIOLATED, "; ".join(breaches))
     elif path.stop is Stop.INVALID_STEP:
-        why = str(what_went_wrong(path))
+        why = str(path.fault())
     elif path.steps == 0:
         why = "the start is already at rounding level, so no step is taken"
     elif not any(check.points for check in run.checks.values()):
         why = f"there is no finite bound to check; {course(path, eps).words}"
-    elif fault := what_went_wrong(path):
+    elif fault := path.fault():
         why = f"no claim is seen to fail, but {fault}"
     elif in_order:
         claim, failure = in_order[0]
@@ -270,15 +282,14 @@ def outcome(run: Run) -> Outcome:
     elif idle := [c.name for c in run.checks.values() if c.verdict is Verdict.INCONCLUSIVE]:
         why = f"{idle[0]} has no point above rounding level"
     elif eps not in path.hits:
-        missed = "is at rounding level" if path.stop is Stop.ROUNDING else "is not reached"
-        why = f"no claim fails, but ε = {eps:.3g} {missed} after {path.steps:,} steps"
+        why = f"no claim fails, but {path.shortfall(eps)}"
     else:
         return Outcome(Verdict.HOLDS)
     return Outcome(Verdict.INCONCLUSIVE, why)
 
 
 def findings(run: Run) -> dict[str, Any]:
-    """For a record: how the run ended, and where its bound first breaks."""
+    """Return how the run ended, and where its bound first breaks, as a record holds them."""
     path, failure = run.trajectory, run.failures.get("bound")
     if outcome(run).verdict is not Verdict.VIOLATED or (failure and math.isnan(failure.excess)):
         failure = None
@@ -291,22 +302,8 @@ def findings(run: Run) -> dict[str, Any]:
     }
 
 
-def what_went_wrong(path: Trajectory) -> str | None:
-    if path.stop is Stop.NOT_FINITE:
-        return f"the run overflows, or leaves the domain, at step {path.steps:,}"
-    if path.stop is not Stop.INVALID_STEP:
-        return None
-    size = path.last["step_size"]
-    what = "an iterate that is NaN" if 0 <= size < math.inf else f"the step size {size:.6g}"
-    return f"the rule gives {what.replace('nan', 'NaN')} at t = {path.steps:,}"
-
-
-def _undefined_bound(run: Run) -> Failure | None:
-    failure = run.failures.get("bound")
-    return failure if failure and math.isnan(failure.bound) else None
-
-
 def _breach(run: Run, claim: str, failure: Failure) -> str:
+    """Say where a claim first fails, and, for the bound, by how much."""
     T, measured, bound, _ = failure
     if claim != "bound" or measured <= bound:
         return f"the claim '{claim}' first fails at step {T:,}"

@@ -1,4 +1,8 @@
-"""What a theorem's bound can be a bound on, and the rounding error of what its claims read."""
+"""The measures that a theorem can bound, and the rounding error of what its claims read.
+
+A *scale* is the size of the terms that cancel in a quantity, and so its rounding error in units of
+the machine epsilon. `at_most` takes it to widen its allowance.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -11,7 +15,7 @@ from gensmooth.engine.driver import Block
 
 
 def gap_scale(problem: Problem, block: Block) -> Array:
-    """The size of what cancels in f(x_t) − f*: the terms of f, and the last digit of x_t.
+    """Return the size of what cancels in f(x_t) − f*: the terms of f, and the last digit of x_t.
 
     Args:
         problem: As a theorem's `claims` gets it.
@@ -26,7 +30,7 @@ def gap_scale(problem: Problem, block: Block) -> Array:
 
 
 def distance_sq_scale(problem: Problem, block: Block) -> Array:
-    """The size of what cancels in ‖x_t − x*‖².
+    """Return the size of what cancels in ‖x_t − x*‖².
 
     Args:
         problem: As a theorem's `claims` gets it.
@@ -42,11 +46,13 @@ def distance_sq_scale(problem: Problem, block: Block) -> Array:
 
 
 def descent_scale(problem: Problem, block: Block) -> Array:
-    """The size of what cancels in f(x_t) − f(x_{t+1}), for each step of the block."""
+    """Return the size of what cancels in f(x_t) − f(x_{t+1}), for each step of the block."""
     return (np.abs(block.gap) + gap_scale(problem, block))[:-1]
 
 
 class Measure(NamedTuple):
+    """A quantity that a theorem bounds, with its values and its scale at each iterate."""
+
     words: str
     accuracy: str
     """The column of a block that an accuracy ε refers to."""

@@ -1,7 +1,7 @@
-"""Rates fitted to first hits."""
+"""Rates fitted to the steps that runs take, and the tables that set runs beside a theorem."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +10,8 @@ import pandas as pd
 
 from gensmooth.core.arrays import Array
 from gensmooth.core.verdicts import Outcome, expect
+from gensmooth.verify.checks import merge
+from gensmooth.verify.runs import Run
 
 Hits = Mapping[float, int]
 """For each accuracy ε that was met, the first t that met it."""
@@ -18,7 +20,7 @@ FEWEST_POINTS = 4
 
 
 def slope(x: Sequence[float] | Array, y: Sequence[float] | Array) -> float:
-    """The least-squares slope of y on x, or NaN if there are too few points to support one."""
+    """Return the least-squares slope of y on x, or NaN if too few points support one."""
     if len(x) < FEWEST_POINTS or np.ptp(x) == 0:
         return math.nan
     centred = np.subtract(x, np.mean(x))
@@ -26,19 +28,22 @@ def slope(x: Sequence[float] | Array, y: Sequence[float] | Array) -> float:
 
 
 def exponent(hits: Mapping[float, float]) -> float:
-    """The slope of log T(ε) on log(1/ε)."""
+    """Return the exponent p in T(ε) ∝ 1/εᵖ: the slope of log T(ε) on log(1/ε)."""
     met = {eps: steps for eps, steps in hits.items() if steps > 0}
     return slope(-np.log(list(met)), np.log(list(met.values())))
 
 
 @dataclass(frozen=True)
 class Rate:
+    """The exponent that a theorem gives, beside those that were measured on its instances."""
+
     theory: float
     tolerance: float
     measured: Mapping[str, float]
 
     @property
     def outcomes(self) -> list[Outcome]:
+        """For each instance, whether its exponent is within the tolerance of the theorem's."""
         target = f"{self.theory:g} ± {self.tolerance:g}"
         return [
             expect(
@@ -51,6 +56,7 @@ class Rate:
         ]
 
     def as_json(self) -> dict[str, Any]:
+        """Return the rate as a record holds it, with the measured value that is furthest off."""
         fitted = [value for value in self.measured.values() if not math.isnan(value)]
         return {
             "theory": self.theory,
@@ -61,5 +67,28 @@ class Rate:
 
 
 def complexity_table(hits: Mapping[str, Hits]) -> pd.DataFrame:
+    """Tabulate the steps that each instance took to each accuracy."""
     rows = [(name, eps, steps) for name, met in hits.items() for eps, steps in met.items()]
+    return pd.DataFrame(rows, columns=["instance", "eps", "steps"])
+
+
+def worst_ratio(runs: Iterable[Run]) -> float | None:
+    """Return the largest ratio of the measure to the theorem's bound, over these runs."""
+    return merge(run.checks["bound"] for run in runs)["bound"].worst_ratio
+
+
+def traces(runs: Iterable[Run], *more: str) -> pd.DataFrame:
+    """Tabulate the stored iterates of each run, with the bound and any `more` columns."""
+    columns = ["t", "gap", "grad_norm", "distance", *more, "bound"]
+    named = {run.problem.name: run.trace[columns] for run in runs}
+    return pd.concat(named, names=["instance"]).reset_index(level=0)
+
+
+def promises(runs: Iterable[Run]) -> pd.DataFrame:
+    """Tabulate the steps that the theorem's bound needs, for each accuracy of each run."""
+    rows = [
+        (run.problem.name, eps, run.theorem.steps_promised(run.problem, run.constants, eps))
+        for run in runs
+        for eps in run.trajectory.accuracies
+    ]
     return pd.DataFrame(rows, columns=["instance", "eps", "steps"])

@@ -1,4 +1,9 @@
-"""Run a deterministic method under a theorem, and check the claims at every iterate."""
+"""Run a deterministic method under a theorem, and check the claims at every iterate.
+
+An *accuracy* ε is a level that the gap or the gradient norm is to fall to, and its *hit* is the
+first step at which it does. A *control* is a wrong variant of a theorem, which the same checks must
+catch. Every phrase for the way in which a run ends is here.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -6,21 +11,143 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from gensmooth.core.problem import Problem
+from gensmooth.core.arrays import ROUNDING, Array
+from gensmooth.core.problem import Box, Problem
+from gensmooth.core.progress import Progress
 from gensmooth.core.verdicts import Outcome, combine, expect, labelled
 from gensmooth.engine.driver import Block, Stop, drive
 from gensmooth.engine.rule import Method
-from gensmooth.verify.checks import Check, Sides, at_most, judge, keeping_sides, merge, tallies
+from gensmooth.problems.catalogue import instance
+from gensmooth.verify.checks import Check, at_most, judge, merge, tallies
 from gensmooth.verify.statement import Constants, Statement
-from gensmooth.verify.trajectory import Trajectory
 
 if TYPE_CHECKING:
     import pandas as pd
 
-# The square of a number over this overflows, so ∞ may stand for a smaller one.
-_NEAR_OVERFLOW = 1e150
+# Only storage is thinned: 40 iterates per decade of t.
+_STORED = np.unique(np.round([0, *10 ** np.arange(0, 15, 1 / 40)]))
+
+
+Watch = Callable[[Iterator[Block]], Iterator[Block]]
+"""A function that sees a run's blocks, and passes them on."""
+
+
+def rounding_floor(problem: Problem, accuracy: str) -> float:
+    """Return the level of `accuracy` under which a hit would be an accident of rounding."""
+    return ROUNDING * (problem.f_scale if accuracy == "gap" else problem.gradient_scale)
+
+
+@dataclass
+class Trajectory:
+    """The course of a run: its hits, why it ends, and a thinned trace of its iterates."""
+
+    problem: Problem
+    accuracy: str
+    accuracies: Sequence[float]
+    """Decreasing. With none, the run lasts `max_steps`."""
+    max_steps: int
+    measure: Callable[[Block], Array] | None = None
+    """What the trace holds as `measured`, beside the columns of a block."""
+    patience: float = 0
+    """For how many steps the last accuracy must stay met before the run ends."""
+    hits: dict[float, int] = field(default_factory=dict)
+    stop: Stop = Stop.BUDGET
+    steps: int = 0
+    largest_gradient: float = 0.0
+    _rows: list[Array] = field(default_factory=list)
+    _columns: list[str] = field(default_factory=list)
+
+    def follow(self, blocks: Iterable[Block]) -> Iterator[Block]:
+        """Read the blocks and pass them on, the last one cut where the run ends."""
+        progress = Progress(self.problem.name)
+        for whole in blocks:
+            end = self._end(whole)
+            block = whole if end is None else whole.head(end + 1)
+            self._store(block, last=end is not None)
+            yield block
+            if end is not None:
+                return
+            reached = getattr(block, self.accuracy)[-1]
+            progress.update(f"step %.3g, {self.accuracy} %.2e", self.steps, reached)
+
+    def finish(self, method: Method) -> "Trajectory":
+        """Run a method to the end, and return this trajectory."""
+        for _ in self.follow(drive(method, self.problem, self.max_steps)):
+            pass
+        return self
+
+    @property
+    def trace(self) -> "pd.DataFrame":
+        """The stored iterates, one to a row."""
+        import pandas as pd  # Most jobs never ask for a table.
+
+        rows = pd.DataFrame(np.concatenate(self._rows), columns=self._columns)
+        return rows.drop_duplicates("t", ignore_index=True).astype({"t": int})
+
+    @property
+    def last(self) -> dict[str, float]:
+        """The last row of the trace."""
+        return dict(zip(self._columns, self._rows[-1][-1], strict=True))
+
+    def fault(self, subject: str = "the run") -> str | None:
+        """Say in words what went wrong, if anything did."""
+        if self.stop is Stop.NOT_FINITE:
+            return f"{subject} overflows, or leaves the domain, at step {self.steps:,}"
+        if self.stop is not Stop.INVALID_STEP:
+            return None
+        size = self.last["step_size"]
+        what = "an iterate that is NaN" if 0 <= size < np.inf else f"the step size {size:.6g}"
+        return f"the rule gives {what.replace('nan', 'NaN')} at t = {self.steps:,}"
+
+    def shortfall(self, eps: float) -> str:
+        """Say in words that the run has not met this accuracy."""
+        why = "is at rounding level" if self.stop is Stop.ROUNDING else "is not reached"
+        return f"ε = {eps:.3g} {why} after {self.steps:,} steps"
+
+    def _end(self, block: Block) -> int | None:
+        """Note the block's hits, and return the index at which the run ends, if it does here."""
+        stop, end = block.fault() or (Stop.BUDGET, len(block.t) - 1)
+        measured = getattr(block, self.accuracy)[: end if stop is Stop.NOT_FINITE else end + 1]
+        best = measured.min(initial=np.inf)
+        floor = rounding_floor(self.problem, self.accuracy) if len(self.accuracies) else 0.0
+        for eps in self.accuracies[len(self.hits) :]:
+            if eps < floor or best > eps:
+                break
+            self.hits[eps] = int(block.t[np.argmax(measured <= eps)])
+        goal = max(self.accuracies[-1], floor) if len(self.accuracies) else -np.inf
+        if best <= goal and (rest := self._comes_to_rest(measured <= goal, stop)) is not None:
+            self.stop = Stop.REACHED if goal == self.accuracies[-1] else Stop.ROUNDING
+            return rest
+        self.stop = stop
+        return None if stop is Stop.BUDGET and block.t[-1] < self.max_steps else end
+
+    def _comes_to_rest(self, met: Array, stop: Stop) -> int | None:
+        if not self.patience:
+            return int(met.argmax())
+        # A step such as Polyak's is 0/0 at a minimiser, which is no fault of the rule.
+        cannot_go_on = met[-1] and stop is Stop.INVALID_STEP
+        return len(met) - 1 if cannot_go_on or (met.all() and len(met) > self.patience) else None
+
+    def _store(self, block: Block, last: bool) -> None:
+        self.steps = int(block.t[-1])
+        largest = np.fmax.reduce(block.grad_norm, initial=self.largest_gradient)
+        self.largest_gradient = float(largest)
+        low, high = np.searchsorted(_STORED, (block.t[0], block.t[-1]))
+        if high > low or last:
+            kept = [*(_STORED[low:high] - block.t[0]).astype(int), *[-1] * last]
+            columns = block.columns | ({"measured": self.measure(block)} if self.measure else {})
+            self._columns = list(columns)
+            self._rows.append(np.transpose([row[kept] for row in columns.values()]))
+
+
+def ending(stop: Stop | None, problem: Problem) -> str:
+    """Say how a run ended, in the words of the tables."""
+    if stop in (Stop.NOT_FINITE, Stop.INVALID_STEP):
+        if isinstance(problem.region, Box) and np.isfinite(problem.region.sides).all():
+            return "leaves the box"
+        return "leaves the domain" if problem.objective.has_boundary else "diverges"
+    return "arrives" if stop is Stop.REACHED else "unfinished"
 
 
 class Failure(NamedTuple):
@@ -35,6 +162,8 @@ class Failure(NamedTuple):
 
 @dataclass(frozen=True)
 class Run:
+    """A run under a theorem, with the checks of its hypotheses and of its claims."""
+
     theorem: Statement
     constants: Constants
     trajectory: Trajectory
@@ -49,18 +178,18 @@ class Run:
 
     @property
     def problem(self) -> Problem:
+        """The problem that was run on."""
         return self.trajectory.problem
 
     @property
     def outcome(self) -> Outcome:
+        """The verdict, with reasons that name the problem."""
         return self.judged(self.problem.name)
 
     def judged(self, label: str = "") -> Outcome:
-        """The claims, and whether the run met its accuracies. Each reason starts with `label`."""
-        path = self.trajectory
-        missed = path.accuracies[len(path.hits) :]
-        why = "is at rounding level" if path.stop is Stop.ROUNDING else "is not reached"
-        shortfall = f"ε = {max(missed, default=0):.3g} {why} after {path.steps:,} steps"
+        """Judge the claims and the accuracies met. Each reason starts with `label`."""
+        missed = self.trajectory.accuracies[len(self.trajectory.hits) :]
+        shortfall = self.trajectory.shortfall(max(missed, default=0))
         claims = judge(label, self.hypotheses.values(), self.checks.values())
         return combine([claims, expect(not missed, labelled(label, shortfall))])
 
@@ -72,6 +201,7 @@ class Run:
         return trace.assign(bound=self.theorem.bound(self.problem, self.constants, T))
 
     def as_json(self) -> dict[str, Any]:
+        """Return the run as a record holds it."""
         return {
             "verdict": self.outcome.verdict,
             "constants": vars(self.constants),
@@ -90,15 +220,14 @@ def verify(
     max_steps: int,
     eta: float | None = None,
     method: Callable[[Problem, Constants], Method] | None = None,
-    watch: Callable[[Iterator[Block]], Iterator[Block]] = iter,
+    watch: Watch = iter,
     patience: float = 0,
-    keep_path: bool = False,
-    uncompiled: int = 0,
-    restless: bool = False,
+    **options: Any,
 ) -> Run:
-    """By default at the theorem's own step, with its own method.
+    """Run a theorem's method until it meets the accuracies, and check every claim on the way.
 
-    The blocks pass through `watch` on their way to the checks. The last options are `drive`'s.
+    `eta` and `method` replace the theorem's own step size and method. The blocks pass through
+    `watch` on their way to the checks. `options` are those of `drive`.
     """
     hypotheses = theorem.hypotheses(problem)
     own = theorem.constants(problem)
@@ -113,7 +242,7 @@ def verify(
     lowest = problem.Delta
     with np.errstate(all="ignore"):
         rule = (method or theorem.method)(problem, c)
-        blocks = drive(rule, problem, max_steps, keep_path, uncompiled, restless)
+        blocks = drive(rule, problem, max_steps, **options)
         for block in trajectory.follow(watch(blocks)):
             checks = merge([*checks.values(), *theorem.claims(problem, c, block)])
             for name in [name for name in checks if checks[name].failures and name not in failures]:
@@ -136,41 +265,57 @@ def _first_failure(
 
 
 def excesses(theorem: Statement, problem: Problem, c: Constants, block: Block) -> dict[str, float]:
-    """The most by which each claim's left side exceeds its right, in this block."""
-    with keeping_sides() as sides:
-        theorem.claims(problem, c, block)
-    is_lost = not np.isfinite(block.gap[-1] + block.grad_norm[-1])
-    found: dict[str, float] = {}
-    for side in sides:
-        found[side.name] = np.maximum(found.get(side.name, -np.inf), _excess(side, is_lost))
-    return found
+    """Return the most by which each claim's left side exceeds its right, in this block."""
+    overflowed = not np.isfinite(block.gap[-1] + block.grad_norm[-1])
+    largest: dict[str, float] = {}
+    for sides in theorem.sides(problem, c, block):
+        excess = sides.largest_difference(overflowed)
+        largest[sides.name] = np.maximum(largest.get(sides.name, -np.inf), excess)
+    return largest
 
 
-def _excess(sides: Sides, is_lost: bool) -> float:
-    """A run that overflows, or leaves the domain, exceeds any right side that is not huge."""
-    lhs, rhs = np.broadcast_arrays(*(np.asarray(side, float) for side in (sides.lhs, sides.rhs)))
-    if is_lost:
-        lhs = np.where(np.isnan(lhs), np.inf, lhs)
-    differences = np.where((lhs == np.inf) & (rhs > _NEAR_OVERFLOW), np.nan, lhs - rhs)
-    return float(differences.max(initial=-np.inf))
+class ControlRun(NamedTuple):
+    """The checks of one control of one statement.
+
+    A false hypothesis must read as `not applicable`, never as a counterexample. The claims are
+    evaluated all the same, so that their checks are seen to fire too.
+    """
+
+    variant: str
+    false_hypothesis: str | None
+    statement: str
+    instance: str
+    hypotheses: Iterable[Check]
+    claims: Iterable[Check]
+
+    def as_row(self) -> dict[str, str | bool]:
+        """Return a row of the table of controls, which says whether this one was caught."""
+        hypotheses = [check.name for check in self.hypotheses if check.failures]
+        claims = [check.name for check in self.claims if check.failures]
+        named = self.false_hypothesis in hypotheses if self.false_hypothesis else not hypotheses
+        return {
+            "variant": self.variant,
+            "statement": self.statement,
+            "instance": self.instance,
+            "hypotheses": ", ".join(hypotheses),
+            "claims": ", ".join(claims),
+            "verdict": judge("", self.hypotheses, self.claims).verdict,
+            "caught": named and bool(claims),
+        }
 
 
-def worst_ratio(runs: Iterable[Run]) -> float | None:
-    """The largest ratio of the measured quantity to the theorem's final bound."""
-    return merge(run.checks["bound"] for run in runs)["bound"].worst_ratio
-
-
-def traces(runs: Iterable[Run], *more: str) -> pd.DataFrame:
-    columns = ["t", "gap", "grad_norm", "distance", *more, "bound"]
-    named = {run.problem.name: run.trace[columns] for run in runs}
-    return pd.concat(named, names=["instance"]).reset_index(level=0)
-
-
-def promises(runs: Iterable[Run]) -> pd.DataFrame:
-    """The steps that the theorem promises, at every accuracy that each run aimed for."""
-    rows = [
-        (run.problem.name, eps, run.theorem.steps_promised(run.problem, run.constants, eps))
-        for run in runs
-        for eps in run.trajectory.accuracies
-    ]
-    return pd.DataFrame(rows, columns=["instance", "eps", "steps"])
+def run_controls(theorem: Statement, steps: int, uncompiled: int = 0) -> Iterator[ControlRun]:
+    """Run each control of a theorem. One that is not deterministic has run its own already."""
+    theorem = theorem.with_horizon(steps)
+    statement = f"Theorem {theorem.number}" if theorem.number else theorem.name
+    for control in theorem.controls():
+        if isinstance(control, ControlRun):
+            yield control
+            continue
+        chosen = control.instance or theorem.instances[0]
+        problem = instance(chosen) if isinstance(chosen, str) else chosen
+        run = verify(theorem, problem, [], steps, method=control.method, uncompiled=uncompiled)
+        yield ControlRun(
+            control.variant, control.false_hypothesis, statement, problem.name,
+            run.hypotheses.values(), run.checks.values(),
+        )  # fmt: skip

@@ -14,12 +14,11 @@ import numpy as np
 from gensmooth.core.arrays import Array
 from gensmooth.core.errors import InputError
 from gensmooth.core.problem import Problem
-from gensmooth.engine.compiling import mentions
 from gensmooth.engine.driver import Block
+from gensmooth.engine.jit import mentions
 from gensmooth.engine.rule import Method, Oracle, State
 from gensmooth.engine.user_code import located
-from gensmooth.verify.checks import Check, at_most
-from gensmooth.verify.hypotheses import Hypotheses
+from gensmooth.verify.checks import Check, Hypotheses, Sides, at_most, keeping_sides
 from gensmooth.verify.measures import MEASURES, Measure
 
 ORIGINAL = "Li et al. (2023)"
@@ -31,12 +30,14 @@ _OF_ELL = {"sub_quadratic", "at_most_linear"}
 
 
 class Constants(SimpleNamespace):
-    """What a theorem works out before it runs, under the names that it chooses."""
+    """The numbers that a theorem works out before it runs, under the names that it chooses."""
 
     def but(self, **changes: float) -> "Constants":
+        """Return a copy with these values changed."""
         return Constants(**vars(self) | changes)
 
     def fit_in_floats(self) -> bool:
+        """Return whether all are finite, and the step size is neither tiny nor huge."""
         finite = all(np.isfinite(value) for value in vars(self).values())
         # The square of a step 1/L₀ must not overflow either.
         is_moderate = getattr(self, "L0", 1.0) > _SHORTEST_STEP
@@ -67,7 +68,7 @@ class Control:
 
 
 def stalled(method: Callable[[Problem, Constants], Method], instance: Any = None) -> Control:
-    """The wrong variant that every method has: it never moves."""
+    """Return the control that every theorem has: its method, but never moving."""
     return Control("stalled method", lambda f, c: replace(method(f, c), update=_stay), instance)
 
 
@@ -77,6 +78,8 @@ def _stay(s: State, f: Oracle) -> float:
 
 @dataclass(frozen=True)
 class Statement:
+    """A theorem or a conjecture: its hypotheses, its constants, its method and its claims."""
+
     name: str
     parts: Any
     """The theorem's module."""
@@ -85,26 +88,28 @@ class Statement:
 
     @classmethod
     def of(cls, module: Any) -> "Statement":
+        """Return the statement of one of our modules, under the name of its file."""
         return cls(module.__name__.rpartition(".")[2], module)
 
     def but(self, **parts: Any) -> "Statement":
-        """With other parts. A part that is None is left out."""
+        """Return a copy with other parts. A part that is None is left out."""
         changed = {k: v for k, v in (vars(self.parts) | parts).items() if v is not None}
         return replace(self, parts=SimpleNamespace(**changed))
 
     @property
     def has_horizon(self) -> bool:
-        """Whether its constants depend on the number of steps, so that this must be fixed first."""
+        """Whether its constants depend on the number of steps, which must then be fixed first."""
         return hasattr(self.parts, "horizon")
 
     def with_horizon(self, steps: float) -> "Statement":
+        """Return the statement with its constants fixed for this number of steps."""
         if not self.has_horizon:
             return self
         stated = self.parts.constants
         return self.but(constants=lambda problem: stated(problem, steps))
 
     def aimed_at(self, problem: Problem, eps: float) -> "Statement":
-        """With the horizon that the theorem takes for this accuracy, if it has one."""
+        """Return the statement with the horizon that it takes for this accuracy, if it has one."""
         if not self.has_horizon:
             return self
         return self.with_horizon(self._call("horizon", float, problem, eps))
@@ -121,40 +126,44 @@ class Statement:
     def _checks(self, name: str, *arguments: Any) -> list[Check]:
         if not hasattr(self.parts, name):
             return []
-        return self._call(
-            name, partial(_list_of, Check, f"{name} must return at_most(…)"), *arguments
-        )
+        as_checks = partial(_list_of, Check, f"{name} must return at_most(…)")
+        return self._call(name, as_checks, *arguments)
 
     @property
     def kind(self) -> Kind:
+        """The kind of statement. Only a deterministic one is run from its parts."""
         return self._part("KIND", "deterministic")
 
     @property
     def number(self) -> str:
+        """Its number in its source, such as "4.2", or else its name."""
         return str(self._part("NUMBER", self.name))
 
     @property
     def measure(self) -> Measure:
+        """The quantity that its bound is on."""
         return MEASURES[self._part("MEASURE", "gap")]
 
     @property
     def rate(self) -> float | None:
+        """The exponent p with which its steps grow as 1/εᵖ, if it states one."""
         return self._part("RATE", None)
 
     @property
     def allows_shorter_steps(self) -> bool:
-        """Whether its claims are for every step up to its constant `eta`."""
+        """Whether its claims are for every step size up to its constant `eta`."""
         return bool(self._part("SHORTER_STEPS", False))
 
     @property
     def labels(self) -> dict[str, Any]:
-        """What a figure, a table or a page says of the theorem. They travel in its records."""
+        """The words for the theorem in figures, tables and pages. They travel in its records."""
+        title = str(self._part("TITLE", self.name))
         return {
             "number": self.number,
             "source": str(self._part("SOURCE", "")),
-            "title": str(self._part("TITLE", self.name)),
-            # A title is the method, and then the class if that is needed, as in "GD, convex".
-            "method": str(self._part("TITLE", self.name)).partition(",")[0],
+            "title": title,
+            # The documented form of a title is "method" or "method, class", as in "GD, convex".
+            "method": title.partition(",")[0],
             "statement": " ".join(self.parts.STATEMENT.split()),
             "hypotheses": list(self._part("HYPOTHESES", [])),
             "measure": self._part("MEASURE", "gap"),
@@ -165,7 +174,7 @@ class Statement:
 
     @property
     def instances(self) -> list[str]:
-        """Names in the catalogue."""
+        """The names of the catalogue's problems that it is run on."""
         if "strongly_convex" in self.parts.HYPOTHESES:
             usual = ["quartic", "radial_quartic"]
         elif set(self.parts.HYPOTHESES) <= _OF_ELL and self.measure.accuracy != "gap":
@@ -175,31 +184,37 @@ class Statement:
         return list(self._part("INSTANCES", usual))
 
     def controls(self) -> list[Any]:
+        """Return the wrong variants that its checks must catch. By default, a stalled method."""
         if not hasattr(self.parts, "controls"):
             return [stalled(self.method)]
         kind = Control if self.kind == "deterministic" else object
         return self._call("controls", partial(_list_of, kind, "controls must return Control(…)"))
 
     def hypotheses(self, problem: Problem) -> list[Check]:
+        """Check all its hypotheses on a problem."""
         names, claims = list(self.parts.HYPOTHESES), self._part("claims", None)
         # Without a minimiser, the distances of a block are from some other point.
         if "minimiser" not in names and claims and mentions(claims, "distance"):
             names.append("minimiser")
-        named = Hypotheses(problem).named(names)
-        return [*named, *self.further_hypotheses(problem)]
+        return [*Hypotheses(problem).named(names), *self.further_hypotheses(problem)]
 
     def further_hypotheses(self, problem: Problem) -> list[Check]:
+        """Check the hypotheses that its file defines for itself."""
         return self._checks("further_hypotheses", problem)
 
     def constants(self, problem: Problem) -> Constants:
+        """Work out its constants for a problem."""
         if not hasattr(self.parts, "constants"):
             return Constants()
         return self._call("constants", _as_constants, problem)
 
     def method(self, problem: Problem, c: Constants) -> Method:
+        """Return its method at these constants."""
         return self._call("method", _as_method, problem, c)
 
     def bound(self, problem: Problem, c: Constants, T: Array) -> Array:
+        """Return its bound on the measure after each number of steps in T."""
+
         def at_each_T(bound: Any) -> Array:
             if bound is None:
                 raise InputError("bound must return a number for each T")
@@ -208,7 +223,7 @@ class Statement:
         return self._call("bound", at_each_T, problem, c, T)
 
     def steps_promised(self, problem: Problem, c: Constants, eps: float) -> float:
-        """The T from which the bound is within the accuracy ε. Infinite if it never is."""
+        """Return the T from which the bound is within the accuracy ε, or ∞ if it never is."""
         if hasattr(self.parts, "steps_promised"):
             return self._call("steps_promised", float, problem, c, eps)
         if self.has_horizon:
@@ -224,7 +239,7 @@ class Statement:
         return float(high)
 
     def claims(self, problem: Problem, c: Constants, block: Block) -> list[Check]:
-        """The file's own claims, and the bound.
+        """Check the file's own claims, and the bound, at each iterate of a block.
 
         A theorem of ours may state the bound itself, as a claim of that name. A user's never does.
         """
@@ -237,6 +252,12 @@ class Statement:
         bound = self.bound(problem, c, T)
         finite = bound != np.inf  # An infinite bound claims nothing.
         return [*claims, at_most("bound", measured[finite], bound[finite], scale[finite])]
+
+    def sides(self, problem: Problem, c: Constants, block: Block) -> list[Sides]:
+        """Return the two sides of each of the `claims`, in place of their tallies."""
+        with keeping_sides() as sides:
+            names = {claim.name for claim in self.claims(problem, c, block)}
+        return [side for side in sides if side.name in names]
 
 
 def _list_of(kind: type, rule: str, found: Any) -> list[Any]:
