@@ -28,7 +28,7 @@ from gensmooth.verify.checks import judge, merge
 from gensmooth.verify.runs import Run, verify
 
 SCOPE = (
-    "Only functions of one variable were searched. A counterexample is a proof; case none is "
+    "Only functions of one variable were searched. A counterexample is a proof; finding none is "
     "evidence, and not a proof."
 )
 _FARTHEST_DRAWN = 10
@@ -85,19 +85,18 @@ def run_and_confirm(target: Target, goal: str, worst: WorstFunction) -> WorstCas
     case = WorstCase(run, measured, float(bound), None, "")
     if claim not in run.failures:
         return case
-    if goal == BOUND_AT_T:
+    at_T = goal == BOUND_AT_T
+    if at_T:
         steps = target.steps if worst.score > 1 + MARGIN else None
     else:
         steps = first_failure(target, problem, claim)
     if steps is None:
-        # Otherwise it fails by less than the margin, or where the numbers underflow.
-        undefined = (
-            None if goal == BOUND_AT_T else first_failure(target, problem, claim, is_undefined)
-        )
+        # Unless a side is NaN, it fails by less than the margin, or where the numbers underflow.
+        undefined = None if at_T else first_failure(target, problem, claim, is_undefined)
         doubt = "" if undefined is None else f"a side of it is not a number at step {undefined:,}"
         return case._replace(doubt=doubt)
-    again = confirm(target, problem, claim, steps, last=goal == BOUND_AT_T)
-    if goal == BOUND_AT_T and again.measured is not None:
+    again = confirm(target, problem, claim, steps, last=at_T)
+    if at_T and again.measured is not None:
         measured = again.measured
     return WorstCase(run, measured, float(bound), again.counterexample, again.doubt)
 

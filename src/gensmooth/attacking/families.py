@@ -34,8 +34,8 @@ POINT = np.dtype([(name, float) for name in ("x", "p", "g", "f", "Phi")] + [("ne
 """An answer. `next` has its neighbours to the left and to the right, or −1."""
 _LOG = np.dtype([("count", int), ("last", int), ("walks", int), ("highest", float)])
 LEDGE = 1e-7
-"""The fraction of the way to each neighbour on which f′ keeps an answer's value. On the very tip of a
-tent, the rounding error of a run would grow with each step."""
+"""The fraction of the way to each neighbour on which f′ keeps an answer's value. On the very tip
+of a tent, the rounding error of a run would grow with each step."""
 FREE = 12
 """The first and the last answers have genes of their own. Those between repeat a pair."""
 _WALKS_PER_ANSWER = 32

@@ -94,7 +94,7 @@ def target_of(theorem: Statement, space: FunctionClass, steps: int) -> Target:
 
 
 def only_at(theorem: Statement, steps: int) -> Statement:
-    """Return the theorem with its bound claimed only after so many steps, and infinite otherwise."""
+    """Return the theorem with a bound that is infinite, and so claims nothing, at any other T."""
     stated = theorem.parts.bound
 
     def bound(problem: Problem, c: Constants, T: Array) -> Array:

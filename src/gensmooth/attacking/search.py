@@ -89,7 +89,7 @@ class Search:
             self.families.append(NonconvexFamily(space, queries, self.scorer.run))
 
     def claims(self) -> list[str]:
-        """Return the names of the theorem's claims. It gives them only in a run, so some are made."""
+        """Return the names of the theorem's claims, from a few runs, which alone show them."""
         rng = np.random.default_rng(self._seed)
         for family in self.families:
             self._scores(family, "bound", rng.random((16, len(family.plainest))))

@@ -15,7 +15,7 @@ import os
 import sys
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import suppress
-from functools import cache
+from functools import cache, update_wrapper
 from pathlib import Path
 from types import BuiltinFunctionType, CellType, CodeType, FunctionType, ModuleType, NoneType
 from typing import Any, cast
@@ -39,8 +39,6 @@ from gensmooth.engine.numba_internals import (
 
 # NumPy's bits for C-contiguous, Fortran-contiguous, and aligned and writeable.
 _C, _FORTRAN, _USABLE = 0x1, 0x2, 0x500
-
-
 # A wrong index in a user's rule must be an error. In ours the compiler drops the test.
 _ANY_RULE = INLINED | ALLOCATES | {"boundscheck": True}
 _compiled_rules: dict[str, Any] = {}
@@ -63,6 +61,7 @@ class Compiled(Compilable):
 
     def __init__(self, py_func: Any, **options: Any) -> None:
         super().__init__(py_func, **options)
+        update_wrapper(self, py_func)
         self._versions: dict[Hashable, MachineCode] = {}
 
     def __call__(self, *arguments: Any) -> Any:

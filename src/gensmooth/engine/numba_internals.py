@@ -9,7 +9,7 @@ import json
 import re
 import sys
 from collections.abc import Callable
-from functools import cached_property, update_wrapper
+from functools import cached_property
 from typing import Any, NamedTuple, TypeVar, cast
 
 import llvmlite.binding
@@ -48,7 +48,6 @@ class Compilable:
     """A Python function with its options, which compiled code can call or take as an argument."""
 
     def __init__(self, py_func: Any, **options: Any) -> None:
-        update_wrapper(self, py_func)
         self.py_func = py_func
         self.jit_options: Any = {"error_model": "numpy", "no_cfunc_wrapper": True, **options}
 

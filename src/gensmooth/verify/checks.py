@@ -140,7 +140,7 @@ def at_most(name: str, lhs: Array | float, rhs: Array | float, scale: Array | fl
 
 
 def _flat(term: Array, shape: tuple[int, ...]) -> Array:
-    """Return a flat, writeable array, since the tally would be compiled again for any other kind."""
+    """Return a flat, writeable array, as the tally would compile again for any other kind."""
     is_ready = term.shape == shape and term.flags.writeable
     return term.ravel() if is_ready else np.full(shape, term).ravel()
 
@@ -238,7 +238,7 @@ def _sample(problem: Problem, points: Array) -> Samples:
 
 @lru_cache(maxsize=1)
 def usual_samples(problem: Problem) -> Samples:
-    """Return the problem's samples. The last are kept, as several theorems in a row ask for them."""
+    """Return the problem's samples. The last are kept, for the next theorem."""
     return _sample(problem, _sample_points(problem))
 
 

@@ -97,7 +97,7 @@ class Comparison:
     seed: int = 0
 
     def _random(self, purpose: str) -> np.random.Generator:
-        """Seed a generator by the problem's name, so that a new problem changes no other's draws."""
+        """Seed a generator by the problem's name, so that no other problem changes its draws."""
         return np.random.default_rng([self.seed, *f"{purpose} {self.problem.name}".encode()])
 
     @cached_property

@@ -70,7 +70,7 @@ def from_files(paths: Iterable[str | Path]) -> list[Statement]:
 
 
 def _run(path: Path) -> ModuleType:
-    """Run a file as a module. An import would not do, as its cached bytecode can outlive an edit."""
+    """Run a file as a module. It is not imported, as cached bytecode can outlive an edit."""
     try:
         code = compile(path.read_bytes(), str(path), "exec")
     except OSError as error:

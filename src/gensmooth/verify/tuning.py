@@ -92,7 +92,7 @@ class Attempt:
 
     @np.errstate(all="ignore")
     def read(self, block: Block, count: Callable[[Mapping[str, float]], Calls]) -> None:
-        """Note the arrivals in a block, and whether the run is over. `count` gives a row's calls."""
+        """Note the arrivals in a block, and any end of the run. `count` gives a row's calls."""
         block, fault = block.up_to_fault()
         measured = block.columns[self.goal.accuracy]
         self.level, best = measured.max(), np.fmin.reduce(measured)
