@@ -22,7 +22,7 @@ Rows = Any
 
 
 def value_and_slope(x: float, segments: Rows, left: Rows, right: Rows) -> tuple[float, float]:
-    """f(x) and f′(x). Both are infinite outside the domain."""
+    """Return f(x) and f′(x). Both are infinite outside the domain."""
     side = right if x >= 0 else left
     piece = side[_last_up_to(abs(x), side, _distance)]
     f, g = along(piece, abs(x) - piece.d, segments)
@@ -30,7 +30,7 @@ def value_and_slope(x: float, segments: Rows, left: Rows, right: Rows) -> tuple[
 
 
 def along(piece: Any, length: float, segments: Rows) -> tuple[float, float]:
-    """f and its slope, this far into the piece."""
+    """Return f and its slope, this far into the piece."""
     if piece.sign == 0:
         return piece.f + length * (piece.g + piece.mu * length / 2), piece.g + piece.mu * length
     Phi, g = steepest(piece.p + piece.sign * length, segments)
@@ -38,7 +38,7 @@ def along(piece: Any, length: float, segments: Rows) -> tuple[float, float]:
 
 
 def steepest(p: float, segments: Rows) -> tuple[float, float]:
-    """Φ(p), and the slope whose level is p."""
+    """Return Φ(p), and the slope whose level is p."""
     s = segments[_last_up_to(abs(p), segments, _level)]
     length = abs(p) - s.p
     if s.square > 0:
@@ -54,6 +54,7 @@ def steepest(p: float, segments: Rows) -> tuple[float, float]:
 
 
 def level(g: float, segments: Rows) -> float:
+    """Return the level p of the slope g."""
     s = segments[_last_up_to(abs(g), segments, _norm)]
     if s.square > 0:
         p = math.atan(abs(g) * math.sqrt(s.square / s.ell)) / math.sqrt(s.ell * s.square)
@@ -65,7 +66,7 @@ def level(g: float, segments: Rows) -> float:
 
 
 def _exp_remainder(z: float) -> float:
-    """(eᶻ − 1 − z)/z², by its series where the difference would cancel."""
+    """Return (eᶻ − 1 − z)/z², by its series where the difference would cancel."""
     if not z < 0.1:
         return (math.expm1(z) - z) / (z * z)
     total, term, n = 0.5, z / 6, 4

@@ -116,7 +116,7 @@ class Batch(NamedTuple):
 
     block: SideBySide
     sound: Array
-    made: dict[int, tuple[Problem, Constants]]
+    admitted: dict[int, tuple[Problem, Constants]]
     """By their place, the members that meet the hypotheses. It is empty for a typed rule."""
 
     def one(self, k: int) -> tuple[Block, Stop | None]:
@@ -155,7 +155,7 @@ class Scorer:
         runs, scores = self.run(members), np.full(len(members.x0), -np.inf)
         if goal == BOUND_AT_T or self.on_arrays:
             return self._against_the_bound(members, runs, every_step=goal != BOUND_AT_T)
-        for k, (problem, c) in runs.made.items():
+        for k, (problem, c) in runs.admitted.items():
             sides = self._target.sides(problem, c, runs.one(k)[0])
             self.claims |= dict.fromkeys(side.name for side in sides)
             excesses = [side.relative_excess().ravel() for side in sides if side.name == goal]
@@ -167,10 +167,10 @@ class Scorer:
         count, names = len(members.x0), row_names(self.method)
         rows = np.full((count, len(names), len(self._t)), np.nan)
         step_sizes, sound = np.full((count, len(self._t)), np.nan), np.zeros(count, bool)
-        made: dict[int, tuple[Problem, Constants]] = {}
+        admitted: dict[int, tuple[Problem, Constants]] = {}
         x_star = members.x_star[:, None]
         kept = np.empty(self._usual(members).prepared.layout["_kept"].shape)
-        for k, numbers, stepper in self._first_states(members, made):
+        for k, numbers, stepper in self._first_states(members, admitted):
             is_compiled, update, query, _, layout, (value, gradient, _, ell) = stepper.prepared
             f = Oracle(value, gradient, members.parameters[k], ell)
             try:
@@ -183,10 +183,10 @@ class Scorer:
                     raise
         columns = dict(zip(names, rows.transpose(1, 2, 0), strict=True))
         columns |= {"t": self._t, "step_size": step_sizes.T}
-        return Batch(SideBySide(columns, np.empty(1)), sound, made)
+        return Batch(SideBySide(columns, np.empty(1)), sound, admitted)
 
     def _first_states(
-        self, members: Members, made: dict[int, tuple[Problem, Constants]]
+        self, members: Members, admitted: dict[int, tuple[Problem, Constants]]
     ) -> Iterator[tuple[int, Array, Stepper]]:
         """Yield the place, the first state and the stepper of each member that is to run."""
         stepper = self._usual(members)
@@ -200,14 +200,14 @@ class Scorer:
         one_will_do = members.objective is ANSWERING and self._target.eta is not None
         numbers = usual.numbers
         for k in places:
-            if made and usual.compiled and one_will_do:
+            if admitted and usual.compiled and one_will_do:
                 yield k, numbers, stepper
                 continue
             problem = members.problem(k)
             if self._target.unmet(problem):
                 continue
             c = self._target.constants(problem)
-            method, made[k] = self._theorem.method(problem, c), (problem, c)
+            method, admitted[k] = self._theorem.method(problem, c), (problem, c)
             numbers, layout = first_state(method, problem)
             if layout != usual.layout:
                 raise InputError("the method must keep the same numbers and vectors on every f")
@@ -221,6 +221,7 @@ class Scorer:
         return self._steppers[members.objective]
 
     def _all_first_states(self, members: Members, usual: Prepared) -> Array:
+        """Return the first state of a typed rule for every member, one to a row."""
         states = np.tile(usual.numbers, (len(members.x0), 1))
         state = states.view(usual.layout)[:, 0].view(np.recarray)
         state["x"] = members.x0[:, None]
@@ -260,7 +261,7 @@ class Scorer:
             parts = self._theorem.parts
             bounds[:] = parts.bound(members, Constants(**parts.constants(members)), T)
         else:
-            for k, (problem, c) in runs.made.items():
+            for k, (problem, c) in runs.admitted.items():
                 bounds[:, k] = self._theorem.bound(problem, c, T[:, 0])
         return bounds
 

@@ -52,6 +52,7 @@ class Trajectory:
     patience: float = 0
     """For how many steps the last accuracy must stay met before the run ends."""
     hits: dict[float, int] = field(default_factory=dict)
+    """For each accuracy that was met, the first step that met it."""
     stop: Stop = Stop.BUDGET
     steps: int = 0
     largest_gradient: float = 0.0
@@ -123,6 +124,7 @@ class Trajectory:
         return None if stop is Stop.BUDGET and block.t[-1] < self.max_steps else end
 
     def _comes_to_rest(self, met: Array, stop: Stop) -> int | None:
+        """Return the index at which a run that has met its last accuracy may end, if here."""
         if not self.patience:
             return int(met.argmax())
         # A step such as Polyak's is 0/0 at a minimiser, which is no fault of the rule.

@@ -68,6 +68,7 @@ class Attempt:
     _since: dict[float, int] = field(default_factory=dict)
     """For each level, the step after the last one that missed it."""
     _candidates: dict[float, Arrival] = field(default_factory=dict)
+    """For each level, the arrival that it will be if the run goes on meeting it."""
     _longest_jump: float = 0.0
 
     @property
@@ -101,10 +102,12 @@ class Attempt:
             if not best <= eps:
                 self._since[eps] = int(block.t[-1]) + 1
                 continue
+            # Each stretch that meets ε begins after a miss. The first that lasts is the arrival.
             missed = block.t[~(measured <= eps)]
             firsts = np.r_[self._since.get(eps, 0), missed + 1]
             stays = np.r_[missed - 1, block.t[-1]] - firsts >= np.maximum(firsts, SHORTEST_STAY)
             self._since[eps] = first = int(firsts[stays.argmax() if stays.any() else -1])
+            # The block in which a stretch begins has its calls, though it may be confirmed later.
             if 0 <= (k := first - int(block.t[0])) < len(block.t):
                 jump = jumps[:k].max(initial=self._longest_jump)
                 thrown = bool(min(jump, block.distance[k]) > self.problem.reach)
