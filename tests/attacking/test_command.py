@@ -34,7 +34,7 @@ def test_the_readmes_command_writes_a_counterexample_that_stands_alone(
     gap = subprocess.check_output([sys.executable, "-S", "-B", "-c", REPLAY], cwd=found)
     result = json.loads((found / "result.json").read_bytes())
     assert float(gap) == pytest.approx(result["worst"], rel=1e-12)
-    assert (result["format"], result["bound"], result["broken"]) == (1, 10, True)
+    assert (result["format"], result["bound"], result["broken"]) == (2, 10, True)
     steep, flat = pd.read_csv(found / "pieces.csv").itertuples()
     assert (steep.kind, flat.kind, flat.x_to) == ("steepest", "flat", math.inf)
     assert flat.gradient_from == pytest.approx(math.expm1(steep.x_to))

@@ -168,7 +168,5 @@ def test_the_digest_covers_every_package_that_extends_the_compiler():
 
 
 def test_one_file_has_all_the_private_names_of_numba():
-    private = (
-        r"numba\.core|llvmlite|\b_nrt\b|_numba_type_|import .*(intrinsic|lower_|type_callable)"
-    )
+    private = r"numba\.core|llvmlite|\b(_nrt|_numba_type_|intrinsic\(|lower_builtin|lower_cast)"
     assert sources_with(private) == {Path("engine/numba_internals.py")}
