@@ -1,14 +1,17 @@
 # `snakemake --cores all` runs every experiment and builds the figures, tables and documents.
-# The settings are in config/config.yaml, which common.smk reads.
+
+
+include: "workflow/rules/package.smk"
+
+
+# config/config.yaml in the working folder, or else beside this file.
+configfile: default_config(PROJECT)
 
 
 include: "workflow/rules/common.smk"
-include: "workflow/rules/shards.smk"
 include: "workflow/rules/experiments.smk"
-include: "workflow/rules/problems.smk"
-include: "workflow/rules/paper.smk"
-include: "workflow/rules/report.smk"
-include: "workflow/rules/theorems.smk"
+include: "workflow/rules/documents.smk"
+include: "workflow/rules/additions.smk"
 
 
 # The records are named too: a fresh clone has the tracked figures and tables, but not them.
@@ -16,9 +19,12 @@ rule all:
     default_target: True
     input:
         RECORDS,
-        OTHER_RECORDS,
         EVIDENCE,
         rules.verdict.output,
+
+
+onstart:
+    LOCKS.hold({Path(name).parts[0] for name in planned_records()})
 
 
 onsuccess:

@@ -164,6 +164,9 @@ report.topic(
 )
 
 # %%
+report.remaining()
+
+# %%
 report.topic("limits", "Scope and limits", report.table("scope"))
 
 # %%

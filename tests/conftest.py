@@ -10,7 +10,7 @@ import pytest
 from hypothesis import settings
 
 from gensmooth.process import collect_seldom
-from gensmooth.study.contest_names import CONTESTS
+from gensmooth.study.experiments import CONTESTS
 
 # As in the command, and before NumPy loads. With every core busy, the BLAS's threads only spin.
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
@@ -28,7 +28,7 @@ def root():
 @pytest.fixture
 def run_with_shards(tmp_path):
     """Runs an experiment with its upstream jobs, as the workflow does."""
-    from gensmooth.study.shards.files import write_shard
+    from gensmooth.study.experiments import write_shard
 
     def spans(name, block):
         if name == "sgd":

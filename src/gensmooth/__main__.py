@@ -2,6 +2,7 @@
 
 
 def run() -> int:
+    """Run the `gensmooth` command, and return its exit status."""
     try:
         from gensmooth import process
 

@@ -6,9 +6,8 @@ import json
 import logging
 import os
 import re
-import shutil
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Any
@@ -20,23 +19,11 @@ from gensmooth.core.errors import InputError, is_out_of_memory
 from gensmooth.core.validation import validated
 from gensmooth.core.verdicts import Verdict
 from gensmooth.render.look import Look
-from gensmooth.study import project, steps
-from gensmooth.study.settings import EXPERIMENTS, NOT_IN_EVERY_RELEASE
 
 STEPS = [
-    "experiment",
-    "shard",
-    "figure",
-    "problem",
-    "theorem",
-    "tables",
-    "sliders",
-    "report",
-    "pdf",
-    "provenance",
-    "verdict",
-    "publish",
-]
+    "experiment", "shard", "own_race", "figure", "problem", "theorem", "tables", "sliders",
+    "report", "pdf", "provenance", "verdict", "publish",
+]  # fmt: skip
 CLAIMS = {
     "--x0": "the start, as x=1,y=2; it also gives the variables and their order",
     "--ell": "a claimed ℓ, as a formula in u, to certify or refute",
@@ -76,6 +63,7 @@ CLASS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command with these arguments, or the process's, and return its exit status."""
     words = list(sys.argv[1:] if argv is None else argv)
     if words[:1] in (["check"], ["attack"]):
         # argparse takes -log(x) or -5:5 for an option, unless it holds a space.
@@ -105,8 +93,13 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"gensmooth {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    check = commands.add_parser("check", help=_check.__doc__, description=_check.__doc__)
-    check.set_defaults(command=_check)
+
+    def command(name: str, run: Callable[[argparse.Namespace], Any]) -> argparse.ArgumentParser:
+        added = commands.add_parser(name, help=run.__doc__, description=run.__doc__)
+        added.set_defaults(command=run)
+        return added
+
+    check = command("check", _check)
     check.add_argument("formula", nargs="?", help='such as "cosh(x) + x^4"')
     for option, meaning in (CLAIMS | DATA | RULE).items():
         check.add_argument(option, help=meaning)
@@ -128,8 +121,8 @@ def _parser() -> argparse.ArgumentParser:
         "--out", type=Path, metavar="DIR", help="write a figure, a table and a lemma there"
     )
     check.add_argument("--json", action="store_true", help="print only JSON")
-    attack = commands.add_parser("attack", help=_attack.__doc__, description=_attack.__doc__)
-    attack.set_defaults(command=_attack)
+
+    attack = command("attack", _attack)
     attack.add_argument(
         "theorem", nargs="?", help="the name of ours, or your FILE.py, which is run"
     )
@@ -140,33 +133,31 @@ def _parser() -> argparse.ArgumentParser:
         attack.add_argument(option, help=meaning)
     attack.add_argument("--out", type=Path, metavar="DIR", help="write the function there")
     attack.add_argument("--json", action="store_true", help="print only JSON")
-    theorems = commands.add_parser(
-        "theorems", help=_theorems.__doc__, description=_theorems.__doc__
-    )
-    theorems.set_defaults(command=_theorems)
+
+    theorems = command("theorems", _theorems)
     theorems.add_argument("files", nargs="*", type=Path, metavar="FILE.py", help="yours, to add")
-    reproduce = commands.add_parser(
-        "reproduce", help=_reproduce.__doc__, description=_reproduce.__doc__
-    )
-    reproduce.set_defaults(command=_reproduce)
+
+    reproduce = command("reproduce", _reproduce)
     reproduce.add_argument("folder", type=Path, metavar="DIR")
     reproduce.add_argument("arguments", nargs=argparse.REMAINDER, help="passed on to Snakemake")
-    for name, command in {"redraw": _redraw, "summary": _summary, "step": _step}.items():
-        sub = commands.add_parser(name, help=command.__doc__, description=command.__doc__)
-        sub.set_defaults(command=command)
-        sub.add_argument("--outdir", type=Path, default=Path(), help="the run's outdir")
-        if command is _step:
-            sub.add_argument("--figures", metavar="JSON", help="the config's block of that name")
-            sub.add_argument("step", choices=STEPS)
-            sub.add_argument("arguments", nargs=argparse.REMAINDER)
-        else:
-            sub.add_argument("names", nargs="*", metavar="NAME", help="default: all")
-        if command is _redraw:
-            sub.set_defaults(outdir=None)
-            sub.add_argument(
-                "--configfile", type=Path, nargs="+", action="extend", default=[], metavar="FILE",
-                help="a config, for its figures and its outdir",
-            )  # fmt: skip
+
+    redraw = command("redraw", _redraw)
+    redraw.add_argument("--outdir", type=Path, help="the run's outdir")
+    redraw.add_argument("names", nargs="*", metavar="NAME", help="default: all")
+    redraw.add_argument(
+        "--configfile", type=Path, nargs="+", action="extend", default=[], metavar="FILE",
+        help="a config, for its figures and its outdir",
+    )  # fmt: skip
+
+    summary = command("summary", _summary)
+    summary.add_argument("--outdir", type=Path, default=Path(), help="the run's outdir")
+    summary.add_argument("names", nargs="*", metavar="NAME", help="default: all")
+
+    step = command("step", _step)
+    step.add_argument("--outdir", type=Path, default=Path(), help="the run's outdir")
+    step.add_argument("--figures", metavar="JSON", help="the config's block of that name")
+    step.add_argument("step", choices=STEPS)
+    step.add_argument("arguments", nargs=argparse.REMAINDER)
     return parser
 
 
@@ -209,7 +200,7 @@ def _attack(arguments: argparse.Namespace) -> int:
 
 
 def _deliver(answer: Any, arguments: argparse.Namespace) -> None:
-    """The answer is printed even if the files fail, and they are written even if a pipe closes."""
+    """Write an answer's files and print it. Each is done even if the other fails."""
     try:
         with redirect_stdout(sys.stderr):
             written = answer.save(arguments.out) if arguments.out else []
@@ -240,76 +231,59 @@ def _theorems(arguments: argparse.Namespace) -> None:
 
 def _reproduce(arguments: argparse.Namespace) -> None:
     """Put the workflow in a folder, and run it there. Files that you edited are kept."""
-    from gensmooth.study import config_files
+    from gensmooth.study.config import require_readable
+    from gensmooth.study.sources import deliver
 
-    project.deliver(arguments.folder)
+    deliver(arguments.folder)
     os.chdir(arguments.folder)
-    config_files.require_readable(arguments.arguments)
+    require_readable(arguments.arguments)
     # Snakemake takes the last --cores, and -P keeps the folder's files from shadowing a module.
     command = [sys.executable, "-P", "-m", "snakemake", "--cores", "all", *arguments.arguments]
     os.execv(sys.executable, command)
 
 
-def _names(outdir: Path, known: list[str]) -> list[str]:
-    """The given names, and those of the further problems and theorems that have a record."""
-    folders = (path.parent for path in sorted((outdir / "results").glob("*/*/result.json")))
-    kinds = ("problems", "theorems")
-    return [*known, *(f"{f.parent.name}/{f.name}" for f in folders if f.parent.name in kinds)]
+def _chosen(names: list[str], outdir: Path, *figures: str) -> list[str]:
+    """Return the given names of records or figures, or else all that a run in `outdir` has."""
+    from gensmooth.study.experiments import FIRST_RELEASE, experiment_names
 
-
-def _chosen(names: list[str], outdir: Path, ours: list[str]) -> list[str]:
-    known = _names(outdir, ours)
+    results, experiments = outdir / "results", experiment_names()
+    patterns = ["problems/*/result.json", "theorems/*/result.json"]
+    records = sorted(file for pattern in patterns for file in results.glob(pattern))
+    known = [*experiments, *figures, *(str(file.parent.relative_to(results)) for file in records)]
     if unknown := [name for name in names if name not in known]:
         raise InputError(f"unknown name {unknown[0]}; the names are {', '.join(known)}")
-    absent = [name for name in NOT_IN_EVERY_RELEASE if not (outdir / "results" / name).exists()]
+    absent = {name for name in experiments if not (results / name).exists()} - {*FIRST_RELEASE}
     return names or [name for name in known if name not in absent]
 
 
 def _redraw(arguments: argparse.Namespace) -> None:
     """Draw figures again from the records, without simulating, as the config's `figures` says."""
     from gensmooth.render.style import using
-    from gensmooth.study import config_files
+    from gensmooth.study import steps
+    from gensmooth.study.config import outdir_and_look
 
-    outdir, look = config_files.outdir_and_look(arguments.outdir, arguments.configfile)
+    outdir, look = outdir_and_look(arguments.outdir, arguments.configfile)
     with using(look):
-        for name in _chosen(arguments.names, outdir, [*EXPERIMENTS, "overview", "definition"]):
+        for name in _chosen(arguments.names, outdir, "overview", "definition"):
             steps.figure(outdir, name)
 
 
 def _summary(arguments: argparse.Namespace) -> int:
     """Print the summary table, and compare it with what we published. Exits with 1 if violated."""
-    from gensmooth.render.labels import verdict_on
-    from gensmooth.study.documents import pdf, published
-    from gensmooth.study.stored import read_record
-    from gensmooth.study.tables import followups, summary
+    from gensmooth.core.records import Record
+    from gensmooth.study.documents.paper import summary_lines
 
     outdir = arguments.outdir
-    names = _chosen(arguments.names, outdir, list(EXPERIMENTS))
-    records = {name: read_record(outdir, name) for name in names}
-    if records.keys() & summary.ROWS.keys():
-        print(f"\n{summary.brief(records).text()}\n")
-    if "followups" in records:
-        print(f"{followups.brief(records).text()}\n")
-    in_a_table = [*summary.ROWS, *(f"theorems/{n}" for n in followups.listed(records))]
-    for name, record in records.items():
-        if record.outcome.reason or name not in in_a_table:
-            verdict = verdict_on(name, record.outcome.verdict)
-            print(": ".join(filter(None, [name, verdict, record.outcome.reason])))
-    places = ["results", "figures"]
-    if records.keys() >= EXPERIMENTS.keys() - NOT_IN_EVERY_RELEASE:
-        places += ["paper/generated/summary.tex", "paper/report.html", "paper/main.pdf"]
-    print(
-        "Outputs:", *(outdir / place for place in places if (outdir / place).exists()), sep="\n  "
-    )
-    if "paper/main.pdf" in places and not shutil.which("latexmk"):
-        print(pdf.NO_LATEXMK)
-    for line in published.comparison(records):
+    records = {name: Record.read(outdir, name) for name in _chosen(arguments.names, outdir)}
+    for line in summary_lines(records, outdir):
         print(line)
     return any(record.outcome.verdict is Verdict.VIOLATED for record in records.values())
 
 
 def _step(arguments: argparse.Namespace) -> None:
     """Run one step of the workflow, as a rule does. Not a stable interface."""
+    from gensmooth.study import steps
+
     with ExitStack() as stack:
         if arguments.figures:  # The other steps do not wait for matplotlib.
             from gensmooth.render.style import using

@@ -113,10 +113,10 @@ _OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 def collect_seldom() -> None:
-    """Imports and the compiler make millions of objects that last.
+    """Make the garbage collector run seldom, and not at the exit.
 
-    At Python's usual 700, looking through them for garbage takes a fifth of a short command. It
-    would look through them again as it exits.
+    Imports and the compiler make millions of objects that last. At Python's usual threshold of 700,
+    looking through them takes a fifth of a short command.
     """
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)

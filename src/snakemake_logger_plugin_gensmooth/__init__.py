@@ -16,7 +16,6 @@ from typing import Any, NamedTuple
 from snakemake_interface_logger_plugins.base import LogHandlerBase
 from snakemake_interface_logger_plugins.common import LogEvent
 
-from gensmooth.core.errors import InputError
 from gensmooth.core.progress import SECONDS_BETWEEN_LINES, StatusLine
 
 LINES_OF_A_FAILED_LOG = 15
@@ -32,7 +31,7 @@ _ROUTINE_MESSAGES = (
     "Assuming unrestricted shared filesystem",
     "Building DAG of jobs",
     "Using shell",
-    "Conda environments: ignored",
+    "Config file ",  # It says that --config or --configfile extends the default one.
     "Select jobs to execute",
     "Complete log(s)",
     "Elapsed time",
@@ -41,23 +40,25 @@ _ROUTINE_MESSAGES = (
 
 
 class Job(NamedTuple):
+    """A running job: its rule and wildcards, its logs, and when it started."""
+
     name: str
     logs: list[str]
     started: float
 
 
 class LogHandler(LogHandlerBase):
+    """The handler that turns Snakemake's records into the short output."""
+
     writes_to_stream = True
     writes_to_file = needs_rulegraph = has_filter = has_formatter = False
 
     def __post_init__(self) -> None:
         # Snakemake imports every plugin for every workflow, so this waits until ours is chosen.
-        from gensmooth.study.config_files import require_readable
+        from gensmooth.study.config import exit_on_bad_input, require_readable
 
-        try:
+        with exit_on_bad_input():
             require_readable(sys.argv[1:])
-        except InputError as error:
-            sys.exit(str(error))
         settings = self.common_settings
         self._brief = not (settings.dryrun or settings.verbose or settings.printshellcmds)
         self._stream = sys.stdout if settings.stdout else sys.stderr
@@ -68,7 +69,7 @@ class LogHandler(LogHandlerBase):
             Thread(target=self._follow_the_logs, daemon=True).start()
 
     def filter(self, record: Any) -> Any:
-        """It sees every record, so that a failure shows its cause even under --quiet."""
+        """Note each job's start and end, and let a failure through even under --quiet."""
         event = getattr(record, "event", None)
         if event == LogEvent.JOB_INFO:
             name = " ".join([record.rule_name, *record.wildcards.values()])
@@ -78,6 +79,7 @@ class LogHandler(LogHandlerBase):
         return event == LogEvent.JOB_ERROR or super().filter(record)
 
     def emit(self, record: LogRecord) -> None:
+        """Print a record, unless it is routine."""
         if (text := self._text(record)) not in ("", "None"):
             self._status.clear()
             with suppress(BrokenPipeError):
@@ -95,7 +97,7 @@ class LogHandler(LogHandlerBase):
         return "" if routine else self.format(record)
 
     def _failure(self, record: Any) -> str:
-        """Snakemake reports a failure again as it exits, and once is enough."""
+        """Return a failed job's message with the end of its log, the first time it is reported."""
         if not (job := self._running.pop(record.jobid, None)):
             return ""
         lines = [f"Error in rule {job.name}", *filter(None, [record.rule_msg])]
@@ -112,6 +114,7 @@ class LogHandler(LogHandlerBase):
             self.release()
 
     def close(self) -> None:
+        """Clear the status line, and close the handler."""
         self._running.clear()
         self._status.clear()
         super().close()

@@ -10,7 +10,7 @@ from gensmooth.core.errors import InputError
 from gensmooth.core.files import write_text
 from gensmooth.core.records import Record
 from gensmooth.core.verdicts import expect
-from gensmooth.study.settings import Nag
+from gensmooth.study.experiments.nag import Nag
 
 
 @pytest.fixture

@@ -14,14 +14,14 @@ import tarfile
 from pathlib import Path
 
 import pytest
+from gensmooth.study.stored import read_record
 
 import gensmooth
 from gensmooth.cli import main
 from gensmooth.core.records import Record
+from gensmooth.study import tables
 from gensmooth.study.documents import published
-from gensmooth.study.settings import Curvature
-from gensmooth.study.stored import read_record
-from gensmooth.study.tables import problems
+from gensmooth.study.experiments.curvature import Curvature
 
 HERE = Path(__file__).parent
 FIGURES = {"1a1cc2a": 17, "e7b68a5": 28}
@@ -95,7 +95,7 @@ def test_its_results_open_whole(release, stored, capsys):
     name = "problems/cosh_quartic"
     record = Record.read(stored, name)
     assert record.labels["nag"]["title"] == "NAG"
-    assert "holds: 4.2, 4.3," in " ".join(problems.table({name: record}).text().split())
+    assert "holds: 4.2, 4.3," in " ".join(tables.problems_table({name: record}).text().split())
 
 
 @pytest.mark.parametrize("release", ["e7b68a5"], indirect=True)

@@ -5,13 +5,13 @@ import shutil
 import subprocess
 
 import pytest
+from gensmooth.study.documents.generated import TABLES
 
 from gensmooth.core.errors import InputError
 from gensmooth.render.labels import readable
 from gensmooth.render.table import Table
-from gensmooth.study.contest_names import CONTESTS
 from gensmooth.study.documents import passages
-from gensmooth.study.documents.generated import TABLES
+from gensmooth.study.experiments import CONTESTS
 
 needs_tex = pytest.mark.skipif(not shutil.which("latexmk"), reason="needs latexmk")
 

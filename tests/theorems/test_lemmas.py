@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from gensmooth.core.smoothness import Ell
 from gensmooth.problems import catalogue
 from gensmooth.problems.formula import Formula
-from gensmooth.study.analysis.lemma_search import attack
+from gensmooth.study.experiments.lemmas.analysis import attack
 from gensmooth.theorems.li.lemmas import LEMMAS, Probe
 from gensmooth.verify.checks import at_most
 from gensmooth.verify.finding import by_name

@@ -10,7 +10,7 @@ import pytest
 import gensmooth
 from gensmooth.cli import main
 from gensmooth.study import any_theorem
-from gensmooth.study.settings import TheoremRuns
+from gensmooth.study.experiments import TheoremRuns
 from gensmooth.verify.finding import built_in, from_files
 
 

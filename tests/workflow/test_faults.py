@@ -7,9 +7,9 @@ import subprocess
 import time
 
 import pytest
-
-from gensmooth.study import project
 from gensmooth.study.settings import EXPERIMENTS
+
+from gensmooth.study import sources
 
 USUAL_OUTPUT = ["--workflow-profile", "none"]
 
@@ -150,7 +150,7 @@ def test_versions_are_in_the_provenance_file(finished_once):
 
 def test_reproduce_runs_in_the_folder_and_keeps_edits(fresh, tmp_path):
     folder = tmp_path / "my study"
-    project.deliver(folder)
+    sources.deliver(folder)
     (folder / "config/config.yaml").write_text("nonconvex_gd: {eps_min: 0.05}\noutdir: out\n")
     (folder / "workflow/rules/paper.smk").unlink()
     output = fresh.run("gensmooth", "reproduce", str(folder), "nonconvex_gd", PATH="/usr/bin:/bin")

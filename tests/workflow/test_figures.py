@@ -3,13 +3,13 @@
 import re
 
 import pytest
+from gensmooth.study.settings import EXPERIMENTS
 from matplotlib.text import Text
 
 from gensmooth.core.discovery import modules_in
 from gensmooth.render import layout, style
 from gensmooth.study import steps
 from gensmooth.study.documents import captions
-from gensmooth.study.settings import EXPERIMENTS
 
 FIGURES = [*EXPERIMENTS, "overview", "definition", "theorems/vankov_convex"]
 CODE_NAME = re.compile(r"[a-z]_[a-z]|\bl4\b|\bpoisson\b")

@@ -8,7 +8,7 @@ import shutil
 import pytest
 
 from gensmooth.core.validation import read_yaml
-from gensmooth.study import project
+from gensmooth.study import sources
 
 LONG_AGO = (10**9, 10**9)
 
@@ -132,7 +132,7 @@ def test_a_delivered_environment_installs_the_package_from_where_it_came(
     if origin:
         (metadata / "direct_url.json").write_text(json.dumps(origin))
     monkeypatch.syspath_prepend(tmp_path)
-    project.deliver(tmp_path / "study")
+    sources.deliver(tmp_path / "study")
     assert (
         read_yaml(tmp_path / "study/environment.yml")["dependencies"][-1]["pip"][-1] == requirement
     )

@@ -8,15 +8,15 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import pytest
+from gensmooth.study.settings import EXPERIMENTS
 from playwright.sync_api import expect, sync_playwright
 
 from gensmooth.checking.request import file_stem
 from gensmooth.core.records import Record
 from gensmooth.render.labels import readable
 from gensmooth.render.table import number, steps
+from gensmooth.study import tables
 from gensmooth.study.documents import passages
-from gensmooth.study.settings import EXPERIMENTS
-from gensmooth.study.tables import summary
 
 NAMES = ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable"]
 CHROMIUM = next(filter(None, map(shutil.which, NAMES)), None)
@@ -119,7 +119,7 @@ def test_every_figure_has_alternative_text_and_its_data(page):
 
 def test_a_row_of_the_summary_opens_its_theorem(page):
     rows = page.locator(".summary tbody tr")
-    assert each(page, ".summary tbody a", "it.hash") == [f"#{name}" for name in summary.ROWS]
+    assert each(page, ".summary tbody a", "it.hash") == [f"#{name}" for name in tables.SUMMARY_ROWS]
     statement = page.locator("#nag > blockquote")
     expect(statement).to_be_hidden()
     # The second time, the address is that of the section already.

@@ -3,7 +3,6 @@ import re
 import shutil
 
 import pytest
-
 from gensmooth.study.documents.generated import TABLES
 from gensmooth.study.settings import EXPERIMENTS
 

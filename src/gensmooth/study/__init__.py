@@ -1,1 +1,1 @@
-"""Our paper: settings, experiments, figures, tables and documents. The library never imports it."""
+"""Our paper: its config, experiments, steps and documents. The library never imports it."""

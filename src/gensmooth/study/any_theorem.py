@@ -16,7 +16,7 @@ from gensmooth.core.problem import Problem
 from gensmooth.core.records import Record
 from gensmooth.core.verdicts import Outcome, Verdict, expect, labelled
 from gensmooth.problems.catalogue import instance
-from gensmooth.study.accuracies import AccuracyRange
+from gensmooth.study.experiments import AccuracyRange
 from gensmooth.verify import conjectures
 from gensmooth.verify.checks import judge, merge
 from gensmooth.verify.controls import trials
@@ -31,6 +31,7 @@ _CONTROLS = ["variant", "statement", "instance", "hypotheses", "claims", "verdic
 
 
 def run(theorem: Statement, settings: AccuracyRange, problems: Sequence[AnyProblem] = ()) -> Record:
+    """Run a theorem on its instances and the user's problems, fit its rate and try its controls."""
     accuracies, runs, outcomes = settings.accuracies(), [], []
     instances: dict[str, Any] = {}
     traces: dict[str, pd.DataFrame] = {}
@@ -77,6 +78,7 @@ def run(theorem: Statement, settings: AccuracyRange, problems: Sequence[AnyProbl
 def _run_on(
     theorem: Statement, problem: Problem, accuracies: Sequence[float], budget: int
 ) -> tuple[Run, Outcome, dict[str, Any]]:
+    """Return a theorem's run on one problem, its outcome, and any further findings."""
     if theorem.conjecture:
         aimed = theorem.aimed_at(problem, accuracies[-1])
         done = conjectures.try_out(aimed, problem, accuracies, budget)
@@ -90,7 +92,7 @@ def _run_on(
 def _to_each_horizon(
     theorem: Statement, problem: Problem, accuracies: Sequence[float], budget: int
 ) -> Run:
-    """One run for each accuracy. The last stands for them all, with their hits and checks."""
+    """Run once for each accuracy. The last run stands for all, with their hits and checks."""
     runs = []
     for eps in accuracies:
         aimed = theorem.aimed_at(problem, eps)
@@ -105,7 +107,7 @@ def _to_each_horizon(
 
 
 def _controls(theorem: Statement, budget: int) -> list[dict[str, str | bool]]:
-    """Most are caught in a few steps, for which no loop is worth compiling."""
+    """Try each wrong variant. Most are caught in too few steps to be worth compiling a loop."""
     few = min(_FEW_STEPS, budget)
     rows = [trial.as_row() for trial in trials(theorem, few, uncompiled=few)]
     if all(row["caught"] for row in rows):
@@ -114,6 +116,7 @@ def _controls(theorem: Statement, budget: int) -> list[dict[str, str | bool]]:
 
 
 def _of(name: str, outcome: Outcome) -> Outcome:
+    """Put an instance's name before the reason of its outcome, unless it holds."""
     holds = outcome.verdict is Verdict.HOLDS
     return Outcome(outcome.verdict, "" if holds else labelled(name, outcome.reason))
 

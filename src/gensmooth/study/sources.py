@@ -1,24 +1,47 @@
-"""The files behind a workflow step, so that Snakemake reruns it when one changes."""
+"""The project's own files: which of them a job runs, where they came from, and copies of them.
 
+A job's code is an input of its rule, so that Snakemake reruns it after an edit. The copies let the
+workflow run outside a checkout.
+"""
+
+import ast
 import hashlib
+import json
 import linecache
+import logging
+import platform
+import shutil
+import subprocess
 import sys
 import sysconfig
-from collections.abc import Iterable
+from collections.abc import Sequence
 from functools import cache
+from importlib.metadata import distribution, distributions
 from pathlib import Path
+from typing import Any
 
 import grimp
 
 from gensmooth.core.discovery import PACKAGE, modules_in
+from gensmooth.core.errors import InputError
+from gensmooth.core.files import replacing, write_text
+from gensmooth.study.experiments import experiment_names
 
-_SETTINGS = "gensmooth.study.settings"
 _DISPATCHERS = ["gensmooth.cli", "gensmooth.study.steps"]
 """Every job passes through these. Their functions import what one command or step needs."""
 
 
+_FILES = [
+    "Snakefile", "environment.yml", "config/*.yaml", "profiles/default/*.yaml", "workflow/**/*.*",
+    "paper/main.tex", "paper/refs.bib", "paper/report.py", "paper/report_page.*",
+    "paper/sections/*.tex", "paper/passages/*.*",
+]  # fmt: skip
+_DELIVERED = ".gensmooth-files.json"
+
+
 @cache
 def _imports() -> grimp.ImportGraph:
+    """Return the graph of the package's imports, without those inside a dispatcher's functions."""
     graph = grimp.build_graph("gensmooth", exclude_type_checking_imports=True, cache_dir=None)
     for importer in _DISPATCHERS:
         for imported in graph.find_modules_directly_imported_by(importer):
@@ -44,7 +67,7 @@ def _file(module: str) -> Path:
 
 
 def nearby(path: Path) -> Path:
-    """The path from the working folder, if it lies within.
+    """Return a path from the working folder, if it lies within.
 
     A relative path survives moving the checkout, where an absolute one would rerun everything.
     """
@@ -52,36 +75,128 @@ def nearby(path: Path) -> Path:
 
 
 def code(*modules: str, settings: bool = False) -> list[str]:
-    """The package's files that a job runs: the command, these modules, and all that they import.
+    """Return the package's files that a job runs: the command, these modules, and their imports.
 
-    settings.py counts only if `settings` is set. Most steps get its values as parameters.
+    An experiment's `__init__.py` counts only if `settings` is set, since most jobs get the values
+    of its settings as a parameter.
     """
-    names = {f"gensmooth.{module}" for module in ("__main__", *modules)}
+    names = {f"gensmooth.{module}" for module in ("__main__", "study.steps", *modules)}
     names = names.union(*map(_imports().find_upstream_modules, names))
-    packages = {name.rsplit(".", k)[0] for name in names for k in range(1, name.count(".") + 1)}
-    files = map(_file, (names | packages) - (set() if settings else {_SETTINGS}))
-    return sorted(str(nearby(file)) for file in files if file.exists())
+    names |= {name.rsplit(".", k)[0] for name in names for k in range(1, name.count(".") + 1)}
+    if not settings:
+        names -= {f"gensmooth.study.experiments.{name}" for name in experiment_names()}
+    return sorted(str(nearby(file)) for file in map(_file, names) if file.exists())
 
 
-def users_modules(names: Iterable[str]) -> list[Path]:
-    """The files of those loaded modules that are neither Python's, installed, nor ours."""
-    files = (getattr(sys.modules[name], "__file__", None) for name in names)
+def parameters_of(experiment: str, part: str) -> set[str]:
+    """Return the parameters of a part's function, which name the settings that it reads.
+
+    The file is only parsed, since importing it would load the compiler.
+    """
+    tree = ast.parse(_file(f"gensmooth.study.experiments.{experiment}.simulation").read_bytes())
+    functions = {node.name: node for node in tree.body if isinstance(node, ast.FunctionDef)}
+    _span, *settings = functions[part].args.args
+    return {parameter.arg for parameter in settings}
+
+
+def users_imports(theorems: Sequence[Path]) -> list[Path]:
+    """Load a user's theorems, and return the files of the user's own modules that they import."""
+    if not theorems:
+        return []
+    from gensmooth.verify.finding import from_files  # It loads the compiler.
+
+    before = set(sys.modules)
+    from_files(theorems)
+    files = (getattr(sys.modules[name], "__file__", None) for name in sys.modules.keys() - before)
     libraries = [PACKAGE, Path(sysconfig.get_path("stdlib"))]
-    return sorted(
+    found = {
         nearby(path)
         for path in map(Path, filter(None, files))
         if not any(map(path.is_relative_to, libraries))
         and not {"site-packages", "dist-packages"} & set(path.parts)
         and path.is_file()
-    )
+    }
+    return sorted(found - {*theorems})
 
 
-@cache
 def digest(file: Path) -> str:
-    """The SHA-256 of a user's file, for a rule's parameters.
-
-    Snakemake looks at an input's content only if it is newer than the output, so it would miss an
-    older file that is moved into its place.
-    """
+    """Return the SHA-256 of a file."""
     with file.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def write_provenance(path: Path) -> None:
+    """Write the commit and the versions. They stay out of the results, which must not differ."""
+    versions = {package.name.lower(): package.version for package in distributions()}
+    found = {
+        "format": 1,
+        **_commit(),
+        "python": platform.python_version(),
+        "platform": platform.platform(),
+        "versions": dict(sorted(versions.items())),
+    }
+    write_text(path, json.dumps(found, indent=1) + "\n")
+
+
+def _commit() -> dict[str, Any]:
+    """Return the commit of the package's checkout, or of the git URL that it was installed from."""
+    checkout = PACKAGE.parents[1]
+    if (checkout / ".git").exists() and shutil.which("git"):
+
+        def git(*arguments: str) -> str:
+            command = ["git", "-C", str(checkout), *arguments]
+            return subprocess.run(command, capture_output=True, encoding="utf-8").stdout.strip()
+
+        edits = git("status", "--porcelain", "--", "src", "workflow", "config", "Snakefile")
+        return {"commit": git("rev-parse", "HEAD") or None, "modified": bool(edits)}
+    origin = json.loads(distribution("gensmooth").read_text("direct_url.json") or "{}")
+    return {"commit": origin.get("vcs_info", {}).get("commit_id"), "modified": None}
+
+
+def deliver(folder: Path) -> None:
+    """Put the workflow, the config and the paper's sources in a folder.
+
+    A file that the user has edited is neither replaced nor removed.
+    """
+    source = PACKAGE / "template" if (PACKAGE / "template").is_dir() else PACKAGE.parents[1]
+    ledger = folder / _DELIVERED
+    try:
+        delivered = dict(json.loads(ledger.read_bytes())) if ledger.exists() else {}
+    except (ValueError, TypeError):
+        raise InputError(f"{ledger} is damaged; delete it, and every file is kept") from None
+    shipped = _files_in(source)
+    # The workflow reads whole folders, so a file that a release dropped would still be used.
+    for name in (delivered.keys() - shipped) & _files_in(folder).keys():
+        as_delivered = delivered.pop(name)
+        if digest(folder / name) == as_delivered:
+            (folder / name).unlink()
+    for name, file in shipped.items():
+        content = file.read_bytes()
+        if name == "environment.yml":
+            content = content.replace(b"--editable .", json.dumps(_requirement()).encode())
+        ours, target = hashlib.sha256(content).hexdigest(), folder / name
+        theirs = digest(target) if target.exists() else None
+        if theirs not in (None, ours, delivered.get(name)):
+            logging.getLogger(__name__).info("Keeping your %s", target)
+            continue
+        if theirs != ours:
+            with replacing(target) as stream:
+                stream.write(content)
+        delivered[name] = ours
+    write_text(ledger, json.dumps(delivered, indent=1) + "\n")
+
+
+def _requirement() -> str:
+    """Return the line by which pip installs this package again, from where it came."""
+    installed = distribution("gensmooth")
+    origin = json.loads(installed.read_text("direct_url.json") or "{}")
+    if not origin:
+        return f"gensmooth=={installed.version}"
+    if vcs := origin.get("vcs_info"):
+        return f"gensmooth @ {vcs['vcs']}+{origin['url']}@{vcs['commit_id']}"
+    return f"gensmooth @ {origin['url']}"
+
+
+def _files_in(folder: Path) -> dict[str, Path]:
+    files = sorted(path for pattern in _FILES for path in folder.glob(pattern))
+    return {file.relative_to(folder).as_posix(): file for file in files}

@@ -1,34 +1,58 @@
-"""The workflow's steps, one call each. Every import is by name, so a step loads only its code."""
+"""The steps of the workflow. A rule runs `gensmooth step NAME ARGUMENTS`, which calls one of these.
+
+Each imports what it needs inside its function, so a job loads only its own code. Settings come as
+JSON, and `others` are the names of the records that are no experiment's, such as problems/STEM.
+"""
 
 import json
 import logging
-from importlib import import_module
 from pathlib import Path
 
 from gensmooth.checking.request import as_a_problem
 from gensmooth.core.discovery import modules_in
 from gensmooth.core.files import write_text
 from gensmooth.core.verdicts import Verdict
-from gensmooth.study.settings import EXPERIMENTS, WRITE_THEIR_TABLE, TheoremRuns
+from gensmooth.study import experiments
+from gensmooth.study.experiments import TheoremRuns, module_of, write_shard
 
 
 def experiment(outdir: Path, name: str, settings: str = "{}", *shards: str) -> None:
     """Run an experiment, write its record, and draw its figure from the written files."""
-    block = EXPERIMENTS[name].model_validate_json(settings)
-    record = import_module(f"gensmooth.study.experiments.{name}").run(block, *map(Path, shards))
+    declared = experiments.experiment(name)
+    block = declared.settings.model_validate_json(settings)
+    record = module_of(name, "analysis").run(block, *map(Path, shards))
     record.write(outdir, name)
     figure(outdir, name)
-    if name in WRITE_THEIR_TABLE:
-        table = import_module(f"gensmooth.study.tables.{name}").table({name: record})
-        write_text(outdir / "paper" / "generated" / f"{name}.tex", table.latex())
-    outcome = record.outcome
-    logging.getLogger(__name__).info(
-        ": ".join(filter(None, [name, outcome.verdict, outcome.reason]))
-    )
+    for stem in declared.tables if declared.writes_its_tables else []:
+        table = getattr(module_of(name, "display"), f"{stem}_table")(record)
+        write_text(outdir / "paper/generated" / f"{stem}.tex", table.latex())
+    said = [name, record.outcome.verdict, record.outcome.reason]
+    logging.getLogger(__name__).info(": ".join(filter(None, said)))
+
+
+def shard(_: Path, name: str, settings: str, file: str) -> None:
+    """Simulate the shard that the file's name, PART.FIRST-LAST.npz, asks of an experiment."""
+    part, span = Path(file).stem.split(".")
+    first, last = map(int, span.split("-"))
+    simulate = getattr(module_of(name, "simulation"), part)
+    write_shard(Path(file), simulate(range(first, last + 1), **json.loads(settings)))
+
+
+def own_race(_: Path, problem: str, settings: str, file: str) -> None:
+    """Simulate the shard in which `adaptivity` compares its methods on a user's problem."""
+    from gensmooth.checking.checked import diagnose_or_say_why_not
+    from gensmooth.checking.comparing import comparison
+    from gensmooth.study.experiments.adaptivity.simulation import THEOREMS, race_shard
+
+    block = json.loads(settings)
+    own = as_a_problem(json.loads(problem) | {"seed": block["seed"]})
+    budgets = block["max_steps"], block["trial_steps"]
+    race = comparison(diagnose_or_say_why_not(own), own, THEOREMS, budgets, block["starts"])
+    write_shard(Path(file), race_shard(own.name, race))
 
 
 def problem(outdir: Path, stem: str, settings: str) -> None:
-    """A user's own function, from the config."""
+    """Apply the theorems to one of the config's problems, and write its record and figure."""
     from gensmooth.checking import checked
 
     own = as_a_problem(json.loads(settings))
@@ -38,7 +62,7 @@ def problem(outdir: Path, stem: str, settings: str) -> None:
 
 
 def theorem(outdir: Path, stem: str, source: str, settings: str, *problems: str) -> None:
-    """One that has no experiment of its own. `source` is a user's file, or the name of ours."""
+    """Run a theorem that has no experiment. `source` is a user's file, or the name of ours."""
     from gensmooth.study import any_theorem
     from gensmooth.verify.finding import by_name, from_files
 
@@ -49,77 +73,68 @@ def theorem(outdir: Path, stem: str, source: str, settings: str, *problems: str)
     figure(outdir, f"theorems/{stem}")
 
 
-def shard(_: Path, name: str, settings: str, file: str) -> None:
-    from gensmooth.study.shards.files import parse_name, write_shard
-
-    part, span = parse_name(Path(file))
-    simulate = getattr(import_module(f"gensmooth.study.shards.{name}_shards"), part)
-    write_shard(Path(file), simulate(span, **json.loads(settings)))
-
-
 def figure(outdir: Path, name: str) -> None:
-    from gensmooth.render.style import using
+    """Draw figures/NAME from the written records."""
+    from gensmooth.render.style import save, using
+    from gensmooth.study import figures
 
     with using():
-        _figure(outdir, name)
+        if name.startswith("problems/"):
+            from gensmooth.checking.figure import draw
 
-
-def _figure(outdir: Path, name: str) -> None:
-    from gensmooth.render.style import explain_empty_panels, save
-    from gensmooth.render.table import for_drawing
-    from gensmooth.study.stored import read_record
-
-    kind = name.partition("/")[0]
-    drawing = "checking.figure" if kind == "problems" else f"study.figures.{kind}"
-    module = import_module(f"gensmooth.{drawing}")
-    if name == "definition":
-        drawn = module.draw()
-    elif name == "overview":
-        records = {key: for_drawing(read_record(outdir, key)) for key in module.PANELS}
-        reasons = (f"{key}: {r.outcome.reason}" for key, r in records.items() if r.outcome.reason)
-        drawn = explain_empty_panels(module.draw(records), reasons)
-    elif kind != "problems":
-        record = for_drawing(read_record(outdir, name))
-        drawn = explain_empty_panels(module.draw(record), [record.outcome.reason])
-    else:
-        drawn = module.draw(for_drawing(read_record(outdir, name)))
-    save(drawn, outdir / "figures" / name)
+            drawn = draw(figures.read_for_drawing(outdir, name))
+        else:
+            drawn = figures.draw(outdir, name)
+        save(drawn, outdir / "figures" / name)
 
 
 def tables(outdir: Path, *others: str) -> None:
-    from gensmooth.study.documents import generated
-    from gensmooth.study.stored import read_run
+    """Write the tables and the macros in paper/generated."""
+    from gensmooth.study.documents.paper import write_generated
+    from gensmooth.study.tables import read_run
 
-    generated.write(read_run(outdir, others), outdir)
+    write_generated(read_run(outdir, others), outdir)
 
 
 def sliders(outdir: Path) -> None:
-    import_module("gensmooth.study.sliders").run().write(outdir, "sliders")
+    """Write the record behind the report's sliders."""
+    from gensmooth.study import slider_runs
+
+    slider_runs.run().write(outdir, "sliders")
 
 
 def report(outdir: Path, *others: str) -> None:
-    import_module("gensmooth.study.documents.report").build(outdir, others)
+    """Build paper/report.html."""
+    from gensmooth.study.documents.notebook import build_page
+
+    build_page(outdir, others)
 
 
 def pdf(outdir: Path) -> None:
-    import_module("gensmooth.study.documents.pdf").build(outdir)
+    """Build paper/main.pdf."""
+    from gensmooth.study.documents.paper import build_pdf
+
+    build_pdf(outdir)
 
 
-def provenance(_: Path, file: str) -> None:
-    import_module("gensmooth.study.provenance").write(Path(file))
+def provenance(outdir: Path) -> None:
+    """Write the commit and the versions that made the run."""
+    from gensmooth.study.sources import write_provenance
+
+    write_provenance(outdir / "provenance.json")
 
 
 def publish(outdir: Path, *others: str) -> None:
-    """No rule calls this: it makes a run's numbers the ones that later runs are compared with."""
-    from gensmooth.study.documents import published
-    from gensmooth.study.stored import read_run
+    """Make a run's numbers the ones that later runs are compared with. No rule calls this."""
+    from gensmooth.study.documents.paper import publish
+    from gensmooth.study.tables import read_run
 
-    published.publish(read_run(outdir, others))
+    publish(read_run(outdir, others))
 
 
 def verdict(outdir: Path, marker: str, *others: str) -> None:
     """Fail the run on a violation. This comes last, so the evidence is written by then."""
-    from gensmooth.study.stored import read_run
+    from gensmooth.study.tables import read_run
 
     records = read_run(outdir, others)
     if violated := [n for n, r in records.items() if r.outcome.verdict is Verdict.VIOLATED]:

@@ -7,15 +7,18 @@ from gensmooth.core.smoothness import Ell
 from gensmooth.methods.nag import update
 from gensmooth.problems import catalogue
 from gensmooth.problems.catalogue import EXAMPLES, x
-from gensmooth.study.experiments import controls, function_class, lemmas
-from gensmooth.study.settings import Controls, FunctionClass, Lemmas
-from gensmooth.study.tables.lemmas import table as lemma_table
+from gensmooth.study.experiments.controls import Controls
+from gensmooth.study.experiments.controls import analysis as controls
+from gensmooth.study.experiments.function_class import FunctionClass, analysis
+from gensmooth.study.experiments.lemmas import Lemmas
+from gensmooth.study.experiments.lemmas import analysis as lemmas
+from gensmooth.study.experiments.lemmas.display import lemmas_table as lemma_table
 from gensmooth.theorems.li import nag
 from gensmooth.theorems.li.lemmas import Inequality, Lemma
 
 
 def test_table_2():
-    result = function_class.run(FunctionClass()).result
+    result = analysis.run(FunctionClass()).result
     examples = result["examples"]
     assert result["verdict"] == "holds"
     measured = [example["rho"]["measured"] for example in examples.values()]
@@ -33,7 +36,7 @@ def test_table_2():
 
 
 def test_minus_log_is_unbounded_below():
-    assert not function_class.assumptions(replace(EXAMPLES[5], f=-sp.log(x)))["bounded_below"]
+    assert not analysis.assumptions(replace(EXAMPLES[5], f=-sp.log(x)))["bounded_below"]
 
 
 @pytest.mark.parametrize(
@@ -41,16 +44,16 @@ def test_minus_log_is_unbounded_below():
     [({"ell": Ell(3.99, 1, 1)}, "violated"), ({"least_rho": 1}, "inconclusive")],
 )
 def test_a_false_row_does_not_hold(monkeypatch, change, verdict):
-    false = function_class.proved(EXAMPLES[1])._replace(**change)
-    monkeypatch.setattr(function_class, "EXAMPLES", [EXAMPLES[1]])
-    monkeypatch.setattr(function_class, "proved", lambda _: false)
-    assert function_class.run(FunctionClass()).result["verdict"] == verdict
+    false = analysis.proved(EXAMPLES[1])._replace(**change)
+    monkeypatch.setattr(analysis, "EXAMPLES", [EXAMPLES[1]])
+    monkeypatch.setattr(analysis, "proved", lambda _: false)
+    assert analysis.run(FunctionClass()).result["verdict"] == verdict
 
 
 def test_too_low_a_rho_is_not_proved(monkeypatch):
     too_low = replace(EXAMPLES[1], rho=sp.Rational(3, 5))
-    monkeypatch.setattr(function_class, "EXAMPLES", [EXAMPLES[0], too_low])
-    assert "no ℓ is proved" in function_class.run(FunctionClass()).result["reason"]
+    monkeypatch.setattr(analysis, "EXAMPLES", [EXAMPLES[0], too_low])
+    assert "no ℓ is proved" in analysis.run(FunctionClass()).result["reason"]
 
 
 def test_a_false_lemma_is_violated(monkeypatch):

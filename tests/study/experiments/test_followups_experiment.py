@@ -5,11 +5,9 @@ import numpy as np
 import pytest
 
 from gensmooth.study import any_theorem
-from gensmooth.study.experiments import followups
-from gensmooth.study.settings import Followups, TheoremRuns
-from gensmooth.study.shards import followups_shards
-from gensmooth.study.shards.files import as_text, write_shard
-from gensmooth.study.tables.followups import table
+from gensmooth.study.experiments import TheoremRuns, json_shard, write_shard
+from gensmooth.study.experiments.followups import Followups, analysis, simulation
+from gensmooth.study.experiments.followups.display import followups_table
 from gensmooth.verify.finding import by_name
 
 NAME = "tyurin_nonconvex"
@@ -19,11 +17,11 @@ DISTANCES = [4.0, 5.0, 6.0, 7.0]
 @pytest.fixture(scope="module")
 def parts():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(followups_shards, "_later", lambda: [by_name(NAME)])
+        patch.setattr(simulation, "_later", lambda: [by_name(NAME)])
         return {
-            "attack": followups_shards.attack(range(1, 2), 0, [3], 5),
-            "distance": followups_shards.distance(range(1), 1e-3, DISTANCES, 10**6),
-            "hard": followups_shards.hard(range(1), [10.0, 14.0], 10**5),
+            "attack": simulation.attack(range(1, 2), 0, [3], 5),
+            "distance": simulation.distance(range(1), 1e-3, DISTANCES, 10**6),
+            "hard": simulation.hard(range(1), [10.0, 14.0], 10**5),
         }
 
 
@@ -37,9 +35,9 @@ def run(parts, tmp_path):
             found = json.loads(shard["found"][0])
             if name == part:
                 change(found)
-            write_shard(tmp_path / f"{name}.0-0.npz", as_text(found))
+            write_shard(tmp_path / f"{name}.0-0.npz", json_shard(found))
         own = tmp_path / "results/theorems" / NAME / "result.json"
-        return followups.run(Followups(), *tmp_path.glob("*.npz"), own)
+        return analysis.run(Followups(), *tmp_path.glob("*.npz"), own)
 
     return run
 
@@ -56,7 +54,10 @@ def test_the_steps_on_the_steepest_function_against_a_plain_loop(run):
     assert (
         record.result["hard"]["last"]["steps"] < record.result["hard"]["last"]["best_constant_step"]
     )
-    assert "Tyurin 5.1 & Tyurin's step & non-convex, any" in table({"followups": record}).latex()
+    assert (
+        "Tyurin 5.1 & Tyurin's step & non-convex, any"
+        in followups_table({"followups": record}).latex()
+    )
 
 
 @pytest.mark.parametrize(

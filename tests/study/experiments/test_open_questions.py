@@ -11,11 +11,12 @@ from gensmooth.core.smoothness import Ell
 from gensmooth.engine.driver import drive
 from gensmooth.methods.gd import gd
 from gensmooth.problems import catalogue, real
-from gensmooth.study.contest_names import CONTESTS
-from gensmooth.study.experiments import adaptivity, constants, real_data
-from gensmooth.study.settings import Adaptivity, Constants, RealData
-from gensmooth.study.shards import adaptivity_shards
-from gensmooth.study.shards.files import as_text, write_shard
+from gensmooth.study.experiments import CONTESTS, json_shard, write_shard
+from gensmooth.study.experiments.adaptivity import Adaptivity, simulation
+from gensmooth.study.experiments.adaptivity import analysis as adaptivity
+from gensmooth.study.experiments.constants import Constants
+from gensmooth.study.experiments.constants import analysis as constants
+from gensmooth.study.experiments.real_data import RealData, analysis
 from gensmooth.theorems.li import convex_gd, nonconvex_gd
 from gensmooth.verify import comparison, variants
 from gensmooth.verify.statement import Statement
@@ -42,7 +43,7 @@ def test_real_problems(name, f_star, ell_at_one):
 
 
 def test_the_classical_step_against_a_plain_loop():
-    result = real_data.run(RealData(eps=0.01, max_steps=10**5, attack_evaluations=4)).result
+    result = analysis.run(RealData(eps=0.01, max_steps=10**5, attack_evaluations=4)).result
     problem = real.precision()
     x, t = problem.x0, 0
     while problem.values(x[None])[0] - problem.f_star > 0.01:
@@ -64,14 +65,14 @@ def test_other_units_and_axes_leave_the_ladder_the_same_problem():
 def test_the_attack_breaks_an_understated_ell():
     problem = real.precision()
     low = replace(problem, ell=Ell(50, 2, 2, lambda u: 0.99 * problem.ell(u)))
-    assert real_data.attack_ell(low, 400)[0].failures
-    assert not real_data.attack_ell(problem, 400)[0].failures
+    assert analysis.attack_ell(low, 400)[0].failures
+    assert not analysis.attack_ell(problem, 400)[0].failures
 
 
 def test_an_inaccurate_f_star_is_noticed(monkeypatch):
     rough = replace(real.l4(), f_star_error=1e-8)
     monkeypatch.setattr(real, "l4", lambda: rough)
-    result = real_data.run(RealData(eps=0.1, max_steps=2000, attack_evaluations=4)).result
+    result = analysis.run(RealData(eps=0.1, max_steps=2000, attack_evaluations=4)).result
     assert result["verdict"] == "inconclusive"
     assert "l4: f* is not accurate" in result["reason"]
     assert "poisson: f*" not in result["reason"]
@@ -105,13 +106,13 @@ def test_a_G_with_the_wrong_exponent_is_noticed(monkeypatch):
 
 
 def test_a_gain_above_its_limit_is_noticed(monkeypatch, tmp_path):
-    monkeypatch.setattr(adaptivity_shards, "RHOS", [0, 1])
+    monkeypatch.setattr(simulation, "RHOS", [0, 1])
     monkeypatch.setattr(comparison, "TUNED", {"gd": "GD"})
-    monkeypatch.setattr(adaptivity_shards, "NOISY", ["sgd"])
+    monkeypatch.setattr(simulation, "NOISY", ["sgd"])
     settings, k = Adaptivity(), CONTESTS.index("log_tail_valley")
-    race = adaptivity_shards.race(range(k, k + 1), 0, 1, settings.max_steps, 100)
-    gain = adaptivity_shards.gain(range(1), settings.max_steps)
-    noisy = adaptivity_shards.noisy(range(1), 0, 8, 1.0, 50)
+    race = simulation.race(range(k, k + 1), 0, 1, settings.max_steps, 100)
+    gain = simulation.gain(range(1), settings.max_steps)
+    noisy = simulation.noisy(range(1), 0, 8, 1.0, 50)
 
     names = [f"quadratic_{method}" for method in ("gd", "nag", "normalised", "adam")]
     controls = {"control": np.array(names), "calls": np.ones(4), "first_step": np.ones(4)}
@@ -127,5 +128,5 @@ def test_a_gain_above_its_limit_is_noticed(monkeypatch, tmp_path):
 
     assert result(race, gain)["verdict"] == "holds"
     # L/ℓ(0) at half its value: in the sweep over ε, and then in those over the start and ρ.
-    assert "under L/ℓ(0)" in result(as_text(doubled), gain)["reason"]
+    assert "under L/ℓ(0)" in result(json_shard(doubled), gain)["reason"]
     assert "under L/ℓ(0)" in result(race, gain | {"limit": gain["limit"] / 2})["reason"]

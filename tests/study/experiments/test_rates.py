@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from gensmooth.study.experiments.nag import overtaking_point
+from gensmooth.study.experiments.nag.analysis import overtaking_point
 from gensmooth.verify.rates import Rate, exponent
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.stats import bootstrap
 
-from gensmooth.study.analysis import sgd_rate
-from gensmooth.study.analysis.sgd_rate import Best, Runs
+from gensmooth.study.experiments.sgd import analysis
+from gensmooth.study.experiments.sgd.analysis import Best, Runs
 
 ACCURACIES = list(np.geomspace(0.2, 0.02, 8))
 TIMES = np.geomspace(1, 1e10, 3000)
@@ -19,19 +19,19 @@ def model(power, etas):
 
 def test_a_hit_is_interpolated_between_checkpoints():
     shares = np.array([[0.1, 0.25, 0.75], [0.6, 0, 0], [0, 0.2, 0.4]])
-    assert sgd_rate.half_time(np.array([1, 10, 1000]), shares) == pytest.approx([100, 1, np.inf])
+    assert analysis.half_time(np.array([1, 10, 1000]), shares) == pytest.approx([100, 1, np.inf])
 
 
 @pytest.mark.parametrize("power", [1, 2])
 def test_the_fit_finds_a_known_exponent(power):
-    best = sgd_rate.best_steps(model(power, np.geomspace(1e-4, 1, 200)), ACCURACIES)
-    assert sgd_rate.fitted(best) == pytest.approx(power + 2, abs=0.02)
+    best = analysis.best_steps(model(power, np.geomspace(1e-4, 1, 200)), ACCURACIES)
+    assert analysis.fitted(best) == pytest.approx(power + 2, abs=0.02)
     assert [point.eta for point in best] == pytest.approx(np.power(ACCURACIES, power), rel=0.06)
     assert not any(point.at_edge for point in best)
 
 
 def test_a_grid_that_is_too_narrow_shows_at_its_edge():
-    best = sgd_rate.best_steps(model(2, [1e-3, 2e-3, 4e-3]), ACCURACIES)
+    best = analysis.best_steps(model(2, [1e-3, 2e-3, 4e-3]), ACCURACIES)
     assert best[0].at_edge
     assert len(best) < len(ACCURACIES)
 
@@ -39,8 +39,8 @@ def test_a_grid_that_is_too_narrow_shows_at_its_edge():
 def test_local_slopes_show_a_jump_that_the_fit_hides():
     steps = [1, 2**3, 2**6, 2**13, 2**16]
     best = [Best(2.0**-k, T, 0, False) for k, T in enumerate(steps)]
-    assert sgd_rate.local_slopes(best) == pytest.approx([3, 3, 7, 3])
-    assert sgd_rate.fitted(best) == pytest.approx(4.2)
+    assert analysis.local_slopes(best) == pytest.approx([3, 3, 7, 3])
+    assert analysis.fitted(best) == pytest.approx(4.2)
 
 
 def test_the_bootstrap_against_scipys():
@@ -48,12 +48,12 @@ def test_the_bootstrap_against_scipys():
     powers = np.random.default_rng(0).normal(4, 0.3, 101)
     runs = Runs(1.0, TIMES, TIMES[:, None] ** (-1 / powers))
     expected = bootstrap([powers], np.median, method="percentile", rng=0).confidence_interval
-    low, high = sgd_rate.bootstrap_interval([runs], ACCURACIES, seed=0)
+    low, high = analysis.bootstrap_interval([runs], ACCURACIES, seed=0)
     assert high - low > 0.1
     assert [low, high] == pytest.approx(expected, abs=0.02)
 
 
 def test_luck_at_one_checkpoint_is_no_hit():
     norms = np.where((TIMES[50] == TIMES) | (TIMES[200] <= TIMES), 0.0, 1.0)[:, None]
-    [best] = sgd_rate.best_steps([Runs(1.0, TIMES, norms)], [0.5])
+    [best] = analysis.best_steps([Runs(1.0, TIMES, norms)], [0.5])
     assert TIMES[199] < best.steps < TIMES[200]

@@ -5,14 +5,14 @@ import math
 import numpy as np
 import pytest
 
-from gensmooth.study import sliders
+from gensmooth.study import slider_runs
 
 ROUNDED = 6e-4
 
 
 @pytest.fixture(scope="module")
 def record():
-    return sliders.run()
+    return slider_runs.run()
 
 
 def runs_and_paths(record, name):

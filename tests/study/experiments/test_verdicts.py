@@ -13,22 +13,24 @@ from gensmooth.problems.hard import Adversary
 from gensmooth.render import style
 from gensmooth.render.labels import readable
 from gensmooth.study import steps
-from gensmooth.study.experiments import (
-    convex_gd,
-    lower_bound,
-    nag,
-    nonconvex_gd,
-    sgd,
-    strongly_convex_gd,
-)
-from gensmooth.study.settings import ConvexGd, LowerBound, Nag, NonconvexGd, Sgd, StronglyConvexGd
-from gensmooth.study.tables import summary
+from gensmooth.study import tables as summary
+from gensmooth.study.experiments.convex_gd import ConvexGd, analysis
+from gensmooth.study.experiments.lower_bound import LowerBound
+from gensmooth.study.experiments.lower_bound import analysis as lower_bound
+from gensmooth.study.experiments.nag import Nag
+from gensmooth.study.experiments.nag import analysis as nag
+from gensmooth.study.experiments.nonconvex_gd import NonconvexGd
+from gensmooth.study.experiments.nonconvex_gd import analysis as nonconvex_gd
+from gensmooth.study.experiments.sgd import Sgd
+from gensmooth.study.experiments.sgd import analysis as sgd
+from gensmooth.study.experiments.strongly_convex_gd import StronglyConvexGd
+from gensmooth.study.experiments.strongly_convex_gd import analysis as strongly_convex_gd
 
 
 @pytest.mark.parametrize(
     ("experiment", "settings", "rate"),
     [
-        (convex_gd, ConvexGd(eps_min=1e-3), 1),
+        (analysis, ConvexGd(eps_min=1e-3), 1),
         (strongly_convex_gd, StronglyConvexGd(), 1),
         (nag, Nag(eps_min=1e-4, cosh_eps_min=1e-2), 0.5),
         (nonconvex_gd, NonconvexGd(eps_min=1e-2), 2),
@@ -46,7 +48,7 @@ def test_a_short_range_shows_the_rate(experiment, settings, rate, run_with_shard
 @pytest.mark.parametrize(
     ("experiment", "settings"),
     [
-        (convex_gd, ConvexGd(max_steps=5)),
+        (analysis, ConvexGd(max_steps=5)),
         (strongly_convex_gd, StronglyConvexGd(max_steps=5)),
         (nag, Nag(max_steps=5)),
         (nonconvex_gd, NonconvexGd(max_steps=5)),
@@ -67,7 +69,7 @@ def test_a_starved_run_is_inconclusive_and_still_draws(
 @pytest.mark.parametrize(
     ("experiment", "settings", "swapped"),
     [
-        (convex_gd, ConvexGd(eps_min=1e-2), ["one_sided_exp", "cosh_ladder"]),
+        (analysis, ConvexGd(eps_min=1e-2), ["one_sided_exp", "cosh_ladder"]),
         (nag, Nag(eps_min=1e-2), ["radial_quartic"]),
         (nonconvex_gd, NonconvexGd(eps_min=0.03), ["log_tail_valley", "double_well"]),
     ],
@@ -131,14 +133,14 @@ def test_an_ell_that_is_not_rescaled_with_f_is_noticed(monkeypatch):
 
 def test_the_summary_gives_the_scope_of_theorem_5_4(run_with_shards):
     record = run_with_shards(lower_bound, LowerBound(K=[14, 15], L0=32, L2=4, G0=3))
-    text = " ".join(summary.table({"lower_bound": record}).text().split())
+    text = " ".join(summary.summary_table({"lower_bound": record}).text().split())
     assert "G₀ = 3 and L₀/L₂ = 8 only" in text
     assert "under one step up to L₂F₀ = 14." in text
 
 
 def test_a_method_at_a_tenth_of_its_step_is_violated(monkeypatch):
-    monkeypatch.setattr(convex_gd.THEOREM.parts, "method", lambda problem, c: gd(c.eta / 10))
-    assert convex_gd.run(ConvexGd(eps_min=1e-2)).result["verdict"] == "violated"
+    monkeypatch.setattr(analysis.THEOREM.parts, "method", lambda problem, c: gd(c.eta / 10))
+    assert analysis.run(ConvexGd(eps_min=1e-2)).result["verdict"] == "violated"
 
 
 def test_an_adversary_without_traps_is_violated(monkeypatch, run_with_shards):

@@ -14,12 +14,12 @@ from gensmooth.attacking.limits import FunctionClass
 from gensmooth.attacking.request import target_of
 from gensmooth.core.records import Record
 from gensmooth.core.smoothness import Ell
-from gensmooth.study.analysis import attacks
-from gensmooth.study.analysis.classical import classical_shares
-from gensmooth.study.experiments import nag_beyond, worst_case
-from gensmooth.study.figures.worst_case import draw
-from gensmooth.study.settings import NagBeyond, WorstCase
-from gensmooth.study.shards import worst_case_shards
+from gensmooth.study.experiments.nag_beyond import NagBeyond, analysis
+from gensmooth.study.experiments.worst_case import WorstCase, simulation
+from gensmooth.study.experiments.worst_case import analysis as worst_case
+from gensmooth.study.experiments.worst_case import simulation as worst_case_shards
+from gensmooth.study.experiments.worst_case.display import draw
+from gensmooth.study.experiments.worst_case.simulation import classical_shares
 from gensmooth.theorems.li import convex_gd, nag, nonconvex_gd
 from gensmooth.verify.statement import Statement
 
@@ -47,7 +47,7 @@ def test_a_false_bound_and_a_control_that_is_not_caught_are_violations(
     run_with_shards, monkeypatch
 ):
     monkeypatch.setattr(worst_case_shards, "least_breaking_step", lambda *_: None)
-    monkeypatch.setattr(attacks, "TIGHTENED_TO", 1.1)
+    monkeypatch.setattr(simulation, "TIGHTENED_TO", 1.1)
     monkeypatch.setattr(convex_gd, "bound", lambda problem, c, T: problem.R**2 / (8 * c.eta * T))
     outcome = run_with_shards(worst_case, SMALL).outcome
     assert outcome.verdict == "violated"
@@ -133,8 +133,8 @@ def test_the_counterexamples_break_the_bound_on_the_formulas(
             1 if x > knot else mpmath.tan(x) if rho == 2 else mpmath.sign(x) * mpmath.expm1(abs(x))
         )
 
-    monkeypatch.setattr(nag_beyond, "DISTANCES", {rho: (R, R)})
-    result = nag_beyond.run(NagBeyond(starts=2)).result
+    monkeypatch.setattr(analysis, "DISTANCES", {rho: (R, R)})
+    result = analysis.run(NagBeyond(starts=2)).result
     example = result["instances"][f"wall_rho={rho}"]["counterexample"]
     assert (result["verdict"], example["eta"]) == ("holds", pytest.approx(least))
     with mpmath.workdps(30):
@@ -149,14 +149,14 @@ def test_the_counterexamples_break_the_bound_on_the_formulas(
 
 
 def test_a_failure_at_the_theorems_own_step_is_a_violation(monkeypatch):
-    monkeypatch.setattr(nag_beyond, "DISTANCES", {1.0: (100, 100)})
+    monkeypatch.setattr(analysis, "DISTANCES", {1.0: (100, 100)})
     monkeypatch.setattr(nag, "step", lambda L: 5.0)
-    assert nag_beyond.run(NagBeyond(starts=2, max_steps=500)).result["verdict"] == "violated"
+    assert analysis.run(NagBeyond(starts=2, max_steps=500)).result["verdict"] == "violated"
 
 
 def test_a_short_step_passes_where_a_long_one_leaves_the_domain():
-    problem = nag_beyond.wall(FunctionClass(Ell(1, 1, 2), True), 20)
-    outcomes = [nag_beyond.follow(problem, eta, 2000) for eta in (4, 1e-3, 1e-6)]
+    problem = analysis.wall(FunctionClass(Ell(1, 1, 2), True), 20)
+    outcomes = [analysis.follow(problem, eta, 2000) for eta in (4, 1e-3, 1e-6)]
     assert outcomes == ["leaves the domain", "passes", "unfinished"]
 
 

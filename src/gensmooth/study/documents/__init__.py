@@ -1,1 +1,1 @@
-"""The report, the PDF, and the files that are generated for them."""
+"""The paper and the report, made from the written records and the text in paper/."""

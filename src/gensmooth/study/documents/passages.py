@@ -1,27 +1,153 @@
-"""The text that the paper and the report share: one Markdown file in paper/passages for each topic.
+"""The text that the paper and the report share, in paper/passages, as LaTeX and as HTML.
 
-A file is a `# title`, a lead, and any number of details, each under a `## heading`. Mathematics
-stands between dollars. <<path>> is a measurement in the records, and <<=path>> a setting or a
-count.
+A *passage* is NAME.md: a `# title`, a lead, and any number of details, each under a `## heading`.
+The heading `## Table: STEM` marks the caption of a table. Mathematics stands between dollars.
+<<path>> is a measurement in the records, and <<=path>> a setting or a count.
+
+A figure's caption is NAME.rst, which Snakemake's own report reads as it is. It ends with a comment,
+`.. alt: ...`, that describes the figure to someone who cannot see it.
 """
 
+import html
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+from docutils.core import publish_parts
+from docutils.utils.math import MathError
+from docutils.utils.math.latex2mathml import tex2mathml
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
+from mdit_py_plugins.anchors import anchors_plugin
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 
 from gensmooth.core.errors import InputError
 from gensmooth.core.records import Record
-from gensmooth.render.table import as_latex, as_text
-from gensmooth.study.documents import values
+from gensmooth.core.verdicts import Verdict
+from gensmooth.render.table import Cell, as_latex, as_text, exact, number
+from gensmooth.study.experiments import experiment, experiment_names
 
 FOLDER = Path("paper/passages")
 _VALUE = re.compile(r"<<(=?)(.+?)>>")
-_MARKDOWN = MarkdownIt("commonmark", {"html": False}).use(dollarmath_plugin)
+_FORMATS = {"": "val", "=": "exact"}
+"""The paper's macro for each kind of value, by the sign after <<."""
+_DOCUTILS = {
+    "_disable_config": True,
+    "halt_level": 2,
+    "math_output": "MathML",
+    "strip_comments": True,
+    # Docutils warns unless these two are set.
+    "legacy_column_widths": False,
+    "use_latex_citations": True,
+}
+
+
+@dataclass(frozen=True)
+class Passage:
+    """The parts of one passage, each as Markdown."""
+
+    title: str
+    """A finding in one sentence, or else the topic."""
+    lead: str
+    details: Mapping[str, str]
+    """By heading."""
+    tables: Mapping[str, str]
+    """The captions, by the table's stem."""
+
+
+def read_passages(project: Path = Path()) -> dict[str, Passage]:
+    """Read every passage, by its name."""
+    found = {file.stem: _read(file) for file in sorted((project / FOLDER).glob("*.md"))}
+    if missing := [name for name in experiment_names() if name not in found]:
+        raise InputError(f"the experiment {missing[0]} needs a passage, {FOLDER / missing[0]}.md")
+    return found
+
+
+def _read(file: Path) -> Passage:
+    head, *rest = re.split(r"(?m)^## +(Table: )?(.+)$", file.read_text(encoding="utf-8-sig"))
+    title, _, lead = head.strip().partition("\n")
+    if not title.startswith("# "):
+        raise InputError(f"{FOLDER / file.name} should begin with a title, after '# '")
+    details: dict[str, str] = {}
+    tables: dict[str, str] = {}
+    for is_table, heading, text in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
+        (tables if is_table else details)[heading] = text.strip()
+    return Passage(title.removeprefix("# "), lead.strip(), details, tables)
+
+
+def table_caption(stem: str, passages: Mapping[str, Passage]) -> str:
+    """Return the caption of a table, as Markdown, from the passage that has it."""
+    for passage in passages.values():
+        if stem in passage.tables:
+            return passage.tables[stem]
+    raise InputError(f"no file in {FOLDER} has a caption under '## Table: {stem}'")
+
+
+def figure_caption(name: str, writer: str, project: Path = Path()) -> str:
+    """Return the caption of a figure, for the writer "latex" or "html5"."""
+    source = (project / FOLDER / f"{name}.rst").read_text(encoding="utf-8")
+    return str(publish_parts(source, writer=writer, settings_overrides=_DOCUTILS)["body"]).strip()
+
+
+def alternative_text(name: str, project: Path = Path()) -> str:
+    """Return a figure's description as plain text, or else its name."""
+    source = (project / FOLDER / f"{name}.rst").read_text(encoding="utf-8")
+    return " ".join(source.partition("\n.. alt:")[2].split()) or f"The figure {name}."
+
+
+# Values from the records.
+
+
+def values_in(markdown: str) -> list[str]:
+    """Return the key of each value in a text: its format and path, as in val:nag/rate/measured."""
+    return [f"{_FORMATS[sign]}:{path}" for sign, path in _VALUE.findall(markdown)]
+
+
+def value(records: Mapping[str, Record], key: str) -> Cell:
+    """Look up the value with this key in the records, and round it for display."""
+    kind, _, path = key.partition(":")
+    name, *fields = path.split("/")
+    try:
+        found: Any = records[name].result
+        for field in fields:
+            if found is None:  # A run that the settings leave out.
+                break
+            found = found[int(field) if isinstance(found, list) else field]
+    except (LookupError, TypeError, ValueError):
+        raise InputError(f"results/{name}/result.json has no value {path}") from None
+    if isinstance(found, str):
+        return found
+    return exact(found) if kind == "exact" and found is not None else number(found)
+
+
+def filled(markdown: str, records: Mapping[str, Record]) -> str:
+    """Put each value in as text, for the report."""
+    # At the start of a line, a value of 1 and a full stop would begin a list.
+    markdown = re.sub(r"(?<=\S)\n(> )?(?=<<)", " ", markdown)
+    return _VALUE.sub(lambda at: as_text(value(records, *values_in(at[0]))), markdown)
+
+
+def notice(records: Mapping[str, Record]) -> str:
+    """Return the warning that opens both documents if their prose may not fit this run, or ""."""
+    ours = {name: records[name].result for name in experiment_names()}
+    defaults = {name: experiment(name).settings().model_dump(mode="json") for name in ours}
+    causes = {
+        "Not the default settings for": [n for n in ours if ours[n]["settings"] != defaults[n]],
+        "A claim is violated in": [n for n in ours if ours[n]["verdict"] == Verdict.VIOLATED],
+        "An earlier release did not measure all of": [n for n in ours if "lacks" in ours[n]],
+    }
+    said = "".join(f"{cause} {', '.join(names)}. " for cause, names in causes.items() if names)
+    return said and (
+        f"{said}The numbers, figures and verdicts are this run's; the prose describes the "
+        "published run."
+    )
+
+
+# Markdown as LaTeX.
+
 _LATEX = {
     "paragraph_open": "",
     "paragraph_close": "\n\n",
@@ -35,51 +161,8 @@ _LATEX = {
 }
 
 
-@dataclass(frozen=True)
-class Passage:
-    """Every part is Markdown."""
-
-    title: str
-    """A finding in one sentence, or else the topic."""
-    lead: str
-    details: Mapping[str, str]
-    """By heading."""
-
-
-def names() -> list[str]:
-    return sorted(path.stem for path in FOLDER.glob("*.md"))
-
-
-def source(name: str, project: Path = Path()) -> str:
-    return (project / FOLDER / f"{name}.md").read_text(encoding="utf-8-sig")
-
-
-def read(name: str, project: Path = Path()) -> Passage:
-    head, *rest = re.split(r"^## +(.+)$", source(name, project), flags=re.MULTILINE)
-    title, _, lead = head.strip().partition("\n")
-    if not title.startswith("# "):
-        raise InputError(f"{FOLDER / name}.md should begin with a title, after '# '")
-    details = dict(zip(rest[::2], map(str.strip, rest[1::2]), strict=True))
-    return Passage(title.removeprefix("# "), lead.strip(), details)
-
-
-def values_in(markdown: str) -> list[str]:
-    """Each as its format and its path, such as val:nag/rate/measured."""
-    return [f"{'exact' if exact else 'val'}:{path}" for exact, path in _VALUE.findall(markdown)]
-
-
-def filled(markdown: str, records: Mapping[str, Record]) -> str:
-    """With each value as text, for the report."""
-
-    def value(match: re.Match[str]) -> str:
-        show = values.count if match[1] else values.measurement
-        return as_text(show(records, match[2]))
-
-    return _VALUE.sub(value, markdown)
-
-
 def latex(markdown: str) -> str:
-    r"""With each value as \val{path} or \exact{path}, for the paper."""
+    r"""Return Markdown as LaTeX, with each value as \val{path} or \exact{path}."""
     text = "".join(map(_token, _MARKDOWN.parse(markdown))).strip()
     # A displayed formula belongs to the paragraph before it, and a value to its equals sign.
     return re.sub(r"\$\s+=\s+", "$~=~", text.replace("\n\n\\[", "\n\\["))
@@ -106,12 +189,72 @@ def _with_values(text: str, between: Callable[[str], str]) -> str:
     first, *rest = _VALUE.split(text)
     triples = zip(rest[::3], rest[1::3], rest[2::3], strict=True)
     return between(first) + "".join(
-        rf"\{'exact' if exact else 'val'}{{{path}}}{between(after)}"
-        for exact, path, after in triples
+        rf"\{_FORMATS[sign]}{{{path}}}{between(after)}" for sign, path, after in triples
     )
 
 
 def _words(text: str) -> str:
-    """No line may begin with the number of a theorem."""
+    """Escape plain text, and tie each theorem's number to the word before it."""
     numbered = r"\b(Theorems?|Lemmas?|Proposition|Algorithm|Remark|Table|Appendix) (?=[\dA-Z])"
     return re.sub(numbered, r"\1~", as_latex(text))
+
+
+# Markdown as HTML. Mathematics becomes MathML, which a browser sets with no script and no network.
+
+_MATHEMATICS = r"(\$\$[^$]+\$\$|\$[^$]+\$)"
+_TIGHT = 'stretchy="false" lspace="0" rspace="0"'
+_SPACING = {
+    r'<mo(?: stretchy="false")?>([/|‖])</mo>': rf"<mo {_TIGHT}>\1</mo>",
+    r"<mo>([{}⌈⌉])</mo>": r'<mo stretchy="false">\1</mo>',
+    r"<mo>'</mo>": f"<mo {_TIGHT}>′</mo>",
+    r"<mo>\*</mo>": f"<mo {_TIGHT}>∗</mo>",
+    r"<mo>(min|max|sup|inf)</mo>": r'<mo lspace="0" rspace="0.1em">\1</mo>',
+    r"<mo>&ApplyFunction;</mo>(?=\s*<m[ins])": r'\g<0><mspace width="0.17em"></mspace>',
+    r'<mi class="capital-greek">': '<mi mathvariant="normal">',
+}
+_BEFORE_PUNCTUATION = r'(?s)<math xmlns="[^"]+">(?:(?!</math>).)*</math>[,.:;)]+'
+_MARKDOWN = (
+    MarkdownIt("commonmark", {"html": False})
+    .use(anchors_plugin)
+    .use(dollarmath_plugin, renderer=lambda tex, how: _mathml(tex, how["display_mode"]))
+)
+# With no element around a formula, the punctuation after it can be tied to it.
+_MARKDOWN.add_render_rule("math_inline", lambda _, at, k, *rest: _mathml(at[k].content))
+
+
+def html_blocks(markdown: str) -> str:
+    """Return Markdown as paragraphs of HTML."""
+    return _MARKDOWN.render(markdown)
+
+
+def html_inline(markdown: str) -> str:
+    """Return one line of Markdown as HTML, with no paragraph around it."""
+    return _MARKDOWN.renderInline(markdown)
+
+
+def with_mathml(text: str) -> str:
+    """Set what lies between dollars as mathematics, if docutils can read it. All else is text."""
+
+    def piece(part: str) -> str:
+        if re.fullmatch(_MATHEMATICS, part):
+            with suppress(MathError, IndexError, AttributeError):
+                return _mathml(part.strip("$"))
+        return html.escape(part)
+
+    return "".join(map(piece, re.split(_MATHEMATICS, text)))
+
+
+def spaced_as_in_tex(page: str) -> str:
+    """Mend a browser's spacing of formulas.
+
+    It spaces bars and slashes as operators, stretches every brace, and may begin a line with the
+    comma after a formula.
+    """
+    for pattern, replacement in _SPACING.items():
+        page = re.sub(pattern, replacement, page)
+    return re.sub(_BEFORE_PUNCTUATION, r'<span class="unbroken">\g<0></span>', page)
+
+
+def _mathml(latex: str, as_block: bool = False) -> str:
+    r"""Return a formula as MathML. Docutils lacks \dots."""
+    return tex2mathml(re.sub(r"\\dots\b", r"\\ldots", latex), as_block)

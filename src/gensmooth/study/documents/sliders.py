@@ -1,12 +1,14 @@
-"""The report's three sliders, drawn from results/sliders.
+"""The report's three sliders, drawn from results/sliders as small SVG plots.
 
 Every position is drawn here. A part with the attribute data-at-NAME="k" shows only while the slider
-NAME is at k, so the page's script knows no method, and a page without it shows one position.
+NAME is at k, so the page's script knows no method, and a page without it shows one position. The
+page's style sheet colours each *kind* of mark.
 """
 
 import html
 import json
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,12 +16,97 @@ import pandas as pd
 
 from gensmooth.core.records import Record
 from gensmooth.render.table import exact, number, steps
-from gensmooth.study.documents import markup
-from gensmooth.study.documents.plots import Axis, Plot
+from gensmooth.study.documents.passages import html_blocks
+
+_LEFT, _TOP, _WIDTH, _HEIGHT, _BELOW = 46, 26, 284, 180, 42
+_OUT_OF_SIGHT = 20
+"""In lengths of the axis. A browser draws no line to a point that is much further away."""
+
+
+@dataclass(frozen=True)
+class Axis:
+    """One axis of a plot, with its title, range and ticks."""
+
+    title: str
+    low: float
+    high: float
+    ticks: Sequence[float]
+    log: bool = False
+
+    @classmethod
+    def powers(cls, title: str, low: int, high: int, every: int) -> "Axis":
+        """Return a logarithmic axis from 10^low to 10^high, with a tick at every so many powers."""
+        ticks = [10.0**power for power in range(low, high + 1) if power % every == 0]
+        return cls(title, 10.0**low, 10.0**high, ticks, log=True)
+
+    def fraction(self, value: float) -> float:
+        """Return where a value lies, from 0 at the low end to 1 at the high end."""
+        if self.log and value <= 0:
+            return -_OUT_OF_SIGHT
+        low, at, high = map(math.log if self.log else float, (self.low, value, self.high))
+        return max(-_OUT_OF_SIGHT, min((at - low) / (high - low), _OUT_OF_SIGHT))
+
+
+@dataclass(frozen=True)
+class Plot:
+    """A pair of axes, which turns data into SVG marks."""
+
+    x: Axis
+    y: Axis
+    description: str
+    """For someone who cannot see it."""
+
+    def line(self, kind: str, xs: Iterable[float], ys: Iterable[float]) -> str:
+        """Return a line through the points."""
+        return f'<path class="line {kind}" d="M{" ".join(self._points(xs, ys))}"/>'
+
+    def dots(self, kind: str, xs: Iterable[float], ys: Iterable[float]) -> str:
+        """Return a dot at each point, as a line of no length with round ends."""
+        path = "".join(f"M{point}h0" for point in self._points(xs, ys))
+        return f'<path class="dots {kind}" d="{path}"/>'
+
+    def band(self, kind: str, start: float, end: float) -> str:
+        """Return an upright band between two values of x."""
+        left, right = sorted(map(self._across, (start, end)))
+        return f'<path class="band {kind}" d="M{left},0H{right}V{_HEIGHT}H{left}z"/>'
+
+    def svg(self, *marks: str) -> str:
+        """Return the whole plot, with its grid and labels, and the marks clipped to the axes."""
+        across = {self._across(tick): _tick_label(tick) for tick in self.x.ticks}
+        down = {self._down(tick): _tick_label(tick) for tick in self.y.ticks}
+        grid = [*(f"M{x},0v{_HEIGHT}" for x in across), *(f"M0,{y}h{_WIDTH}" for y in down)]
+        texts = [
+            *((x, _HEIGHT + 17, "middle", label) for x, label in across.items()),
+            *((-6, y + 4, "end", label) for y, label in down.items()),
+            (_WIDTH // 2, _HEIGHT + 36, "middle", self.x.title),
+            (0, -10, "start", self.y.title),
+        ]
+        box = f"{-_LEFT} {-_TOP} {_LEFT + _WIDTH + 14} {_TOP + _HEIGHT + _BELOW}"
+        return (
+            f'<svg viewBox="{box}" role="img" aria-label="{self.description}">'
+            f'<path class="grid" d="M0,0H{_WIDTH}V{_HEIGHT}H0z{"".join(grid)}"/>'
+            + "".join(f'<text x="{x}" y="{y}" class="{at}">{t}</text>' for x, y, at, t in texts)
+            + f'<svg width="{_WIDTH}" height="{_HEIGHT}">{"".join(marks)}</svg></svg>'
+        )
+
+    def _points(self, xs: Iterable[float], ys: Iterable[float]) -> list[str]:
+        return [f"{self._across(x)},{self._down(y)}" for x, y in zip(xs, ys, strict=True)]
+
+    def _across(self, x: float) -> float:
+        return round(_WIDTH * self.x.fraction(x), 1)
+
+    def _down(self, y: float) -> float:
+        return round(_HEIGHT * (1 - self.y.fraction(y)), 1)
+
+
+def _tick_label(tick: float) -> str:
+    return exact(tick).text.replace("-", "−")
 
 
 @dataclass(frozen=True)
 class Slider:
+    """An input with a few positions."""
+
     name: str
     label: str
     readings: Sequence[str]
@@ -27,7 +114,7 @@ class Slider:
     start: int = 0
 
     def html(self) -> str:
-        """The script enables it."""
+        """Return the input, which is disabled until the page's script enables it."""
         reading, readings = self.readings[self.start], json.dumps(self.readings, ensure_ascii=False)
         return (
             f'<div class="slider"><label for="slider-{self.name}">{self.label}</label>'
@@ -38,11 +125,13 @@ class Slider:
         )
 
     def at(self, position: int, *parts: str, tag: str = "g") -> str:
+        """Wrap parts of the page so that they show only at one position."""
         hidden = "" if position == self.start else " hidden"
         return f'<{tag} data-at-{self.name}="{position}"{hidden}>{"".join(parts)}</{tag}>'
 
 
 def steep(record: Record) -> str:
+    """Return the slider over the step size on cosh x − 1."""
     tables, settings = record.tables, record.result["settings"]
     runs = list(tables["steep_runs"].itertuples())
     readings = [f"η = {_n(run.eta)}, the theorem's × {run.factor:g}" for run in runs]
@@ -82,6 +171,7 @@ def _steep_outcome(run: Any, gap: float) -> str:
 
 
 def hard(record: Record) -> str:
+    """Return the slider over the step size on the hard instance."""
     tables, settings = record.tables, record.result["settings"]
     runs = list(tables["hard_runs"].itertuples())
     readings = [f"η = {_n(run.eta)}, {run.regime}" for run in runs]
@@ -133,6 +223,7 @@ def _hard_outcome(run: Any) -> str:
 
 
 def promises(record: Record) -> str:
+    """Return the sliders over ρ and Δ, with Theorem 5.2's constants and promise."""
     table, eps = record.tables["promises"], record.result["settings"]["eps"]
     rhos, Deltas = (table[column].unique().tolist() for column in ("rho", "Delta"))
     by_rho = Slider("rho", "Growth of ℓ", [f"ρ = {rho:g}" for rho in rhos], rhos.index(1))
@@ -178,7 +269,7 @@ def _panel(
 ) -> str:
     entries = "".join(f'<li class="{kind}">{meaning}</li>' for kind, meaning in key.items())
     return (
-        f'{markup.blocks(introduction)}<div class="play">{"".join(s.html() for s in sliders)}'
+        f'{html_blocks(introduction)}<div class="play">{"".join(s.html() for s in sliders)}'
         "<noscript><p>The sliders move only with JavaScript.</p></noscript>"
         f'<div class="outcome" aria-live="polite">{"".join(sentences)}</div>'
         f'<div class="plots">{"".join(plots)}</div><ul class="key">{entries}</ul></div>'

@@ -1,1 +1,177 @@
-"""One file per experiment: settings in, record out."""
+"""The experiments, one folder each, and what they share. A folder is found by its name.
+
+    __init__.py    what the experiment asks, its settings, and its `EXPERIMENT`
+    simulation.py  heavy runs, if it has any: one function for each *part*
+    analysis.py    `run(settings, *shards) -> Record`
+    display.py     `draw(record) -> Figure`, and `NAME_table(record) -> Table` for each table
+
+A *shard* is what one job of a part simulates, for a range of seeds or problems. It is a file of
+arrays named PART.FIRST-LAST.npz, so no change of analysis or style simulates it again.
+
+A job gets its settings as a parameter, and an edit of a folder's `__init__.py` reruns only the jobs
+whose values change. So keep out of that file any code that they call, and any slow import.
+"""
+
+import json
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args
+from zipfile import BadZipFile
+
+import numpy as np
+from pydantic import AfterValidator, Field, model_validator
+
+from gensmooth.core.arrays import Array
+from gensmooth.core.errors import InputError
+from gensmooth.core.files import replacing
+from gensmooth.core.validation import Count, Number, Positive, Settings
+
+SIX_THEOREMS = ["convex_gd", "strongly_convex_gd", "nag", "nonconvex_gd", "sgd", "lower_bound"]
+"""The experiments on the original's theorems."""
+FIRST_RELEASE = [
+    *SIX_THEOREMS, "function_class", "lemmas", "controls", "curvature", "real_data", "constants",
+    "adaptivity", "nag_beyond",
+]  # fmt: skip
+"""The experiments that the results of every release have."""
+_ORDER = [*FIRST_RELEASE, "worst_case", "followups"]
+"""That of the summary and the tables. An experiment that is not here comes at the end."""
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """What the workflow must know of an experiment before it runs."""
+
+    settings: type[Settings]
+    """Its block of the config. A field `seed` takes the config's top-level seed."""
+    tables: Sequence[str] = ()
+    """The stems of its tables in paper/generated."""
+    writes_its_tables: bool = False
+    """Whether its own rule writes those, in place of the rule `tables`."""
+
+
+def experiment_names() -> list[str]:
+    """Return the name of every experiment's folder, in order. None is imported."""
+    found = {file.parent.name for file in Path(__file__).parent.glob("*/analysis.py")}
+    return [*(name for name in _ORDER if name in found), *sorted(found - {*_ORDER})]
+
+
+def experiment(name: str) -> Experiment:
+    """Return the `EXPERIMENT` of the folder with this name."""
+    return import_module(f"{__name__}.{name}").EXPERIMENT
+
+
+def module_of(name: str, file: Literal["simulation", "analysis", "display"]) -> Any:
+    """Import one file of an experiment's folder."""
+    return import_module(f"{__name__}.{name}.{file}")
+
+
+# Settings that several experiments have.
+
+T = TypeVar("T")
+Several = Annotated[list[T], Field(min_length=1), AfterValidator(lambda given: sorted({*given}))]
+"""One or more values, which come out distinct and rising."""
+Sigma = Annotated[Number, Field(ge=0, le=1e6)]
+Horizon = Annotated[Count, Field(le=100_000)]
+Generations = Annotated[Count, Field(le=10**4)]
+
+ContestName = Literal[
+    "cubic_ladder", "cosh_ladder", "quartic", "log_barrier", "poisson", "l4", "precision",
+    "log_tail_valley", "double_well", "hard",
+]  # fmt: skip
+CONTESTS: list[ContestName] = list(get_args(ContestName))
+"""The problems on which step sizes and methods are compared."""
+COSTS = {"poisson": 100, "l4": 20, "precision": 20}
+"""A step on data costs about this many times more, so its budgets are this many times less."""
+
+
+def _ours_first(names: list[Any]) -> list[str]:
+    given = set(map(str, names))
+    return [*(name for name in CONTESTS if name in given), *sorted(given - set(CONTESTS))]
+
+
+Instances = Annotated[list[T], Field(min_length=1), AfterValidator(_ours_first)]
+"""One or more names of problems, which come out in the order of `CONTESTS`, and then sorted."""
+
+
+class AccuracyRange(Settings):
+    """The settings of a run from ε = `eps_max` down to `eps_min`, within `max_steps`."""
+
+    eps_max: Positive = 1e-1
+    eps_min: Positive = 1e-5
+    max_steps: Count = 100_000_000
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.eps_min > self.eps_max:
+            raise ValueError(f"eps_min = {self.eps_min:g} is above eps_max = {self.eps_max:g}")
+        return self
+
+    def accuracies(self, per_decade: int = 4) -> list[float]:
+        """Return values of ε, evenly spaced in log ε from `eps_max` to exactly `eps_min`."""
+        # The margin drops a grid point that would all but coincide with the end.
+        count = math.ceil(per_decade * math.log10(self.eps_max / self.eps_min) - 0.01)
+        grid = (self.eps_max * 10 ** (-k / per_decade) for k in range(count))
+        return [*(float(f"{eps:.15g}") for eps in grid), self.eps_min]
+
+
+class TheoremRuns(AccuracyRange):
+    """The settings of each theorem that has no experiment of its own."""
+
+    eps_min: Positive = 1e-3
+    max_steps: Count = 10_000_000
+
+
+# Shards.
+
+Shard = dict[str, Array]
+
+
+def columns(rows: Sequence[Mapping[str, Any]]) -> Shard:
+    """Return a shard with one array for each key of the rows."""
+    return {key: np.array([row[key] for row in rows]) for key in rows[0]}
+
+
+def json_shard(found: Any) -> Shard:
+    """Return a shard that holds nested results, as JSON with its NaN and infinities."""
+    return {"found": np.array([json.dumps(found, default=np.generic.item)])}
+
+
+def write_shard(path: Path, arrays: Shard) -> None:
+    """Write a shard, which gets its name only once it is complete."""
+    with replacing(path) as stream:
+        np.savez(stream, allow_pickle=False, **arrays)
+
+
+def join_shards(paths: Iterable[Path], part: str, count: int | None = None) -> Shard:
+    """Read the shards of one part, join them along their last axis, and keep `count` columns."""
+    shards = [_read(path) for path in paths if path.name.startswith(f"{part}.")]
+    return {
+        name: np.ascontiguousarray(np.concatenate([s[name] for s in shards], axis=-1)[..., :count])
+        for name in shards[0]
+    }
+
+
+def read_json_shards(paths: Iterable[Path], part: str) -> list[Any]:
+    """Return what `json_shard` put in each shard of one part."""
+    return [json.loads(text) for text in join_shards(paths, part)["found"]]
+
+
+def _read(path: Path) -> Shard:
+    try:
+        with path.open("rb") as stream:
+            return dict(np.load(stream))
+    except (OSError, ValueError, EOFError, BadZipFile):
+        raise InputError(f"cannot read {path}. Delete it, and run Snakemake again") from None
+
+
+def band(values: Array) -> dict[str, Array]:
+    """Return the median and the middle 90% of the seeds, which lie along the last axis.
+
+    A run that diverged counts as the largest.
+    """
+    values = np.where(np.isnan(values), np.inf, values)
+    quantiles = {"low": 0.05, "median": 0.5, "high": 0.95}
+    return {name: np.quantile(values, q, axis=-1, method="lower") for name, q in quantiles.items()}

@@ -1,1 +1,0 @@
-"""Statistics and searches that the experiments share."""

@@ -1,0 +1,11 @@
+"""Do our checks catch a wrong variant, or *control*, of every statement of the original?"""
+
+from gensmooth.core.validation import Settings
+from gensmooth.study.experiments import Experiment
+
+
+class Controls(Settings):
+    """An empty block, since the wrong variants have no settings."""
+
+
+EXPERIMENT = Experiment(Controls, tables=["controls"])

@@ -1,0 +1,115 @@
+"""The verdict on each later theorem, from its own runs and the shards, and its growth in R."""
+
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gensmooth.core.records import Record
+from gensmooth.core.verdicts import Outcome, Verdict, combine, expect, labelled
+from gensmooth.study.experiments import SIX_THEOREMS, read_json_shards
+from gensmooth.study.experiments.followups import Followups
+from gensmooth.verify.rates import FEWEST_POINTS, slope
+
+EXPONENTIAL = 0.9
+"""The least slope of log steps on R that counts as such. The steps of Theorem 4.2 go as e^R."""
+POLYNOMIAL = 2.05
+"""The largest slope of log steps on log R that counts as such. The convex bounds go as R²."""
+
+
+def run(settings: Followups, *inputs: Path) -> Record:
+    """Join the shards with each theorem's own record. `inputs` are the files of both."""
+    shards = [path for path in inputs if path.suffix == ".npz"]
+    own = {
+        path.parent.name: Record.read(path.parents[3], f"theorems/{path.parent.name}")
+        for path in inputs
+        if path.suffix == ".json"
+    }
+    attacks = {
+        name: found for part in read_json_shards(shards, "attack") for name, found in part.items()
+    }
+    [sweep], [on_hard] = read_json_shards(shards, "distance"), read_json_shards(shards, "hard")
+    shares = pd.DataFrame(
+        {"theorem": n} | row for n, a in attacks.items() for row in a.pop("shares")
+    )
+    distances, hard = pd.DataFrame(sweep["rows"]), pd.DataFrame(on_hard)
+
+    outcomes: dict[str, list[Outcome]] = defaultdict(list)
+    for where, table in {
+        "against the worst function": shares,
+        "on the steepest function": distances,
+        "on the hard instance": hard.assign(theorem="tyurin_nonconvex"),
+    }.items():
+        for name, (verdict, reason) in zip(table["theorem"], table["outcome"], strict=True):
+            outcomes[name].append(Outcome(Verdict(verdict), reason and f"{where}, {reason}"))
+    growth = {name: _growth(rows) for name, rows in distances.groupby("theorem", sort=False)}
+    theorems: dict[str, dict[str, Any]] = {
+        name: _summary(own[name], attacks[name], outcomes.pop(name, [])) | growth.get(name, {})
+        for name in sweep["labels"]
+        if name in attacks
+    }
+    slowest = hard.groupby("K")[["steps", "best_constant_step"]].max()
+    return Record.of(
+        settings,
+        [
+            *(
+                _of(name, Outcome(Verdict(t["verdict"]), t["reason"]))
+                for name, t in theorems.items()
+            ),
+            *(_of(name, combine(found)) for name, found in outcomes.items()),
+            *(_grows_as_claimed(name, found) for name, found in growth.items()),
+            expect(hard["steps"].notna().all(), "Tyurin's step does not solve the hard instance"),
+        ],
+        {
+            stem: table.assign(outcome=table["outcome"].str[0])
+            for stem, table in {"shares": shares, "distances": distances, "hard": hard}.items()
+        },
+        sweep["labels"],
+        theorems=theorems,
+        original={name: found for name, found in growth.items() if name in SIX_THEOREMS},
+        largest_exponent=np.fmax.reduce(
+            [t.get("exponent_in_R", np.nan) for t in theorems.values()]
+        ),
+        hard={"first": slowest.iloc[0].to_dict(), "last": slowest.iloc[-1].to_dict()},
+    )
+
+
+def _summary(own: Record, attack: dict[str, Any], others: list[Outcome]) -> dict[str, Any]:
+    """Return a theorem's entry in the record, with the worst of all its verdicts."""
+    caught = expect(attack["control"]["caught"], "the search misses a bound that is too tight")
+    outcome = combine([own.outcome, caught, *others])
+    return {
+        "verdict": outcome.verdict,
+        "reason": outcome.reason,
+        "rate": own.result["rate"]["measured"],
+        "accuracies": [own.result["settings"][end] for end in ("eps_max", "eps_min")],
+        **attack,
+    }
+
+
+def _growth(rows: pd.DataFrame) -> dict[str, float]:
+    """Fit the steps against R, over the furthest starts from which the run arrives."""
+    far = rows[rows["steps"] > 0].tail(FEWEST_POINTS)
+    logs = np.log(far["steps"])
+    return {
+        "growth_in_R": slope(far["R"], logs),
+        "exponent_in_R": slope(np.log(far["R"]), logs),
+        "furthest": far["R"].max(),
+        "steps_from_furthest": far["steps"].max(),
+    }
+
+
+def _grows_as_claimed(name: str, growth: dict[str, float]) -> Outcome:
+    """Expect the original's steps to grow exponentially in R, and the others' at most as R²."""
+    if name in SIX_THEOREMS:
+        met, how = growth["growth_in_R"] >= EXPONENTIAL, "exponentially"
+    else:
+        met, how = growth["exponent_in_R"] <= POLYNOMIAL, "at most as R²"
+    return expect(met, f"{name}: its steps are not seen to grow {how}")
+
+
+def _of(name: str, outcome: Outcome) -> Outcome:
+    """Put a theorem's name before the reason of its outcome."""
+    return Outcome(outcome.verdict, outcome.reason and labelled(name, outcome.reason))

@@ -1,0 +1,112 @@
+"""The figure and the table of the theorems that followed the original."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import LogLocator, NullFormatter
+
+from gensmooth.core.records import Record
+from gensmooth.render.labels import Labels, plain
+from gensmooth.render.style import BOUND, finish, panels, series
+from gensmooth.render.table import EPS, Cell, Math, Table, exact, joined, number, stacked
+
+_CONSTANT_STEP: dict[str, Any] = {"color": "black", "marker": "o"}
+_AFFINE, _ANY = Math("L₀ + L₁u", "${L_0 + L_1u}$"), Math("any ℓ", r"any~$\ell$")
+_INCHES = {0: 0.6, 1: 0.72, 2: 0.68, 3: 1.55, 6: 0.62}
+
+
+def draw(record: Record) -> Figure:
+    """Draw the steps on the steepest function against R, and on the hard instance against L₂F₀."""
+    figure, (wall, hard) = panels(1, 2, height=1.72)
+    later: dict[tuple[float, ...], list[str]] = {}
+    styles: dict[str, dict[str, Any]] = {}
+    runs = record.tables["distances"].groupby("theorem", sort=False)
+    for name, rows in runs:
+        if "gap" not in record.labels[name]["measure"]:
+            continue
+        if name not in record.result["theorems"]:
+            wall.plot(rows["R"], rows["steps"], label="GD at a constant step", **_CONSTANT_STEP)
+        else:
+            # Methods that take the same steps share a line, or one would hide the other.
+            later.setdefault(tuple(rows["steps"].fillna(0)), []).append(name)
+    for k, names in enumerate(later.values()):
+        methods, rows = [record.labels[name]["method"] for name in names], runs.get_group(names[0])
+        wall.plot(rows["R"], rows["steps"], label=" = ".join(methods), linewidth=0.9, **series(k))
+        styles |= dict.fromkeys(methods, series(k))
+    wall.set(xscale="log", yscale="log", xlabel="distance $R$ of the start", ylabel="steps")
+    wall.xaxis.set_major_locator(LogLocator(base=2))
+    wall.xaxis.set(major_formatter="{x:g}", minor_formatter=NullFormatter())
+    wall.set_title("On the steepest wall")
+    promise = _hard(hard, record, styles[record.labels["tyurin_nonconvex"]["method"]])
+    return finish(figure, handles=[*wall.lines, promise])
+
+
+def _hard(axes: Axes, record: Record, style: dict[str, Any]) -> Line2D:
+    """Draw the panel of the hard instance, and return the line of Tyurin's promise."""
+    slowest = record.tables["hard"].groupby("K").max(numeric_only=True)
+    axes.plot(slowest.index, slowest["best_constant_step"], **_CONSTANT_STEP)
+    axes.plot(slowest.index, slowest["steps"], **style)
+    axes.set(yscale="log", xlabel="$L_2F_0$", ylabel="steps", title="On the hard instance")
+    dashed: dict[str, Any] = BOUND | {"color": style["color"], "label": "Tyurin's promise"}
+    return axes.plot(slowest.index, slowest["promised"], **dashed)[0]
+
+
+def followups_table(record: Record) -> Table:
+    """Return the summary of the later theorems: class, complexity, rate, share and verdict."""
+    theorems = record.result["theorems"]
+    header: list[Cell] = [
+        "Source", "Method", "Class", "Complexity", stacked("Measured", "rate"),
+        "Share", "Verdict",
+    ]  # fmt: skip
+    rows = [_row(record.labels[name], found) for name, found in theorems.items()]
+    return Table("llllrrl", header, rows, _notes(record), _INCHES)
+
+
+def terminal_table(record: Record) -> Table:
+    """Return the later theorems' summary without the complexity, to fit a terminal."""
+    whole = followups_table(record)
+    header, *rows = ([*row[:3], *row[4:]] for row in [whole.header, *whole.rows])
+    return Table("lllrrl", header, rows)
+
+
+def _row(labels: Labels, found: Mapping[str, Any]) -> list[Cell]:
+    hypotheses = labels["hypotheses"]
+    convexity = "convex" if "convex" in hypotheses else "non-convex"
+    kinds = {"at_most_linear": _AFFINE, "sub_quadratic": "sub-quadratic"}
+    ell: Any = next((kind for name, kind in kinds.items() if name in hypotheses), _ANY)
+    return [
+        _source(labels),
+        labels["method"],
+        joined(f"{convexity}, ", ell),
+        Math(plain(labels["complexity"]), labels["complexity"]),
+        number(found["rate"]),
+        number(found["share"]),
+        found["verdict"],
+    ]
+
+
+def _source(labels: Labels) -> str:
+    """Return a theorem's first author and its number."""
+    return f"{labels['source'].partition(' ')[0]} {labels['number']}".strip()
+
+
+def _notes(record: Record) -> list[Cell]:
+    result, labels = record.result, [record.labels[name] for name in record.result["theorems"]]
+    coarse, fine = next(iter(result["theorems"].values()))["accuracies"]
+    horizons = ", ".join(f"{T:,}" for T in result["settings"]["horizons"])
+    ours = "; ".join(f"{_source(entry)}, {entry['ours']}" for entry in labels if entry["ours"])
+    return [
+        joined(
+            "The complexity is the order of the steps to a gap of ", EPS, " in the convex rows, ",
+            "and to that gradient norm in the others. The rate is the slope of log steps on log(1/",
+            EPS, ") from ", exact(coarse), " to ", exact(fine), ", on the instance where it is ",
+            "largest. The share is the most of its bound that a search over functions of one ",
+            "variable reached, for ", Math("ℓ(u) = 1 + u", r"$\ell(u) = 1 + u$"),
+            f", after any of {horizons} steps. Unbroken: every run keeps the claims, and the "
+            "search finds no counterexample.",
+        ),
+        f"The statements and their numbers are second-hand. Ours: {ours}.",
+    ]  # fmt: skip

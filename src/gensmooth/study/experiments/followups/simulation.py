@@ -1,0 +1,116 @@
+"""The runs of the theorems that are not the original's, in three parts."""
+
+import math
+from dataclasses import astuple
+from typing import Any
+
+import numpy as np
+
+from gensmooth.attacking.examine import findings, outcome_of
+from gensmooth.attacking.limits import FunctionClass
+from gensmooth.attacking.request import target_of
+from gensmooth.attacking.search import Search
+from gensmooth.attacking.trials import LAST
+from gensmooth.core.smoothness import Ell
+from gensmooth.engine.driver import Stop, calls_made
+from gensmooth.problems.catalogue import steepest_plane
+from gensmooth.problems.hard import Adversary
+from gensmooth.study.experiments import Shard, json_shard
+from gensmooth.study.experiments.worst_case.simulation import (
+    budget_of,
+    control,
+    share_to_four_digits,
+    the_bound_at_T,
+)
+from gensmooth.theorems.later import tyurin_nonconvex
+from gensmooth.theorems.li import convex_gd, lower_bound, nonconvex_gd
+from gensmooth.verify.checks import judge
+from gensmooth.verify.finding import built_in
+from gensmooth.verify.runs import Run, verify
+from gensmooth.verify.statement import ORIGINAL, Statement
+
+CLASSES = [{"convex": True, "R": 5.0}, {"convex": False, "Delta": 1.0}]
+"""The limits of the search, with one job for each."""
+_MU = 0.1
+_STEPS_OF_THE_ADVERSARY = 8
+
+
+def _later() -> list[Statement]:
+    return [t for t in built_in() if t.labels["source"] != ORIGINAL and t.kind == "deterministic"]
+
+
+def attack(span: range, seed: int, horizons: list[int], generations: int) -> Shard:
+    """Search against the theorems of one of `CLASSES`, with ℓ(u) = 1 + u.
+
+    Each claim has a search of its own at the middle horizon.
+    """
+    limits: dict[str, Any] = CLASSES[span[0]]
+    budget = budget_of(generations)
+    attacks: dict[str, dict[str, Any]] = {}
+    for theorem in _later():
+        hypotheses = theorem.parts.HYPOTHESES
+        if ("convex" in hypotheses) != limits["convex"]:
+            continue
+        space = FunctionClass(Ell(1, 1, 1), mu=_MU * ("strongly_convex" in hypotheses), **limits)
+        shares: list[dict[str, Any]] = []
+        for T in horizons:
+            target = target_of(theorem, space, T)
+            search = Search(target, space, seed, budget)
+            look_for = findings if horizons[len(horizons) // 2] == T else the_bound_at_T
+            found = look_for(target, search)
+            outcome = astuple(outcome_of(found))
+            shares.append({"T": T, "share": found[LAST].ratio, "outcome": outcome})
+        closest = max(shares, key=share_to_four_digits)
+        target = target_of(theorem, space, closest["T"])
+        tightened = control(target, space, closest["share"], seed, budget)
+        attacks[theorem.name] = {"limits": limits, "shares": shares, "control": tightened}
+        attacks[theorem.name] |= {key: closest[key] for key in ("T", "share")}
+    return json_shard(attacks)
+
+
+@np.errstate(all="ignore")
+def distance(_: range, eps: float, distances: list[float], max_steps: int) -> Shard:
+    """Run each theorem on the steepest function, from ever farther, until the budget ends a run."""
+    rows, labels = [], {}
+    for theorem in [Statement.of(convex_gd), Statement.of(nonconvex_gd), *_later()]:
+        labels[theorem.name] = theorem.labels
+        for problem in map(steepest_plane, distances):
+            if any(check.failures for check in theorem.hypotheses(problem)):
+                break
+            aimed = theorem.aimed_at(problem, eps)
+            run = verify(aimed, problem, [eps], max_steps)
+            method = aimed.method(problem, run.constants)
+            calls = calls_made(method, run.trajectory.last).gradient
+            head = {"theorem": theorem.name, "R": problem.R, "gradient_calls": calls}
+            rows.append(head | _row(run, eps))
+            if run.trajectory.stop is not Stop.REACHED:
+                break
+    return json_shard({"rows": rows, "labels": labels})
+
+
+@np.errstate(all="ignore")
+def hard(_: range, K: list[float], max_steps: int) -> Shard:
+    """Run Tyurin's step size on the adversary's answers to several constant step sizes.
+
+    The first is the answer to the best constant step size, which runs beside it.
+    """
+    rows, theorem = [], Statement.of(tyurin_nonconvex)
+    for gap in K:
+        adversary = Adversary(L0=16, L2=1, G0=2, F0=gap)
+        best = adversary.best_step
+        etas = np.geomspace(best, 1 / adversary.L0, _STEPS_OF_THE_ADVERSARY)
+        answers = [adversary.against(eta) for eta in etas]
+        stop, steps = lower_bound.follow(answers[0], best, max_steps)
+        for eta, answer in zip(etas, answers, strict=True):
+            run = verify(theorem, answer.problem, [1.0], max_steps)
+            constant = steps if stop is Stop.REACHED else math.nan
+            rows.append({"K": gap, "against": eta, "best_constant_step": constant} | _row(run, 1.0))
+    return json_shard(rows)
+
+
+def _row(run: Run, eps: float) -> dict[str, Any]:
+    return {
+        "steps": run.trajectory.hits.get(eps, math.nan),
+        "promised": run.theorem.steps_promised(run.problem, run.constants, eps),
+        "outcome": astuple(judge("", run.hypotheses.values(), run.checks.values())),
+    }

@@ -1,0 +1,254 @@
+"""The verdict on Theorem 5.3, SGD's noise floor, its rate and its failures, from the shards.
+
+In the part `rate`, a step size *reaches* ε when half of its seeds have ‖∇f‖ ≤ ε.
+"""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.ndimage import uniform_filter1d
+
+from gensmooth.core.arrays import Array
+from gensmooth.core.records import Record
+from gensmooth.core.verdicts import Outcome, expect
+from gensmooth.engine.seeds import draws, heavy_tailed, seed_keys
+from gensmooth.problems.catalogue import double_well, log_tail_valley
+from gensmooth.study.experiments import Shard, band, join_shards
+from gensmooth.study.experiments.sgd import Sgd, simulation
+from gensmooth.theorems.li import sgd as theorem
+from gensmooth.verify.checks import tallies
+from gensmooth.verify.rates import Rate, complexity_table, exponent
+from gensmooth.verify.statement import Statement
+
+POOLED = 9
+"""The share of seeds is a mean over this many neighbouring checkpoints, about ±15% of t.
+
+The earliest hit over many step sizes and checkpoints is otherwise a lucky one. That raises the
+exponent, and in a resample it does so twice, so that the interval can miss the estimate.
+"""
+
+
+class Runs(NamedTuple):
+    """The runs of all the seeds at one step size."""
+
+    eta: float
+    times: Array
+    grad_norm: Array
+    """One row for each time, and one column for each seed."""
+
+
+class Best(NamedTuple):
+    """The step size that reaches one ε first, and whether it ends the grid."""
+
+    eps: float
+    steps: float
+    eta: float
+    at_edge: bool
+
+
+class Part(NamedTuple):
+    """What one part of the experiment adds to the record."""
+
+    findings: dict[str, Any]
+    tables: dict[str, pd.DataFrame]
+    outcomes: list[Outcome]
+
+
+def run(settings: Sgd, *shards: Path) -> Record:
+    """Analyse each part's shards, and join the four in one record."""
+    guarantee = theorem.Guarantee(double_well(), settings.sigma, settings.delta)
+    parts = [
+        _statement(settings, guarantee, join_shards(shards, "statement", settings.seeds)),
+        _floor(settings, guarantee, join_shards(shards, "floor", settings.floor_seeds)),
+        _rate(settings, join_shards(shards, "rate", settings.rate_seeds)),
+        _stress(settings, guarantee, join_shards(shards, "stress", settings.stress_seeds)),
+    ]
+    return Record.of(
+        settings,
+        [outcome for part in parts for outcome in part.outcomes],
+        {name: table for part in parts for name, table in part.tables.items()},
+        labels={"sgd": Statement.of(theorem).labels},
+        theorem=theorem.NUMBER,
+        **{key: value for part in parts for key, value in part.findings.items()},
+    )
+
+
+def _statement(s: Sgd, guarantee: theorem.Guarantee, shard: Shard) -> Part:
+    """Judge the theorem by the runs that break its claims, at its own T and η."""
+    T = guarantee.steps_promised(s.eps)
+    times = np.array(simulation.statement_times(T, s.max_steps))
+    runs = s.seeds if times[-1] else 0
+    mean_square = shard["grad_sq_sum"] / np.maximum(times, 1)[:, None]
+    trial = theorem.Runs(guarantee, s.eps, shard["grad_max"][:runs], mean_square[-1, :runs])
+    noise = draws(heavy_tailed, seed_keys(s.seed, "statement", range(64)), 4096)
+    hypotheses = [*theorem.hypotheses(guarantee.problem), theorem.unbiased(noise)]
+    outcome = trial.outcome(hypotheses, guarantee.problem.name)
+    if not runs:
+        outcome = expect(False, f"the theorem's T = {T:.3g} is past max_steps")
+    instance: dict[str, Any] = {
+        "verdict": outcome.verdict,
+        "constants": vars(guarantee.constants(T)) | {"F": guarantee.F, "T": T},
+        "runs": runs,
+        "failures": trial.failures,
+        "failure_rate_at_most": trial.failure_rate_bounds[1],
+        "confidence": theorem.CONFIDENCE,
+        "hypotheses": tallies(hypotheses),
+        "checks": tallies(trial.checks),
+    }
+    worst = instance["checks"]["bound"]["worst_ratio"]
+    table = pd.DataFrame({"t": times, **band(np.sqrt(mean_square))})[times > 0]
+    findings = {"worst_ratio": worst, "instances": {"double_well": instance}}
+    return Part(findings, {"statement": table}, [outcome])
+
+
+def _floor(s: Sgd, guarantee: theorem.Guarantee, shard: Shard) -> Part:
+    """Fit a power of T to the gradient norm at which the runs level off."""
+    horizons = simulation.floor_horizons(s.floor_steps)
+    table = pd.DataFrame({"T": horizons, **band(shard["rms"])})
+    table.insert(1, "eta", [guarantee.constants(T).eta for T in horizons])
+    table["noiseless"] = simulation.floor(range(1), 0, 0.0, s.delta, s.floor_steps)["rms"][:, 0]
+    levels = {level: T for level, T in zip(table["median"], horizons, strict=True) if level > 0}
+    return Part({"floor": {"exponent": exponent(levels)}}, {"floor": table}, [])
+
+
+def _rate(s: Sgd, shard: Shard) -> Part:
+    """Fit a power of 1/ε to the steps at the best step size, with and without noise."""
+    accuracies, name = s.accuracies(per_decade=10), log_tail_valley().name
+    keys = s.model_dump(
+        include={"rate_step_sizes", "rate_longer_steps", "rate_refinement", "max_steps"}
+    )
+    grid = simulation.rate_grid(**keys)
+    noisy = _by_step_size(grid, shard)
+    best = best_steps(noisy, accuracies)
+    rate, slopes = Rate(4, 0.4, {name: fitted(best)}), local_slopes(best)
+    low, high = bootstrap_interval(noisy, accuracies, s.seed)
+
+    # Without noise a longer step is always better, until one step throws x down the whole tail.
+    # So the control keeps one step size.
+    exact = _by_step_size(grid, simulation.rate(range(1), 0, 0.0, **keys))
+    control = best_steps([runs for runs in exact if runs.eta == simulation.MIDDLE_STEP], accuracies)
+    thrown = best_steps(exact, accuracies)
+
+    half = len(best) // 2
+    findings = rate.as_json() | {
+        "interval": [low, high],
+        "noiseless": fitted(control),
+        "within_theorem": False,
+        "sigma": s.rate_sigma,
+        "grid": {"count": len(grid), "shortest": min(grid), "longest": max(grid)},
+        "optima_at_edge": sum(point.at_edge for point in best),
+        "local_slopes": slopes,
+        "local_slope": {"min": min(slopes, default=None), "max": max(slopes, default=None)},
+        "halves": [fitted(best[:half]), fitted(best[half:])],
+        "noiseless_step": simulation.MIDDLE_STEP,
+        "noiseless_steps_at_best": max((round(point.steps) for point in thrown), default=None),
+    }
+    tables = {
+        "complexity": complexity_table({name: {p.eps: math.ceil(p.steps) for p in best}}),
+        "best_steps": _table({s.rate_sigma: best} | {0.0: thrown}),
+        "noiseless": _table({0.0: control}).drop(columns="at_edge"),
+    }
+    outcomes = [
+        *rate.outcomes,
+        expect(len(best) == len(accuracies), f"{name}: no step size reaches eps_min"),
+        expect(0 < high - low <= 2 * rate.tolerance, f"{name}: the rate's interval is too wide"),
+        expect(not findings["optima_at_edge"], f"{name}: a best step is at the edge of the grid"),
+    ]
+    return Part({"rate": findings}, tables, outcomes)
+
+
+def _by_step_size(grid: dict[float, list[int]], shard: Shard) -> list[Runs]:
+    """Split the rows of the part `rate` among the step sizes of its grid."""
+    ends = np.cumsum([len(times) for times in grid.values()])
+    norms = np.split(shard["grad_norm"], ends[:-1])
+    return [Runs(eta, np.array(grid[eta]), rows) for eta, rows in zip(grid, norms, strict=True)]
+
+
+def _table(by_sigma: dict[float, list[Best]]) -> pd.DataFrame:
+    """Return the best step size and its steps, for each σ and ε."""
+    rows = [
+        (sigma, point.eps, math.ceil(point.steps), point.eta, point.at_edge)
+        for sigma, points in by_sigma.items()
+        for point in points
+    ]
+    return pd.DataFrame(rows, columns=["sigma", "eps", "steps", "eta", "at_edge"])
+
+
+def _stress(s: Sgd, guarantee: theorem.Guarantee, shard: Shard) -> Part:
+    """Find the least multiple of the theorem's η at which a run breaks a claim."""
+    own_T, rows = guarantee.steps_promised(s.eps), []
+    for k, (T, eta) in enumerate(simulation.stress_steps(guarantee, s.eps, s.max_steps)):
+        trial = theorem.Runs(guarantee, s.eps, shard["grad_max"][k], shard["mean_square"][k])
+        rows.append(
+            (own_T / T, eta, T, trial.failures / s.stress_seeds, *trial.failure_rate_bounds)
+        )
+    table = pd.DataFrame(rows, columns=["factor", "eta", "T", "failure_rate", "low", "high"])
+    first = table["factor"][table["failure_rate"] > 0].min()
+    findings = {
+        "within_theorem": False,
+        "first_failing_factor": first,
+        "largest_safe_factor": table["factor"][table["factor"] < first].max(),
+    }
+    failed = expect(not math.isnan(first), "no step of the stress test makes a run fail")
+    return Part({"stress": findings}, {"stress": table}, [failed])
+
+
+def half_time(times: Array, shares: Array) -> Array:
+    """Return when each row of shares first reaches ½, interpolated in log t; ∞ if never."""
+    after = np.argmax(shares >= 0.5, axis=1)
+    before, rows = np.maximum(after - 1, 0), np.arange(len(shares))
+    low, high = shares[rows, before], shares[rows, after]
+    part = np.divide(0.5 - low, high - low, out=np.zeros(len(shares)), where=after > 0)
+    return np.where(high >= 0.5, times[before] * (times[after] / times[before]) ** part, np.inf)
+
+
+def hitting_times(grid: Sequence[Runs], eps: float, counts: Array) -> Array:
+    """Return when each step size (a column) reaches ε in each sample of the seeds (a row).
+
+    A row of `counts` says how often its sample holds each seed.
+    """
+    # Whole numbers, so that the product is exact whatever the BLAS.
+    met = (counts @ (runs.grad_norm <= eps).T.astype(float) for runs in grid)
+    shares = (uniform_filter1d(m, POOLED, mode="nearest") / counts.shape[1] for m in met)
+    return np.column_stack([half_time(r.times, s) for r, s in zip(grid, shares, strict=True)])
+
+
+def best_steps(grid: Sequence[Runs], accuracies: Sequence[float]) -> list[Best]:
+    """Return the best step size for each accuracy that is reached. The smallest wins a tie."""
+    grid = sorted(grid, key=lambda runs: runs.eta)
+    every_seed = np.ones((1, grid[0].grad_norm.shape[1]))
+    times = np.vstack([hitting_times(grid, eps, every_seed) for eps in accuracies])
+    return [
+        Best(eps, row[k], grid[k].eta, k in (0, len(grid) - 1))
+        for eps, row, k in zip(accuracies, times, times.argmin(axis=1), strict=True)
+        if row[k] < np.inf
+    ]
+
+
+def fitted(best: Sequence[Best]) -> float:
+    """Return the exponent of 1/ε with which the fewest steps grow."""
+    return exponent({point.eps: point.steps for point in best})
+
+
+def local_slopes(best: Sequence[Best]) -> Array:
+    """Return the exponent of the fewest steps between each accuracy and the next."""
+    eps, steps = np.log([point.eps for point in best]), np.log([point.steps for point in best])
+    return -np.diff(steps) / np.diff(eps)
+
+
+def bootstrap_interval(
+    grid: Sequence[Runs], accuracies: Sequence[float], seed: int, resamples: int = 1000
+) -> Array:
+    """Return the middle 95% of the exponents over resampled seeds, each tuned anew."""
+    seeds = grid[0].grad_norm.shape[1]
+    counts = np.random.default_rng(seed).multinomial(seeds, [1 / seeds] * seeds, resamples)
+    fewest = [hitting_times(grid, eps, counts.astype(float)).min(axis=1) for eps in accuracies]
+    exponents = [
+        exponent({eps: steps for eps, steps in zip(accuracies, row, strict=True) if steps < np.inf})
+        for row in np.transpose(fewest)
+    ]
+    return np.quantile(exponents, [0.025, 0.975])

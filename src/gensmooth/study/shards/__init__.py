@@ -1,1 +1,0 @@
-"""Heavy simulation, in jobs of its own upstream of the experiments."""
