@@ -2,15 +2,12 @@ import os
 import shutil
 import subprocess
 import tempfile
-from importlib import import_module
-from inspect import signature
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 from gensmooth.process import collect_seldom
-from gensmooth.study.experiments import CONTESTS
 
 # As in the command, and before NumPy loads. With every core busy, the BLAS's threads only spin.
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
@@ -28,7 +25,8 @@ def root():
 @pytest.fixture
 def run_with_shards(tmp_path):
     """Runs an experiment with its upstream jobs, as the workflow does."""
-    from gensmooth.study.experiments import write_shard
+    from gensmooth.study.experiments import CONTESTS, module_of, write_shard
+    from gensmooth.study.sources import parameters_of
 
     def spans(name, block):
         if name == "sgd":
@@ -39,22 +37,19 @@ def run_with_shards(tmp_path):
             others = [(part, range(1)) for part in ("gain", "controls", "noisy")]
             return [*races, *others, ("noisy", range(1, 2))]
         if name == "worst_case":
-            count = len(import_module("gensmooth.study.shards.worst_case_shards").LIMITS)
+            count = len(module_of(name, "simulation").LIMITS)
             return [("attack", range(k, k + 1)) for k in range(count)]
         parts = {"lower_bound": "sweep", "curvature": "training"}
         return [(parts[name], range(1))] if name in parts else []
 
-    def run(experiment, block):
+    def run(name, block):
         files = []
-        for part, span in spans(experiment.__name__.rpartition(".")[2], block):
-            shards = experiment.__name__.replace("experiments", "shards")
-            simulate = getattr(import_module(f"{shards}_shards"), part)
-            keys = set(signature(simulate).parameters) - {
-                next(iter(signature(simulate).parameters))
-            }
+        for part, span in spans(name, block):
+            simulate = getattr(module_of(name, "simulation"), part)
+            settings = block.model_dump(include=parameters_of(name, part))
             files.append(tmp_path / f"{part}.{span[0]}-{span[-1]}.npz")
-            write_shard(files[-1], simulate(span, **block.model_dump(include=keys)))
-        return experiment.run(block, *files)
+            write_shard(files[-1], simulate(span, **settings))
+        return module_of(name, "analysis").run(block, *files)
 
     return run
 

@@ -1,9 +1,9 @@
 import pytest
-from gensmooth.study.settings import read_config
 
 from gensmooth.cli import main
 from gensmooth.core.errors import InputError
 from gensmooth.core.validation import read_yaml
+from gensmooth.study.config import read_config
 
 
 @pytest.fixture

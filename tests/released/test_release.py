@@ -14,13 +14,12 @@ import tarfile
 from pathlib import Path
 
 import pytest
-from gensmooth.study.stored import read_record
 
 import gensmooth
 from gensmooth.cli import main
 from gensmooth.core.records import Record
 from gensmooth.study import tables
-from gensmooth.study.documents import published
+from gensmooth.study.documents import paper
 from gensmooth.study.experiments.curvature import Curvature
 
 HERE = Path(__file__).parent
@@ -116,6 +115,6 @@ def test_its_results_give_the_tables_and_the_documents(root, stored, monkeypatch
 
 @pytest.mark.parametrize("release", ["e7b68a5"], indirect=True)
 def test_what_it_did_not_measure_is_no_mismatch_with_the_published_numbers(stored):
-    record = read_record(stored, "curvature")
+    record = Record.read(stored, "curvature")
     record.result["settings"] = Curvature().model_dump(mode="json")
-    assert "as in an older" in " ".join(published.comparison({"curvature": record}))
+    assert "as in an older" in " ".join(paper.comparison({"curvature": record}))

@@ -5,13 +5,13 @@ import re
 
 import numpy as np
 import pytest
-from gensmooth.study.settings import read_config
 from matplotlib.colors import to_rgb
 from matplotlib.image import imread
 
 from gensmooth.cli import main
 from gensmooth.core.errors import InputError
 from gensmooth.render import layout, style
+from gensmooth.study.config import read_config
 
 FIVE = ["navy", "#ff00ff", "0.5", "tab:olive", [0, 1, 0]]
 

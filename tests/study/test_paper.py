@@ -5,13 +5,13 @@ import shutil
 import subprocess
 
 import pytest
-from gensmooth.study.documents.generated import TABLES
 
 from gensmooth.core.errors import InputError
 from gensmooth.render.labels import readable
 from gensmooth.render.table import Table
 from gensmooth.study.documents import passages
 from gensmooth.study.experiments import CONTESTS
+from gensmooth.study.tables import table_names
 
 needs_tex = pytest.mark.skipif(not shutil.which("latexmk"), reason="needs latexmk")
 
@@ -29,7 +29,10 @@ def built(root, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def sections(root):
-    return "".join(file.read_text("utf-8") for file in root.glob("paper/sections/*.tex"))
+    """With the text that places the remaining experiments, which is the last macro if any."""
+    generated = (root / "paper/generated/passages.tex").read_text("utf-8")
+    written = "".join(file.read_text("utf-8") for file in root.glob("paper/sections/*.tex"))
+    return written + generated.partition(r"\defgenerated{remaining}")[2]
 
 
 def pages_of_labels(built):
@@ -68,17 +71,17 @@ def test_the_paper_has_no_code_name_of_an_instance(built):
 
 
 def test_the_paper_leaves_out_no_part_of_a_passage(root, sections):
-    for file in root.glob("paper/passages/*.md"):
-        if (name := file.stem) != "tables":
+    for name, passage in passages.read_passages(root).items():
+        if name != "tables":
             assert re.search(rf"\\(finding|lead)\{{{name}\}}", sections), name
-            for heading in passages.read(name, root).details:
+            for heading in passage.details:
                 assert f"{{{name}}}{{{heading}}}" in sections, heading
 
 
 @needs_tex
 @pytest.mark.parametrize("size", [10, 12])
 def test_the_published_tables_fit_five_and_a_half_inches(root, too_wide, size):
-    files = [root / f"paper/generated/{name}.tex" for name in TABLES]
+    files = [root / f"paper/generated/{name}.tex" for name in table_names()]
     assert too_wide(files, size) == []
     assert not any("resizebox" in file.read_text("utf-8") for file in files)
 

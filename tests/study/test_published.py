@@ -8,7 +8,7 @@ import pytest
 
 from gensmooth.core.records import Record
 from gensmooth.study import steps
-from gensmooth.study.documents import published
+from gensmooth.study.documents import paper
 
 
 @pytest.fixture(scope="module")
@@ -25,13 +25,13 @@ def records(outdir):
 
 
 def test_the_default_settings_give_the_published_numbers(records):
-    assert published.comparison(records) == ["The numbers match the published ones."]
+    assert paper.comparison(records) == ["The numbers match the published ones."]
 
 
 def test_a_number_that_differs_is_named(records):
     result = records["strongly_convex_gd"].result
     result["slope_times_eta_mu"], result["worst_ratio"] = 0.25, 0.75
-    heading, value, row = published.comparison(records)
+    heading, value, row = paper.comparison(records)
     assert heading == "These numbers do not match the published ones:"
     assert value.startswith("  strongly_convex_gd/slope_times_eta_mu: 0.250 here, and 0.")
     assert row.startswith("  summary.tex, the row of strongly_convex_gd: 0.750 here, and 0.")
@@ -39,13 +39,13 @@ def test_a_number_that_differs_is_named(records):
 
 def test_a_digit_that_is_not_printed_does_not_count(records):
     records["strongly_convex_gd"].result["worst_ratio"] *= 1 + 1e-9
-    assert published.comparison(records) == ["The numbers match the published ones."]
+    assert paper.comparison(records) == ["The numbers match the published ones."]
 
 
 def test_other_settings_are_not_compared(records):
     result = records["strongly_convex_gd"].result
     result["settings"]["eps_min"], result["worst_ratio"] = 0.01, 0.75
-    assert published.comparison(records) == [
+    assert paper.comparison(records) == [
         "Not compared with the published numbers, since the settings differ: strongly_convex_gd."
     ]
 
@@ -53,25 +53,25 @@ def test_other_settings_are_not_compared(records):
 def test_another_verdict_is_named_though_the_paper_does_not_quote_it(
     records, monkeypatch, tmp_path
 ):
-    monkeypatch.setattr(published, "FILE", tmp_path / "published.json")
+    monkeypatch.setattr(paper, "PUBLISHED", tmp_path / "published.json")
     unquoted = {"unquoted": records["strongly_convex_gd"]}
-    published.publish(unquoted)
+    paper.publish(unquoted)
     unquoted["unquoted"].result["verdict"] = "inconclusive"
-    assert published.comparison(unquoted)[1:] == [
+    assert paper.comparison(unquoted)[1:] == [
         "  unquoted/verdict: inconclusive here, and holds as published"
     ]
 
 
 def test_a_record_that_lacks_a_value_is_not_compared(records):
     del records["strongly_convex_gd"].result["slope_times_eta_mu"]
-    assert " ".join(published.comparison(records)) == (
+    assert " ".join(paper.comparison(records)) == (
         "Not compared with the published numbers, since a value is missing, as in an older "
         "release's results: strongly_convex_gd."
     )
 
 
 def test_a_users_record_is_left_out(records):
-    assert published.comparison({"problems/mine": records["strongly_convex_gd"]}) == []
+    assert paper.comparison({"problems/mine": records["strongly_convex_gd"]}) == []
 
 
 def digits(text):
@@ -80,7 +80,7 @@ def digits(text):
 
 def test_what_is_published_is_what_the_tracked_files_show(root):
     """If this fails after a full run, see "Publish new numbers" in docs/architecture.md."""
-    entries = json.loads(published.FILE.read_bytes()).values()
+    entries = json.loads(paper.PUBLISHED.read_bytes()).values()
     files = {file.name: file.read_text("utf-8") for file in (root / "paper/generated").iterdir()}
     macros = re.findall(r"\\defgenerated\{((?:val|exact):.*?)\}\{(.*)\}", files["numbers.tex"])
     assert {key: digits(text) for entry in entries for key, text in entry["values"].items()} == {

@@ -7,9 +7,9 @@ import subprocess
 import time
 
 import pytest
-from gensmooth.study.settings import EXPERIMENTS
 
 from gensmooth.study import sources
+from gensmooth.study.config import EXPERIMENTS
 
 USUAL_OUTPUT = ["--workflow-profile", "none"]
 
@@ -152,7 +152,7 @@ def test_reproduce_runs_in_the_folder_and_keeps_edits(fresh, tmp_path):
     folder = tmp_path / "my study"
     sources.deliver(folder)
     (folder / "config/config.yaml").write_text("nonconvex_gd: {eps_min: 0.05}\noutdir: out\n")
-    (folder / "workflow/rules/paper.smk").unlink()
+    (folder / "workflow/rules/documents.smk").unlink()
     output = fresh.run("gensmooth", "reproduce", str(folder), "nonconvex_gd", PATH="/usr/bin:/bin")
     assert "Keeping your" in output
     record = json.loads((folder / "out/results/nonconvex_gd/result.json").read_bytes())

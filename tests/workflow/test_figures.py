@@ -3,13 +3,13 @@
 import re
 
 import pytest
-from gensmooth.study.settings import EXPERIMENTS
 from matplotlib.text import Text
 
 from gensmooth.core.discovery import modules_in
 from gensmooth.render import layout, style
 from gensmooth.study import steps
-from gensmooth.study.documents import captions
+from gensmooth.study.config import EXPERIMENTS
+from gensmooth.study.documents import passages
 
 FIGURES = [*EXPERIMENTS, "overview", "definition", "theorems/vankov_convex"]
 CODE_NAME = re.compile(r"[a-z]_[a-z]|\bl4\b|\bpoisson\b")
@@ -39,10 +39,13 @@ def test_no_code_name_and_no_legend_over_data(name, finished_once, monkeypatch):
 
 @pytest.mark.parametrize("name", [*(name.partition("/")[0] for name in FIGURES), "problems"])
 def test_a_caption_has_alternative_text_and_leaves_it_out(name, root):
-    text, latex = captions.alternative_text(name, root), captions.caption(name, "latex", root)
+    text, latex = (
+        passages.alternative_text(name, root),
+        passages.figure_caption(name, "latex", root),
+    )
     assert len(text.split()) > 25
     assert not CODE_NAME.search(text + words(latex.replace(r"\_", "_")))
-    assert "alt:" not in latex + captions.caption(name, "html5", root)
+    assert "alt:" not in latex + passages.figure_caption(name, "html5", root)
 
 
 def test_a_new_look_redraws_everything_and_reruns_no_shard(finished):

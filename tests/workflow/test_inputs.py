@@ -9,6 +9,7 @@ import pytest
 
 from gensmooth.core.validation import read_yaml
 from gensmooth.study import sources
+from gensmooth.study.config import EXPERIMENTS
 
 LONG_AGO = (10**9, 10**9)
 
@@ -50,15 +51,16 @@ def test_a_theorem_reruns_for_the_content_of_its_file_and_of_what_it_imports(fre
 
 
 def test_every_module_that_a_job_loaded_is_an_input_of_it(finished):
-    """But for settings.py, whose values a job gets as parameters."""
+    """But for the experiments' settings, whose values a job gets as parameters."""
     plan = finished.snakemake("--dry-run", "--forceall")
     jobs = re.findall(r"^ +input: (.*)\n +output: .*\n +log: (.*)", plan, re.MULTILINE)
     assert len(jobs) == len(list(finished.path.glob("work/logs/**/*.log"))) > 40
     unseen = {}
+    settings = {f"src/gensmooth/study/experiments/{name}/__init__.py" for name in EXPERIMENTS}
     for inputs, log in jobs:
         loaded = set(re.findall(r"^loaded (.*)", (finished / log).read_text("utf-8"), re.MULTILINE))
         assert "src/gensmooth/study/steps.py" in loaded
-        unseen[log] = loaded - {*inputs.split(", "), "src/gensmooth/study/settings.py"}
+        unseen[log] = loaded - {*inputs.split(", "), *settings}
     assert {log: files for log, files in unseen.items() if files} == {}
 
 
@@ -88,7 +90,7 @@ def test_a_clone_runs_its_own_code_and_not_an_installed_copy(fresh, tmp_path):
     installed = shutil.copytree(fresh / "src", tmp_path / "site-packages")
     fresh.edit("src/gensmooth/theorems/li/nonconvex_gd.py", '"GD, non-convex"', '"Edited"')
     fresh.edit(
-        "src/gensmooth/study/settings.py", "    outdir: Path", "    new: int\n    outdir: Path"
+        "src/gensmooth/study/config.py", "    outdir: Path", "    new: int\n    outdir: Path"
     )
     fresh.snakemake("nonconvex_gd", "--config", "new=1", PYTHONPATH=str(installed))
     assert "Edited" in (fresh / "results/nonconvex_gd/labels.json").read_text("utf-8")
@@ -136,3 +138,10 @@ def test_a_delivered_environment_installs_the_package_from_where_it_came(
     assert (
         read_yaml(tmp_path / "study/environment.yml")["dependencies"][-1]["pip"][-1] == requirement
     )
+
+
+def test_a_broken_default_config_is_named(fresh):
+    (fresh / "config/config.yaml").write_text("sgd: [1\n")
+    output = fresh.snakemake("--dry-run", status=1)
+    assert "config/config.yaml is not valid YAML" in output
+    assert "Traceback" not in output

@@ -14,7 +14,7 @@ DOWNSTREAM = {
 }
 READ_EVERY_THEOREM = {"problem", "followups", "followups_runs"}
 METHOD = """
-from gensmooth.methods.rule import Method
+from gensmooth.engine.rule import Method
 
 def polyak():
     return Method(update)

@@ -8,7 +8,6 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import pytest
-from gensmooth.study.settings import EXPERIMENTS
 from playwright.sync_api import expect, sync_playwright
 
 from gensmooth.checking.request import file_stem
@@ -16,6 +15,7 @@ from gensmooth.core.records import Record
 from gensmooth.render.labels import readable
 from gensmooth.render.table import number, steps
 from gensmooth.study import tables
+from gensmooth.study.config import EXPERIMENTS
 from gensmooth.study.documents import passages
 
 NAMES = ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable"]

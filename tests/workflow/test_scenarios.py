@@ -3,8 +3,9 @@ import re
 import shutil
 
 import pytest
-from gensmooth.study.documents.generated import TABLES
-from gensmooth.study.settings import EXPERIMENTS
+
+from gensmooth.study.config import EXPERIMENTS
+from gensmooth.study.tables import table_names
 
 HAS_TEX = bool(shutil.which("latexmk"))
 needs_tex = pytest.mark.skipif(not HAS_TEX, reason="needs latexmk")
@@ -22,7 +23,9 @@ def test_the_run_ends_with_the_table_and_the_outputs(finished_once):
 
 def test_theorem_5_4_is_corrected_and_a_search_never_holds_wherever_they_are_shown(finished_once):
     end = finished_once.output.rpartition("jobs done")[2]
-    tables = [(finished_once / f"paper/generated/{n}.tex").read_text("utf-8") for n in TABLES]
+    tables = [
+        (finished_once / f"paper/generated/{n}.tex").read_text("utf-8") for n in table_names()
+    ]
     page = (finished_once / "paper/report.html").read_text("utf-8")
     latex = "".join(tables).replace(r"\allowbreak{}", "")
     rows = [*end.splitlines(), *latex.splitlines(), *re.findall("(?s)<tr.*?</tr>", page)]
@@ -53,7 +56,7 @@ def test_every_written_table_is_a_declared_output(finished):
 
 @needs_tex
 def test_the_tables_of_a_short_run_fit_a_column_too(finished_once, too_wide):
-    assert too_wide([finished_once / f"paper/generated/{name}.tex" for name in TABLES]) == []
+    assert too_wide([finished_once / f"paper/generated/{name}.tex" for name in table_names()]) == []
     assert (finished_once / "paper/main.pdf").read_bytes().startswith(b"%PDF")
 
 
@@ -121,6 +124,8 @@ def test_another_spelling_reruns_nothing(finished, spelling):
         ("methods/gd.py", {"convex_gd", "nag", "nonconvex_gd", "sgd_seeds"}, {"lemmas"}),
         ("engine/seeds.py", {"sgd", "sgd_seeds"}, {"convex_gd", "nag", "lower_bound"}),
         ("render/style.py", set(EXPERIMENTS), {"sgd_seeds"}),
+        ("study/experiments/sgd/analysis.py", {"sgd"}, {"sgd_seeds", "nag"}),
+        ("study/experiments/sgd/simulation.py", {"sgd", "sgd_seeds"}, {"nag"}),
     ],
 )
 def test_an_edit_reruns_what_uses_the_file(finished, file, rerun, kept):
@@ -131,10 +136,9 @@ def test_an_edit_reruns_what_uses_the_file(finished, file, rerun, kept):
 
 
 def test_settings_for_one_experiment_rerun_no_other(finished):
-    block = "class Controls(Settings):\n"
-    finished.edit(
-        "src/gensmooth/study/settings.py", f"{block}    pass", f"{block}    steps: Count = 1"
-    )
+    new_setting = '"""\n\n    steps: int = 1\n\n\nEXPERIMENT'
+    file = "src/gensmooth/study/experiments/controls/__init__.py"
+    finished.edit(file, '"""\n\n\nEXPERIMENT', new_setting)
     assert finished.planned() == {"controls", *DOWNSTREAM} - {"overview"}
 
 
@@ -159,7 +163,7 @@ def test_a_bad_setting_stops_before_any_job(fresh, setting, key):
 
 def test_a_violation_fails_the_run_after_the_evidence_is_written(finished):
     false_bound = "nag.bound = lambda problem, c, T: 1e-3 / T\nPER_DECADE ="
-    finished.edit("src/gensmooth/study/experiments/nag.py", "PER_DECADE =", false_bound)
+    finished.edit("src/gensmooth/study/experiments/nag/analysis.py", "PER_DECADE =", false_bound)
     output = finished.snakemake(status=1)
     assert json.loads((finished / "results/nag/result.json").read_bytes())["verdict"] == "violated"
     for evidence in ("paper/generated/summary.tex", "paper/report.html"):
@@ -198,3 +202,10 @@ def test_a_problem_in_the_config_gets_its_own_job_and_spoils_no_other(finished, 
     assert "#1 &lt;b&gt;" in (finished / "paper/report.html").read_text("utf-8")
     (finished / "mine.json").write_text(json.dumps({"problems": [huge, shipped, mine]}))
     assert finished.planned(configs=["mine.json"]) == set()
+
+
+def test_snakemakes_linter_asks_only_for_conda(fresh):
+    """Every job runs on Snakemake's own interpreter, so no rule has an environment."""
+    output = fresh.run("snakemake", "--lint", status=1)
+    lints = set(re.findall(r"^ +\* (.*):$", output, re.MULTILINE))
+    assert lints == {"Specify a conda environment or container for each rule."}

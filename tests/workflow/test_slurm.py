@@ -22,7 +22,9 @@ def test_a_cluster_gives_the_local_results(fresh, finished_once):
 
 
 def test_a_failed_job_is_reported(fresh):
-    fresh.edit("src/gensmooth/study/experiments/nag.py", "PER_DECADE = 16", "PER_DECADE = 1 / 0")
+    fresh.edit(
+        "src/gensmooth/study/experiments/nag/analysis.py", "PER_DECADE = 16", "PER_DECADE = 1 / 0"
+    )
     output = fresh.snakemake("nag", *PROFILE, prefix=CLUSTER, status=1)
     assert "Error in rule nag" in output
     assert "FAILED" in output

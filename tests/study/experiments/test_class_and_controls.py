@@ -9,16 +9,17 @@ from gensmooth.problems import catalogue
 from gensmooth.problems.catalogue import EXAMPLES, x
 from gensmooth.study.experiments.controls import Controls
 from gensmooth.study.experiments.controls import analysis as controls
-from gensmooth.study.experiments.function_class import FunctionClass, analysis
+from gensmooth.study.experiments.function_class import FunctionClass
+from gensmooth.study.experiments.function_class import analysis as function_class
 from gensmooth.study.experiments.lemmas import Lemmas
 from gensmooth.study.experiments.lemmas import analysis as lemmas
-from gensmooth.study.experiments.lemmas.display import lemmas_table as lemma_table
+from gensmooth.study.experiments.lemmas.display import lemmas_table
 from gensmooth.theorems.li import nag
 from gensmooth.theorems.li.lemmas import Inequality, Lemma
 
 
 def test_table_2():
-    result = analysis.run(FunctionClass()).result
+    result = function_class.run(FunctionClass()).result
     examples = result["examples"]
     assert result["verdict"] == "holds"
     measured = [example["rho"]["measured"] for example in examples.values()]
@@ -36,7 +37,7 @@ def test_table_2():
 
 
 def test_minus_log_is_unbounded_below():
-    assert not analysis.assumptions(replace(EXAMPLES[5], f=-sp.log(x)))["bounded_below"]
+    assert not function_class.assumptions(replace(EXAMPLES[5], f=-sp.log(x)))["bounded_below"]
 
 
 @pytest.mark.parametrize(
@@ -44,16 +45,16 @@ def test_minus_log_is_unbounded_below():
     [({"ell": Ell(3.99, 1, 1)}, "violated"), ({"least_rho": 1}, "inconclusive")],
 )
 def test_a_false_row_does_not_hold(monkeypatch, change, verdict):
-    false = analysis.proved(EXAMPLES[1])._replace(**change)
-    monkeypatch.setattr(analysis, "EXAMPLES", [EXAMPLES[1]])
-    monkeypatch.setattr(analysis, "proved", lambda _: false)
-    assert analysis.run(FunctionClass()).result["verdict"] == verdict
+    false = function_class.proved(EXAMPLES[1])._replace(**change)
+    monkeypatch.setattr(function_class, "EXAMPLES", [EXAMPLES[1]])
+    monkeypatch.setattr(function_class, "proved", lambda _: false)
+    assert function_class.run(FunctionClass()).result["verdict"] == verdict
 
 
 def test_too_low_a_rho_is_not_proved(monkeypatch):
     too_low = replace(EXAMPLES[1], rho=sp.Rational(3, 5))
-    monkeypatch.setattr(analysis, "EXAMPLES", [EXAMPLES[0], too_low])
-    assert "no ℓ is proved" in analysis.run(FunctionClass()).result["reason"]
+    monkeypatch.setattr(function_class, "EXAMPLES", [EXAMPLES[0], too_low])
+    assert "no ℓ is proved" in function_class.run(FunctionClass()).result["reason"]
 
 
 def test_a_false_lemma_is_violated(monkeypatch):
@@ -70,7 +71,7 @@ def test_a_lemma_that_survives_the_search_is_only_unbroken(monkeypatch):
     monkeypatch.setattr(lemmas, "everything", lambda: [catalogue.quadratic()])
     record = lemmas.run(Lemmas(points=100, generations=1))
     assert record.outcome.verdict == "unbroken"
-    assert lemma_table({"lemmas": record}).rows[0][-1] == "unbroken, as corrected"
+    assert lemmas_table(record).rows[0][-1] == "unbroken, as corrected"
 
 
 def test_every_control_is_caught():

@@ -16,7 +16,8 @@ from gensmooth.study.experiments.adaptivity import Adaptivity, simulation
 from gensmooth.study.experiments.adaptivity import analysis as adaptivity
 from gensmooth.study.experiments.constants import Constants
 from gensmooth.study.experiments.constants import analysis as constants
-from gensmooth.study.experiments.real_data import RealData, analysis
+from gensmooth.study.experiments.real_data import RealData
+from gensmooth.study.experiments.real_data import analysis as real_data
 from gensmooth.theorems.li import convex_gd, nonconvex_gd
 from gensmooth.verify import comparison, variants
 from gensmooth.verify.statement import Statement
@@ -43,7 +44,7 @@ def test_real_problems(name, f_star, ell_at_one):
 
 
 def test_the_classical_step_against_a_plain_loop():
-    result = analysis.run(RealData(eps=0.01, max_steps=10**5, attack_evaluations=4)).result
+    result = real_data.run(RealData(eps=0.01, max_steps=10**5, attack_evaluations=4)).result
     problem = real.precision()
     x, t = problem.x0, 0
     while problem.values(x[None])[0] - problem.f_star > 0.01:
@@ -65,14 +66,14 @@ def test_other_units_and_axes_leave_the_ladder_the_same_problem():
 def test_the_attack_breaks_an_understated_ell():
     problem = real.precision()
     low = replace(problem, ell=Ell(50, 2, 2, lambda u: 0.99 * problem.ell(u)))
-    assert analysis.attack_ell(low, 400)[0].failures
-    assert not analysis.attack_ell(problem, 400)[0].failures
+    assert real_data.attack_ell(low, 400)[0].failures
+    assert not real_data.attack_ell(problem, 400)[0].failures
 
 
 def test_an_inaccurate_f_star_is_noticed(monkeypatch):
     rough = replace(real.l4(), f_star_error=1e-8)
     monkeypatch.setattr(real, "l4", lambda: rough)
-    result = analysis.run(RealData(eps=0.1, max_steps=2000, attack_evaluations=4)).result
+    result = real_data.run(RealData(eps=0.1, max_steps=2000, attack_evaluations=4)).result
     assert result["verdict"] == "inconclusive"
     assert "l4: f* is not accurate" in result["reason"]
     assert "poisson: f*" not in result["reason"]

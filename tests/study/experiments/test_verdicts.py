@@ -2,8 +2,8 @@
 
 import re
 from dataclasses import replace
-from importlib import import_module
 
+import numpy as np
 import pytest
 from matplotlib.lines import Line2D
 
@@ -12,77 +12,98 @@ from gensmooth.problems import catalogue
 from gensmooth.problems.hard import Adversary
 from gensmooth.render import style
 from gensmooth.render.labels import readable
-from gensmooth.study import steps
-from gensmooth.study import tables as summary
-from gensmooth.study.experiments.convex_gd import ConvexGd, analysis
+from gensmooth.study import steps, tables
+from gensmooth.study.experiments import module_of
+from gensmooth.study.experiments.convex_gd import ConvexGd
+from gensmooth.study.experiments.convex_gd import analysis as convex_gd
 from gensmooth.study.experiments.lower_bound import LowerBound
-from gensmooth.study.experiments.lower_bound import analysis as lower_bound
 from gensmooth.study.experiments.nag import Nag
 from gensmooth.study.experiments.nag import analysis as nag
 from gensmooth.study.experiments.nonconvex_gd import NonconvexGd
-from gensmooth.study.experiments.nonconvex_gd import analysis as nonconvex_gd
 from gensmooth.study.experiments.sgd import Sgd
-from gensmooth.study.experiments.sgd import analysis as sgd
 from gensmooth.study.experiments.strongly_convex_gd import StronglyConvexGd
-from gensmooth.study.experiments.strongly_convex_gd import analysis as strongly_convex_gd
 
 
 @pytest.mark.parametrize(
-    ("experiment", "settings", "rate"),
+    ("name", "settings", "rate"),
     [
-        (analysis, ConvexGd(eps_min=1e-3), 1),
-        (strongly_convex_gd, StronglyConvexGd(), 1),
-        (nag, Nag(eps_min=1e-4, cosh_eps_min=1e-2), 0.5),
-        (nonconvex_gd, NonconvexGd(eps_min=1e-2), 2),
-        (lower_bound, LowerBound(K=[10, 13, 16, 19]), 0.5),
+        ("convex_gd", ConvexGd(eps_min=1e-3), 1),
+        ("strongly_convex_gd", StronglyConvexGd(), 1),
+        ("nag", Nag(eps_min=1e-4, cosh_eps_min=1e-2), 0.5),
+        ("nonconvex_gd", NonconvexGd(eps_min=1e-2), 2),
+        ("lower_bound", LowerBound(K=[10, 13, 16, 19]), 0.5),
     ],
 )
-def test_a_short_range_shows_the_rate(experiment, settings, rate, run_with_shards):
-    result = run_with_shards(experiment, settings).result
+def test_a_short_range_shows_the_rate(name, settings, rate, run_with_shards):
+    result = run_with_shards(name, settings).result
     assert result["verdict"] == "holds"
-    assert ("as printed, the theorem is false" in result["reason"]) == (experiment is lower_bound)
-    assert experiment is lower_bound or not result["reason"]
+    assert ("as printed, the theorem is false" in result["reason"]) == (name == "lower_bound")
+    assert name == "lower_bound" or not result["reason"]
     assert result["rate"]["measured"] == pytest.approx(rate, abs=0.05)
 
 
+@pytest.fixture
+def drawn(tmp_path, monkeypatch):
+    """Writes a record, draws it as the workflow does, and gives the figure that was saved."""
+    figures, save = [], style.save
+    monkeypatch.setattr(style, "save", lambda *given: (figures.append(given[0]), save(*given)))
+
+    def draw(name, record):
+        record.write(tmp_path, name)
+        steps.figure(tmp_path, name)
+        return figures.pop()
+
+    return draw
+
+
 @pytest.mark.parametrize(
-    ("experiment", "settings"),
+    ("name", "settings", "known", "empty_panels"),
     [
-        (analysis, ConvexGd(max_steps=5)),
-        (strongly_convex_gd, StronglyConvexGd(max_steps=5)),
-        (nag, Nag(max_steps=5)),
-        (nonconvex_gd, NonconvexGd(max_steps=5)),
-        (lower_bound, LowerBound(K=[20], max_steps=5)),
+        ("convex_gd", ConvexGd(max_steps=5), "promised", ""),
+        ("strongly_convex_gd", StronglyConvexGd(max_steps=5), "promised", ""),
+        ("nag", Nag(max_steps=5), "promised", ""),
+        ("nonconvex_gd", NonconvexGd(max_steps=5), "promised", ""),
+        ("lower_bound", LowerBound(K=[20], max_steps=5), "function", ""),
     ],
 )
-def test_a_starved_run_is_inconclusive_and_still_draws(
-    experiment, settings, tmp_path, run_with_shards
+def test_a_starved_run_is_inconclusive_and_still_draws_what_it_knows(
+    name, settings, known, empty_panels, run_with_shards, drawn
 ):
-    name = experiment.__name__.rpartition(".")[2]
-    record = run_with_shards(experiment, settings)
+    """That is the theorem's promise, or the hard function, neither of which needs a step."""
+    record = run_with_shards(name, settings)
     assert (record.result["verdict"], record.result["rate"]["measured"]) == ("inconclusive", None)
-    record.write(tmp_path, name)
-    steps.figure(tmp_path, name)
-    assert (tmp_path / "figures" / f"{name}.png").stat().st_size > 10_000
+    table = record.tables[known]
+    if known == "promised":
+        values = table["steps"][table["instance"] == table["instance"].iloc[0]].to_numpy()
+    else:
+        values = table["f"].to_numpy()
+
+    panels = dict(zip("abc", drawn(name, record).axes, strict=False))
+    lines = [np.asarray(line.get_ydata()) for line in panels["a"].lines]
+    # Up to a factor, since Theorem 4.3's panel multiplies the steps by ημ.
+    shapes = [line / line[-1] for line in lines if len(line) == len(values)]
+    assert any(np.allclose(shape, values / values[-1], rtol=2e-3) for shape in shapes)
+    notes = {key: [text.get_text() for text in axes.texts] for key, axes in panels.items()}
+    assert "".join(key for key in notes if "nothing to draw" in notes[key]) == empty_panels
 
 
 @pytest.mark.parametrize(
-    ("experiment", "settings", "swapped"),
+    ("name", "settings", "swapped"),
     [
-        (analysis, ConvexGd(eps_min=1e-2), ["one_sided_exp", "cosh_ladder"]),
-        (nag, Nag(eps_min=1e-2), ["radial_quartic"]),
-        (nonconvex_gd, NonconvexGd(eps_min=0.03), ["log_tail_valley", "double_well"]),
+        ("convex_gd", ConvexGd(eps_min=1e-2), ["one_sided_exp", "cosh_ladder"]),
+        ("nag", Nag(eps_min=1e-2), ["radial_quartic"]),
+        ("nonconvex_gd", NonconvexGd(eps_min=0.03), ["log_tail_valley", "double_well"]),
     ],
 )
-def test_a_figure_draws_the_instances_of_its_record(experiment, settings, swapped, monkeypatch):
-    monkeypatch.setattr(experiment.THEOREM.parts, "INSTANCES", swapped)
-    drawing = import_module(experiment.__name__.replace("experiments", "figures"))
+def test_a_figure_draws_the_instances_of_its_record(name, settings, swapped, monkeypatch):
+    analysis = module_of(name, "analysis")
+    monkeypatch.setattr(analysis.THEOREM.parts, "INSTANCES", swapped)
     with style.using():
-        figure = drawing.draw(experiment.run(settings))
+        figure = module_of(name, "display").draw(analysis.run(settings))
     lines = [line for axes in figure.axes for line in axes.lines if line.get_label()[0] != "_"]
     words = " ".join([*map(Line2D.get_label, lines), *(a.get_title("left") for a in figure.axes)])
     assert all(len(line.get_xdata()) for line in lines)
-    assert all(readable(name) in words for name in swapped)
+    assert all(readable(instance) in words for instance in swapped)
     assert not re.search(r"cubic ladder|hilltop|log tail", words)
 
 
@@ -90,28 +111,18 @@ FEW_SEEDS = {"seeds": 4, "floor_seeds": 4, "rate_seeds": 4, "stress_seeds": 4, "
 
 
 @pytest.mark.parametrize(
-    ("experiment", "settings", "why"),
+    ("name", "settings", "why"),
     [
-        (sgd, Sgd(max_steps=20000, **FEW_SEEDS), "is past max_steps"),
-        (nag, Nag(eps_max=1000, cosh_eps_min=1000, max_steps=100), "too few points"),
-        (nonconvex_gd, NonconvexGd(eps_min=1e-100, eps_max=1e100, max_steps=20000), None),
+        ("sgd", Sgd(max_steps=20000, **FEW_SEEDS), "is past max_steps"),
+        ("nag", Nag(eps_max=1000, cosh_eps_min=1000, max_steps=100), "too few points"),
+        ("nonconvex_gd", NonconvexGd(eps_min=1e-100, eps_max=1e100, max_steps=20000), None),
     ],
 )
-def test_a_figure_says_why_a_panel_is_empty(
-    experiment, settings, why, tmp_path, run_with_shards, monkeypatch
-):
-    name, headings, save = experiment.__name__.rpartition(".")[2], [], style.save
-
-    def watched(figure, stem):
-        headings.append(" ".join(figure.get_suptitle().split()))
-        save(figure, stem)
-
-    monkeypatch.setattr(style, "save", watched)
-    record = run_with_shards(experiment, settings)
-    record.write(tmp_path, name)
-    steps.figure(tmp_path, name)
+def test_a_figure_says_why_a_panel_is_empty(name, settings, why, run_with_shards, drawn):
+    record = run_with_shards(name, settings)
+    heading = " ".join(drawn(name, record).get_suptitle().split())
     assert record.result["verdict"] == "inconclusive"
-    assert why in headings[0] if why else headings == [""]
+    assert why in heading if why else heading == ""
 
 
 @pytest.mark.parametrize(("step_sizes", "at_edge"), [(2, True), (7, False)])
@@ -120,7 +131,7 @@ def test_a_best_step_at_the_edge_of_sgds_grid_is_noticed(step_sizes, at_edge, ru
     seeds = FEW_SEEDS | {"rate_seeds": 200}
     accuracy = {"eps_max": 0.13, "eps_min": 0.13}
     settings = Sgd(max_steps=20000, rate_step_sizes=step_sizes, **seeds, **accuracy)
-    assert ("edge of the grid" in run_with_shards(sgd, settings).result["reason"]) == at_edge
+    assert ("edge of the grid" in run_with_shards("sgd", settings).result["reason"]) == at_edge
 
 
 def test_an_ell_that_is_not_rescaled_with_f_is_noticed(monkeypatch):
@@ -132,28 +143,28 @@ def test_an_ell_that_is_not_rescaled_with_f_is_noticed(monkeypatch):
 
 
 def test_the_summary_gives_the_scope_of_theorem_5_4(run_with_shards):
-    record = run_with_shards(lower_bound, LowerBound(K=[14, 15], L0=32, L2=4, G0=3))
-    text = " ".join(summary.summary_table({"lower_bound": record}).text().split())
+    record = run_with_shards("lower_bound", LowerBound(K=[14, 15], L0=32, L2=4, G0=3))
+    text = " ".join(tables.summary_table({"lower_bound": record}).text().split())
     assert "G₀ = 3 and L₀/L₂ = 8 only" in text
     assert "under one step up to L₂F₀ = 14." in text
 
 
 def test_a_method_at_a_tenth_of_its_step_is_violated(monkeypatch):
-    monkeypatch.setattr(analysis.THEOREM.parts, "method", lambda problem, c: gd(c.eta / 10))
-    assert analysis.run(ConvexGd(eps_min=1e-2)).result["verdict"] == "violated"
+    monkeypatch.setattr(convex_gd.THEOREM.parts, "method", lambda problem, c: gd(c.eta / 10))
+    assert convex_gd.run(ConvexGd(eps_min=1e-2)).result["verdict"] == "violated"
 
 
 def test_an_adversary_without_traps_is_violated(monkeypatch, run_with_shards):
     monkeypatch.setattr(Adversary, "against", lambda self, eta: self.quadratic())
     assert (
-        run_with_shards(lower_bound, LowerBound(K=[20], max_steps=10**5)).result["verdict"]
+        run_with_shards("lower_bound", LowerBound(K=[20], max_steps=10**5)).result["verdict"]
         == "violated"
     )
 
 
 def test_the_drawn_run_goes_down_the_funnel_and_stays_in_the_trap(run_with_shards):
-    tables = run_with_shards(lower_bound, LowerBound(K=[10])).tables
-    run, function = tables["trajectory"], tables["function"]
+    record = run_with_shards("lower_bound", LowerBound(K=[10]))
+    run, function = record.tables["trajectory"], record.tables["function"]
     trap = function["x"][function["in_trap"]].abs()
     inside = run["x"].abs().between(trap.min(), trap.max())
     assert run["x"].iloc[0] == pytest.approx(function["x"].max())

@@ -14,10 +14,10 @@ from gensmooth.attacking.limits import FunctionClass
 from gensmooth.attacking.request import target_of
 from gensmooth.core.records import Record
 from gensmooth.core.smoothness import Ell
-from gensmooth.study.experiments.nag_beyond import NagBeyond, analysis
+from gensmooth.study.experiments.nag_beyond import NagBeyond
+from gensmooth.study.experiments.nag_beyond import analysis as nag_beyond
 from gensmooth.study.experiments.worst_case import WorstCase, simulation
 from gensmooth.study.experiments.worst_case import analysis as worst_case
-from gensmooth.study.experiments.worst_case import simulation as worst_case_shards
 from gensmooth.study.experiments.worst_case.display import draw
 from gensmooth.study.experiments.worst_case.simulation import classical_shares
 from gensmooth.theorems.li import convex_gd, nag, nonconvex_gd
@@ -28,14 +28,14 @@ SMALL = WorstCase(rho=[0], horizons=[4], generations=25)
 
 @pytest.fixture
 def only_convex_gd(monkeypatch):
-    limits = worst_case_shards.LIMITS
-    monkeypatch.setattr(worst_case_shards, "LIMITS", {convex_gd: limits[convex_gd]})
+    limits = simulation.LIMITS
+    monkeypatch.setattr(simulation, "LIMITS", {convex_gd: limits[convex_gd]})
 
 
 @pytest.mark.usefixtures("only_convex_gd")
 def test_the_share_and_the_longest_step_are_the_classical_ones(run_with_shards):
     """With ℓ = L = 2 and η = 1/(2L), the worst gap is LR²/(4LηT + 2), and GD is stable to 2/L."""
-    result = run_with_shards(worst_case, SMALL).result
+    result = run_with_shards("worst_case", SMALL).result
     found = result["theorems"]["convex_gd"]
     assert (result["verdict"], found["control"]["caught"]) == ("unbroken", True)
     assert found["share"] == pytest.approx(2 / 10 / (1 / 2), rel=1e-4)
@@ -46,10 +46,10 @@ def test_the_share_and_the_longest_step_are_the_classical_ones(run_with_shards):
 def test_a_false_bound_and_a_control_that_is_not_caught_are_violations(
     run_with_shards, monkeypatch
 ):
-    monkeypatch.setattr(worst_case_shards, "least_breaking_step", lambda *_: None)
+    monkeypatch.setattr(simulation, "least_breaking_step", lambda *_: None)
     monkeypatch.setattr(simulation, "TIGHTENED_TO", 1.1)
     monkeypatch.setattr(convex_gd, "bound", lambda problem, c, T: problem.R**2 / (8 * c.eta * T))
-    outcome = run_with_shards(worst_case, SMALL).outcome
+    outcome = run_with_shards("worst_case", SMALL).outcome
     assert outcome.verdict == "violated"
     assert "bound fails at step 4" in outcome.reason
     assert "the tightened bound is not caught" in outcome.reason
@@ -57,7 +57,7 @@ def test_a_false_bound_and_a_control_that_is_not_caught_are_violations(
 
 def classical(module, T):
     """For ℓ(u) = 1 + u, with the step."""
-    space = FunctionClass(Ell(1, 1, 1), **worst_case_shards.LIMITS[module])
+    space = FunctionClass(Ell(1, 1, 1), **simulation.LIMITS[module])
     target = target_of(Statement.of(module), space, T)
     return classical_shares(target, space), target.eta
 
@@ -82,14 +82,14 @@ def test_the_baseline_of_nag_against_a_plain_loop():
 
 @pytest.mark.usefixtures("only_convex_gd")
 def test_a_search_that_falls_short_of_a_baseline_is_noticed(run_with_shards, monkeypatch):
-    monkeypatch.setattr(worst_case_shards, "least_breaking_step", lambda *_: None)
-    monkeypatch.setattr(worst_case_shards, "classical_shares", lambda *_: {"huber": 0.41})
-    assert "misses the classical worst case" in run_with_shards(worst_case, SMALL).outcome.reason
+    monkeypatch.setattr(simulation, "least_breaking_step", lambda *_: None)
+    monkeypatch.setattr(simulation, "classical_shares", lambda *_: {"huber": 0.41})
+    assert "misses the classical worst case" in run_with_shards("worst_case", SMALL).outcome.reason
 
 
 def test_a_run_that_does_not_move_is_drawn_hollow_and_off_the_line():
     """Theorem 4.4's step is 1e-17 at ρ = 1.5. At ρ = 0 it is 1/64, and ten steps get somewhere."""
-    [text] = worst_case_shards.attack(range(2, 3), 0, [0, 1.5], [10], 1)["found"]
+    [text] = simulation.attack(range(2, 3), 0, [0, 1.5], [10], 1)["found"]
     found = json.loads(text)
     tables = {
         stem: pd.DataFrame(found[stem]).assign(theorem="0") for stem in ("shares", "functions")
@@ -133,8 +133,8 @@ def test_the_counterexamples_break_the_bound_on_the_formulas(
             1 if x > knot else mpmath.tan(x) if rho == 2 else mpmath.sign(x) * mpmath.expm1(abs(x))
         )
 
-    monkeypatch.setattr(analysis, "DISTANCES", {rho: (R, R)})
-    result = analysis.run(NagBeyond(starts=2)).result
+    monkeypatch.setattr(nag_beyond, "DISTANCES", {rho: (R, R)})
+    result = nag_beyond.run(NagBeyond(starts=2)).result
     example = result["instances"][f"wall_rho={rho}"]["counterexample"]
     assert (result["verdict"], example["eta"]) == ("holds", pytest.approx(least))
     with mpmath.workdps(30):
@@ -149,14 +149,14 @@ def test_the_counterexamples_break_the_bound_on_the_formulas(
 
 
 def test_a_failure_at_the_theorems_own_step_is_a_violation(monkeypatch):
-    monkeypatch.setattr(analysis, "DISTANCES", {1.0: (100, 100)})
+    monkeypatch.setattr(nag_beyond, "DISTANCES", {1.0: (100, 100)})
     monkeypatch.setattr(nag, "step", lambda L: 5.0)
-    assert analysis.run(NagBeyond(starts=2, max_steps=500)).result["verdict"] == "violated"
+    assert nag_beyond.run(NagBeyond(starts=2, max_steps=500)).result["verdict"] == "violated"
 
 
 def test_a_short_step_passes_where_a_long_one_leaves_the_domain():
-    problem = analysis.wall(FunctionClass(Ell(1, 1, 2), True), 20)
-    outcomes = [analysis.follow(problem, eta, 2000) for eta in (4, 1e-3, 1e-6)]
+    problem = nag_beyond.wall(FunctionClass(Ell(1, 1, 2), True), 20)
+    outcomes = [nag_beyond.follow(problem, eta, 2000) for eta in (4, 1e-3, 1e-6)]
     assert outcomes == ["leaves the domain", "passes", "unfinished"]
 
 

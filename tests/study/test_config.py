@@ -1,8 +1,8 @@
 import pytest
-from gensmooth.study.settings import Config, read_config
 
 from gensmooth.core.errors import InputError
 from gensmooth.core.validation import read_yaml
+from gensmooth.study.config import Config, read_config
 from gensmooth.study.experiments.convex_gd import ConvexGd
 from gensmooth.study.experiments.nonconvex_gd import NonconvexGd
 
