@@ -68,10 +68,10 @@ os.environ.update(
 )
 
 
-def step(arguments):
-    """Return the shell command of a step."""
+def step(arguments, variables=""):
+    """Return the shell command of a step, after any assignments of environment variables."""
     return (
-        '"$GENSMOOTH_PYTHON" -P -m gensmooth step --outdir="$GENSMOOTH_OUTDIR" '
+        f'{variables}"$GENSMOOTH_PYTHON" -P -m gensmooth step --outdir="$GENSMOOTH_OUTDIR" '
         f"{arguments} >{{log:q}} 2>&1"
     )
 

@@ -27,7 +27,7 @@ rule shard_template:
     params:
         variables="",
     shell:
-        "{params.variables}" + step("shard {params.experiment} {params.settings:q} {output:q}")
+        step("shard {params.experiment} {params.settings:q} {output:q}", "{params.variables}")
 
 
 # rule convex_gd: Theorem 4.2
