@@ -57,17 +57,17 @@ def drawn(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("name", "settings", "known", "empty_panels"),
+    ("name", "settings", "known"),
     [
-        ("convex_gd", ConvexGd(max_steps=5), "promised", ""),
-        ("strongly_convex_gd", StronglyConvexGd(max_steps=5), "promised", ""),
-        ("nag", Nag(max_steps=5), "promised", ""),
-        ("nonconvex_gd", NonconvexGd(max_steps=5), "promised", ""),
-        ("lower_bound", LowerBound(K=[20], max_steps=5), "function", ""),
+        ("convex_gd", ConvexGd(max_steps=5), "promised"),
+        ("strongly_convex_gd", StronglyConvexGd(max_steps=5), "promised"),
+        ("nag", Nag(max_steps=5), "promised"),
+        ("nonconvex_gd", NonconvexGd(max_steps=5), "promised"),
+        ("lower_bound", LowerBound(K=[20], max_steps=5), "function"),
     ],
 )
 def test_a_starved_run_is_inconclusive_and_still_draws_what_it_knows(
-    name, settings, known, empty_panels, run_with_shards, drawn
+    name, settings, known, run_with_shards, drawn
 ):
     """That is the theorem's promise, or the hard function, neither of which needs a step."""
     record = run_with_shards(name, settings)
@@ -78,13 +78,12 @@ def test_a_starved_run_is_inconclusive_and_still_draws_what_it_knows(
     else:
         values = table["f"].to_numpy()
 
-    panels = dict(zip("abc", drawn(name, record).axes, strict=False))
-    lines = [np.asarray(line.get_ydata()) for line in panels["a"].lines]
+    panels = drawn(name, record).axes
+    lines = [np.asarray(line.get_ydata()) for line in panels[0].lines]
     # Up to a factor, since Theorem 4.3's panel multiplies the steps by ημ.
     shapes = [line / line[-1] for line in lines if len(line) == len(values)]
     assert any(np.allclose(shape, values / values[-1], rtol=2e-3) for shape in shapes)
-    notes = {key: [text.get_text() for text in axes.texts] for key, axes in panels.items()}
-    assert "".join(key for key in notes if "nothing to draw" in notes[key]) == empty_panels
+    assert "nothing to draw" not in [text.get_text() for axes in panels for text in axes.texts]
 
 
 @pytest.mark.parametrize(
