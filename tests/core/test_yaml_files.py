@@ -3,7 +3,7 @@ import pytest
 from gensmooth.cli import main
 from gensmooth.core.errors import InputError
 from gensmooth.core.validation import read_yaml
-from gensmooth.study.settings import read_config
+from gensmooth.study.config import read_config
 
 
 @pytest.fixture

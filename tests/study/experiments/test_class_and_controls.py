@@ -7,9 +7,13 @@ from gensmooth.core.smoothness import Ell
 from gensmooth.methods.nag import update
 from gensmooth.problems import catalogue
 from gensmooth.problems.catalogue import EXAMPLES, x
-from gensmooth.study.experiments import controls, function_class, lemmas
-from gensmooth.study.settings import Controls, FunctionClass, Lemmas
-from gensmooth.study.tables.lemmas import table as lemma_table
+from gensmooth.study.experiments.controls import Controls
+from gensmooth.study.experiments.controls import analysis as controls
+from gensmooth.study.experiments.function_class import FunctionClass
+from gensmooth.study.experiments.function_class import analysis as function_class
+from gensmooth.study.experiments.lemmas import Lemmas
+from gensmooth.study.experiments.lemmas import analysis as lemmas
+from gensmooth.study.experiments.lemmas.display import lemmas_table
 from gensmooth.theorems.li import nag
 from gensmooth.theorems.li.lemmas import Inequality, Lemma
 
@@ -67,7 +71,7 @@ def test_a_lemma_that_survives_the_search_is_only_unbroken(monkeypatch):
     monkeypatch.setattr(lemmas, "everything", lambda: [catalogue.quadratic()])
     record = lemmas.run(Lemmas(points=100, generations=1))
     assert record.outcome.verdict == "unbroken"
-    assert lemma_table({"lemmas": record}).rows[0][-1] == "unbroken, as corrected"
+    assert lemmas_table(record).rows[0][-1] == "unbroken, as corrected"
 
 
 def test_every_control_is_caught():

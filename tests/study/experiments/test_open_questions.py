@@ -11,11 +11,13 @@ from gensmooth.core.smoothness import Ell
 from gensmooth.engine.driver import drive
 from gensmooth.methods.gd import gd
 from gensmooth.problems import catalogue, real
-from gensmooth.study.contest_names import CONTESTS
-from gensmooth.study.experiments import adaptivity, constants, real_data
-from gensmooth.study.settings import Adaptivity, Constants, RealData
-from gensmooth.study.shards import adaptivity_shards
-from gensmooth.study.shards.files import as_text, write_shard
+from gensmooth.study.experiments import CONTESTS, json_shard, write_shard
+from gensmooth.study.experiments.adaptivity import Adaptivity, simulation
+from gensmooth.study.experiments.adaptivity import analysis as adaptivity
+from gensmooth.study.experiments.constants import Constants
+from gensmooth.study.experiments.constants import analysis as constants
+from gensmooth.study.experiments.real_data import RealData
+from gensmooth.study.experiments.real_data import analysis as real_data
 from gensmooth.theorems.li import convex_gd, nonconvex_gd
 from gensmooth.verify import comparison, variants
 from gensmooth.verify.statement import Statement
@@ -105,13 +107,13 @@ def test_a_G_with_the_wrong_exponent_is_noticed(monkeypatch):
 
 
 def test_a_gain_above_its_limit_is_noticed(monkeypatch, tmp_path):
-    monkeypatch.setattr(adaptivity_shards, "RHOS", [0, 1])
+    monkeypatch.setattr(simulation, "RHOS", [0, 1])
     monkeypatch.setattr(comparison, "TUNED", {"gd": "GD"})
-    monkeypatch.setattr(adaptivity_shards, "NOISY", ["sgd"])
+    monkeypatch.setattr(simulation, "NOISY", ["sgd"])
     settings, k = Adaptivity(), CONTESTS.index("log_tail_valley")
-    race = adaptivity_shards.race(range(k, k + 1), 0, 1, settings.max_steps, 100)
-    gain = adaptivity_shards.gain(range(1), settings.max_steps)
-    noisy = adaptivity_shards.noisy(range(1), 0, 8, 1.0, 50)
+    race = simulation.race(range(k, k + 1), 0, 1, settings.max_steps, 100)
+    gain = simulation.gain(range(1), settings.max_steps)
+    noisy = simulation.noisy(range(1), 0, 8, 1.0, 50)
 
     names = [f"quadratic_{method}" for method in ("gd", "nag", "normalised", "adam")]
     controls = {"control": np.array(names), "calls": np.ones(4), "first_step": np.ones(4)}
@@ -127,5 +129,5 @@ def test_a_gain_above_its_limit_is_noticed(monkeypatch, tmp_path):
 
     assert result(race, gain)["verdict"] == "holds"
     # L/ℓ(0) at half its value: in the sweep over ε, and then in those over the start and ρ.
-    assert "under L/ℓ(0)" in result(as_text(doubled), gain)["reason"]
+    assert "under L/ℓ(0)" in result(json_shard(doubled), gain)["reason"]
     assert "under L/ℓ(0)" in result(race, gain | {"limit": gain["limit"] / 2})["reason"]
