@@ -224,7 +224,7 @@ def _progress_on_one_line() -> Iterator[None]:
 def _theorems(arguments: argparse.Namespace) -> None:
     """List the theorems, with their hypotheses and statements."""
     from gensmooth.render.labels import listing
-    from gensmooth.verify.finding import built_in, from_files
+    from gensmooth.verify.loading import built_in, from_files
 
     print(listing({t.name: t.labels for t in [*built_in(), *from_files(arguments.files)]}))
 

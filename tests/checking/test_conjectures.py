@@ -9,7 +9,7 @@ import pytest
 
 import gensmooth
 from gensmooth import InputError, Method, at_most, coordinates, minimise
-from gensmooth.verify.finding import built_in
+from gensmooth.verify.loading import built_in
 
 FILE = """
 import numpy as np

@@ -15,9 +15,8 @@ from gensmooth.engine.state import named, prepare
 from gensmooth.problems import catalogue
 from gensmooth.problems.callables import Callables
 from gensmooth.render.labels import plain
-from gensmooth.verify.controls import trials
-from gensmooth.verify.finding import built_in, by_name
-from gensmooth.verify.runs import verify
+from gensmooth.verify.loading import built_in, by_name
+from gensmooth.verify.runs import run_controls, verify
 from gensmooth.verify.statement import Constants
 
 NAMES = [
@@ -117,7 +116,7 @@ def test_its_claims_hold_at_every_iterate_and_within_the_promise(name):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_its_wrong_variants_are_caught(name):
-    rows = [trial.as_row() for trial in trials(by_name(name), 500, uncompiled=500)]
+    rows = [trial.as_row() for trial in run_controls(by_name(name), 500, uncompiled=500)]
     assert [row["verdict"] for row in rows] == ["violated"] * 2
     assert all(set(row["claims"].split(", ")) - {"bound"} for row in rows)
 

@@ -13,7 +13,7 @@ from gensmooth.problems.formula import Formula
 from gensmooth.study.experiments.lemmas.analysis import attack
 from gensmooth.theorems.li.lemmas import LEMMAS, Probe
 from gensmooth.verify.checks import at_most
-from gensmooth.verify.finding import by_name
+from gensmooth.verify.loading import by_name
 from gensmooth.verify.runs import verify
 
 PROBLEMS = catalogue.everything()

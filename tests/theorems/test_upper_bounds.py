@@ -14,7 +14,7 @@ from gensmooth.problems.catalogue import (
     log_tail,
     quartic,
 )
-from gensmooth.verify.finding import built_in
+from gensmooth.verify.loading import built_in
 from gensmooth.verify.runs import verify
 
 THEOREMS = [theorem for theorem in built_in() if theorem.kind == "deterministic"]

@@ -21,7 +21,7 @@ from gensmooth.core.upgrade import upgrade
 from gensmooth.core.validation import validated
 from gensmooth.core.verdicts import Verdict
 from gensmooth.render.table import for_drawing
-from gensmooth.verify.finding import from_files
+from gensmooth.verify.loading import from_files
 
 FILES = [
     "curvature.csv", "figure.pdf", "figure.png", "labels.json", "lemma.tex", "result.json",

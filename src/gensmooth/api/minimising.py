@@ -19,12 +19,11 @@ from gensmooth.core.errors import InputError
 from gensmooth.core.problem import Objective, Problem
 from gensmooth.core.smoothness import Ell
 from gensmooth.core.validation import Count, Number, Seed, Settings, validated
-from gensmooth.engine.assignments import as_python
 from gensmooth.engine.driver import Stop, drive
 from gensmooth.engine.rule import Method, Oracle, State
 from gensmooth.engine.seeds import checkpoints, seed_keys
 from gensmooth.engine.state import reads_ell
-from gensmooth.engine.user_code import located
+from gensmooth.engine.user_code import as_python, located
 from gensmooth.problems.callables import check_derivatives
 from gensmooth.problems.formula import Formula
 from gensmooth.symbolic.stable import stable

@@ -19,12 +19,12 @@ from gensmooth.checking.typed_rule import as_theorem
 from gensmooth.core.errors import InputError
 from gensmooth.core.records import Record
 from gensmooth.core.verdicts import Outcome, Verdict
-from gensmooth.verify.attempts import Goal
+from gensmooth.verify.checks import HYPOTHESIS_NAMES
 from gensmooth.verify.comparison import STARTS, Comparison, guaranteed
-from gensmooth.verify.finding import built_in
-from gensmooth.verify.hypotheses import NAMES
+from gensmooth.verify.loading import built_in
+from gensmooth.verify.runs import rounding_floor
 from gensmooth.verify.statement import Statement
-from gensmooth.verify.trajectory import rounding_floor
+from gensmooth.verify.tuning import Goal
 
 AnyRequest = OwnProblem | DataProblem | callables.CallablesRequest
 MOST_COMPARED_VARIABLES = 200
@@ -115,7 +115,7 @@ def compare_methods(
 
     `most_steps` caps the budgets of a run, and of a trial in the tuning.
     """
-    if (problem := diagnosis.problem_for(NAMES, diagnosis.box_is_given)) is None:
+    if (problem := diagnosis.problem_for(HYPOTHESIS_NAMES, diagnosis.box_is_given)) is None:
         return diagnosis.obstacle
     problem = replace(problem, name=getattr(request, "name", "f"))
     has_a_gap = problem.convex and problem.x_star is not None and diagnosis.f_star_is_exact
@@ -145,7 +145,7 @@ def _record(
         "x0": diagnosis.x0,
         "smoothness": diagnosis.smoothness.as_json(),
         "hypotheses": {name: fact.as_json() for name, fact in diagnosis.facts._asdict().items()},
-        "rests_on_the_box": diagnosis.rests_on_the_box(NAMES),
+        "rests_on_the_box": diagnosis.rests_on_the_box(HYPOTHESIS_NAMES),
         "claim_refuted": diagnosis.claim_refuted,
         "theorems": {run.theorem.name: run.as_json() for run in runs},
         "recommendation": _recommendation(runs),

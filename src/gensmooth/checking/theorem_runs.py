@@ -25,9 +25,8 @@ from gensmooth.engine.seeds import checkpoints, log_spaced, over_seeds, seed_key
 from gensmooth.engine.state import reads_ell
 from gensmooth.verify import conjectures
 from gensmooth.verify.checks import Check, at_most, tallies
-from gensmooth.verify.runs import Run, verify
+from gensmooth.verify.runs import Run, Trajectory, verify
 from gensmooth.verify.statement import ORIGINAL, Constants, Statement
-from gensmooth.verify.trajectory import Trajectory
 
 UNCOMPILED_STEPS = 2047
 """Most methods whose step size adapts arrive within these, in less time than a loop compiles in."""
@@ -190,7 +189,7 @@ def _run_conjecture(
         scope = f"the run leaves the box at step {left_at:,.0f}, and ℓ is not known beyond it"
     return TheoremRun(
         theorem, _with_note(outcome, scope), c, theorem.steps_promised(problem, c, eps),
-        path.hits.get(eps), tuple(run.checks.values()), run.trace, ending=conjectures.findings(run),
+        path.hits.get(eps), tuple(run.checks.values()), run.trace, ending=conjectures.summary(run),
     )  # fmt: skip
 
 

@@ -319,7 +319,3 @@ def load(key: str) -> MachineCode | None:
         if hashlib.sha256(content).digest() == digest:
             return deserialised(content)
     return None
-
-
-# Until their importers are relinked.
-from gensmooth.engine.numba_internals import scratch, whole_power  # noqa

@@ -20,8 +20,8 @@ import sympy as sp
 from sympy.printing.pycode import PythonCodePrinter
 
 from gensmooth.core.arrays import Array
-from gensmooth.engine.cache import GENERATED
-from gensmooth.engine.jit import allocating, compiled, inlined, scratch, whole_power
+from gensmooth.engine.jit import GENERATED, allocating, compiled, inlined
+from gensmooth.engine.numba_internals import scratch, whole_power
 from gensmooth.problems import elementary
 from gensmooth.symbolic.floats import FLOAT_FUNCTIONS, float_literal
 from gensmooth.symbolic.graph import named_parts, parts, substituted

@@ -19,9 +19,8 @@ from gensmooth.problems.catalogue import instance
 from gensmooth.study.experiments import AccuracyRange
 from gensmooth.verify import conjectures
 from gensmooth.verify.checks import judge, merge
-from gensmooth.verify.controls import trials
-from gensmooth.verify.rates import Rate, complexity_table, exponent
-from gensmooth.verify.runs import Run, promises, verify
+from gensmooth.verify.rates import Rate, complexity_table, exponent, promises
+from gensmooth.verify.runs import Run, run_controls, verify
 from gensmooth.verify.statement import Statement
 
 RATE_WITHIN = 0.05
@@ -82,7 +81,7 @@ def _run_on(
     if theorem.conjecture:
         aimed = theorem.aimed_at(problem, accuracies[-1])
         done = conjectures.try_out(aimed, problem, accuracies, budget)
-        return done, conjectures.outcome(done), conjectures.findings(done)
+        return done, conjectures.outcome(done), conjectures.summary(done)
     done = (_to_each_horizon if theorem.has_horizon else verify)(
         theorem, problem, accuracies, budget
     )
@@ -109,10 +108,10 @@ def _to_each_horizon(
 def _controls(theorem: Statement, budget: int) -> list[dict[str, str | bool]]:
     """Try each wrong variant. Most are caught in too few steps to be worth compiling a loop."""
     few = min(_FEW_STEPS, budget)
-    rows = [trial.as_row() for trial in trials(theorem, few, uncompiled=few)]
+    rows = [trial.as_row() for trial in run_controls(theorem, few, uncompiled=few)]
     if all(row["caught"] for row in rows):
         return rows
-    return [trial.as_row() for trial in trials(theorem, budget)]
+    return [trial.as_row() for trial in run_controls(theorem, budget)]
 
 
 def _of(name: str, outcome: Outcome) -> Outcome:

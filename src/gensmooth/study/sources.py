@@ -103,7 +103,7 @@ def users_imports(theorems: Sequence[Path]) -> list[Path]:
     """Load a user's theorems, and return the files of the user's own modules that they import."""
     if not theorems:
         return []
-    from gensmooth.verify.finding import from_files  # It loads the compiler.
+    from gensmooth.verify.loading import from_files  # It loads the compiler.
 
     before = set(sys.modules)
     from_files(theorems)

@@ -64,7 +64,7 @@ def problem(outdir: Path, stem: str, settings: str) -> None:
 def theorem(outdir: Path, stem: str, source: str, settings: str, *problems: str) -> None:
     """Run a theorem that has no experiment. `source` is a user's file, or the name of ours."""
     from gensmooth.study import any_theorem
-    from gensmooth.verify.finding import by_name, from_files
+    from gensmooth.verify.loading import by_name, from_files
 
     [statement] = [by_name(source)] if source in modules_in("theorems") else from_files([source])
     own = [as_a_problem(json.loads(problem)) for problem in problems]

@@ -288,7 +288,7 @@ def outcome(run: Run) -> Outcome:
     return Outcome(Verdict.INCONCLUSIVE, why)
 
 
-def findings(run: Run) -> dict[str, Any]:
+def summary(run: Run) -> dict[str, Any]:
     """Return how the run ended, and where its bound first breaks, as a record holds them."""
     path, failure = run.trajectory, run.failures.get("bound")
     if outcome(run).verdict is not Verdict.VIOLATED or (failure and math.isnan(failure.excess)):

@@ -321,10 +321,3 @@ def run_controls(theorem: Statement, steps: int, uncompiled: int = 0) -> Iterato
             control.variant, control.false_hypothesis, statement, problem.name,
             run.hypotheses.values(), run.checks.values(),
         )  # fmt: skip
-
-
-# Until their importers are relinked.
-def __getattr__(name: str) -> Any:
-    if name not in ("promises", "traces", "worst_ratio"):
-        raise AttributeError(name)
-    return getattr(__import__("gensmooth.verify.rates", fromlist=[name]), name)

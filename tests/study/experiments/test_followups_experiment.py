@@ -8,7 +8,7 @@ from gensmooth.study import any_theorem
 from gensmooth.study.experiments import TheoremRuns, json_shard, write_shard
 from gensmooth.study.experiments.followups import Followups, analysis, simulation
 from gensmooth.study.experiments.followups.display import followups_table
-from gensmooth.verify.finding import by_name
+from gensmooth.verify.loading import by_name
 
 NAME = "tyurin_nonconvex"
 DISTANCES = [4.0, 5.0, 6.0, 7.0]

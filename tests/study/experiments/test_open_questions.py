@@ -19,7 +19,7 @@ from gensmooth.study.experiments.constants import analysis as constants
 from gensmooth.study.experiments.real_data import RealData
 from gensmooth.study.experiments.real_data import analysis as real_data
 from gensmooth.theorems.li import convex_gd, nonconvex_gd
-from gensmooth.verify import comparison, variants
+from gensmooth.verify import comparison
 from gensmooth.verify.statement import Statement
 
 
@@ -56,7 +56,7 @@ def test_the_classical_step_against_a_plain_loop():
 
 def test_other_units_and_axes_leave_the_ladder_the_same_problem():
     ladder, Q = catalogue.cubic_ladder(), ortho_group.rvs(12, random_state=0)
-    rescaled, rotated = catalogue.rescaled_cubic_ladder(100), variants.rotated(ladder, Q)
+    rescaled, rotated = catalogue.rescaled_cubic_ladder(100), comparison.rotated(ladder, Q)
     assert (rescaled.Delta, rescaled.ell(900)) == pytest.approx((100 * ladder.Delta, 100 * 7))
     first = next(drive(gd(0.1), rotated))
     assert (first.gap[0], first.grad_norm[0]) == pytest.approx((ladder.Delta, ladder.g0))

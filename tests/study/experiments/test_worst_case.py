@@ -10,8 +10,8 @@ import pandas as pd
 import pytest
 
 import gensmooth
-from gensmooth.attacking.limits import FunctionClass
-from gensmooth.attacking.request import target_of
+from gensmooth.attacking.function_class import FunctionClass
+from gensmooth.attacking.scoring import target_of
 from gensmooth.core.records import Record
 from gensmooth.core.smoothness import Ell
 from gensmooth.study.experiments.nag_beyond import NagBeyond

@@ -19,9 +19,8 @@ from gensmooth.core.arrays import Array
 from gensmooth.engine.driver import Stop, drive
 from gensmooth.methods.gd import gd
 from gensmooth.problems.hard import Adversary, HardInstance
-from gensmooth.verify.checks import Check, at_most, merge, require
-from gensmooth.verify.controls import Trial
-from gensmooth.verify.hypotheses import Hypotheses
+from gensmooth.verify.checks import Check, Hypotheses, at_most, merge, require
+from gensmooth.verify.runs import ControlRun
 from gensmooth.verify.statement import ORIGINAL
 
 KIND = "lower bound"
@@ -112,11 +111,13 @@ def claims(K: float, ending: Ending) -> list[Check]:
     return [at_most("bound", bound(K), ending.steps) if arrives else require("bound", True)]
 
 
-def controls() -> list[Trial]:
+def controls() -> list[ControlRun]:
     """Return runs on a quadratic, which is in the class but is not hard."""
     K, G0 = 20, 2
     adversary = Adversary(L0=16, L2=1, G0=G0, F0=K)
     easy, etas = adversary.quadratic(), np.geomspace(adversary.threshold, 1 / adversary.L0, 8)
     found = merge(claim for eta in etas for claim in claims(K, follow(easy, eta, 20_000)))
     variant, statement = "quadratic as the hard instance", f"Theorem {NUMBER}"
-    return [Trial(variant, None, statement, "quadratic", hypotheses(easy, G0, K), found.values())]
+    return [
+        ControlRun(variant, None, statement, "quadratic", hypotheses(easy, G0, K), found.values())
+    ]

@@ -21,9 +21,8 @@ from gensmooth.engine.rule import Method
 from gensmooth.engine.seeds import Noise, draws, heavy_tailed, over_seeds, seed_keys
 from gensmooth.methods.gd import gd
 from gensmooth.problems import catalogue
-from gensmooth.verify.checks import Check, at_most, judge, require
-from gensmooth.verify.controls import Trial
-from gensmooth.verify.hypotheses import Hypotheses
+from gensmooth.verify.checks import Check, Hypotheses, at_most, judge, require
+from gensmooth.verify.runs import ControlRun
 from gensmooth.verify.statement import ORIGINAL, Constants
 
 KIND = "stochastic"
@@ -140,7 +139,7 @@ class Runs:
         return combine([judge(count, hypotheses, [self.claim]), shown])
 
 
-def controls() -> list[Trial]:
+def controls() -> list[ControlRun]:
     """Return runs with biased noise, and runs that never move."""
     return [
         _trial("biased noise", "unbiased noise", noise=_biased),
@@ -153,7 +152,7 @@ def _trial(
     false_hypothesis: str | None,
     noise: Noise = heavy_tailed,
     step_factor: float = 1.0,
-) -> Trial:
+) -> ControlRun:
     """Run a wrong variant on the double well, at the theorem's T for a loose ε."""
     problem, eps, keys = catalogue.double_well(), 8.0, seed_keys(0, "controls", range(32))
     guarantee = Guarantee(problem, sigma=0.6, delta=0.5)
@@ -162,7 +161,9 @@ def _trial(
     paths = over_seeds(wrong, problem, guarantee.sigma, keys, [T], noise=noise)
     runs = Runs(guarantee, eps, paths.grad_max[0], paths.grad_sq_sum[0] / T)
     checks = [*hypotheses(problem), unbiased(draws(noise, keys, 4096))]
-    return Trial(variant, false_hypothesis, f"Theorem {NUMBER}", problem.name, checks, [runs.claim])
+    return ControlRun(
+        variant, false_hypothesis, f"Theorem {NUMBER}", problem.name, checks, [runs.claim]
+    )
 
 
 @inlined

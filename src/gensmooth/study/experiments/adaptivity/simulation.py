@@ -29,12 +29,17 @@ from gensmooth.theorems.later import (
     zhang_clipped,
 )
 from gensmooth.theorems.li import convex_gd, nag, nonconvex_gd
-from gensmooth.verify.attempts import Goal
-from gensmooth.verify.comparison import Comparison, Guaranteed, guaranteed
+from gensmooth.verify.comparison import (
+    Comparison,
+    Guaranteed,
+    guaranteed,
+    random_rotation,
+    random_start,
+    rotated,
+)
+from gensmooth.verify.runs import Trajectory
 from gensmooth.verify.statement import Statement
-from gensmooth.verify.trajectory import Trajectory
-from gensmooth.verify.tuning import Best, Grid, Setting, contained, method_at, tune
-from gensmooth.verify.variants import random_rotation, random_start, rotated
+from gensmooth.verify.tuning import Best, Goal, Grid, Setting, contained, method_at, tune
 
 _ADVERSARY = Adversary(L0=16, L2=1, G0=2, F0=20)
 """That of Theorem 5.4. The contest `hard` is its answer to the best constant step size."""

@@ -18,12 +18,11 @@ from gensmooth.study.experiments.adaptivity.simulation import contest
 from gensmooth.study.experiments.constants import Constants
 from gensmooth.theorems.li import convex_gd, nag, nonconvex_gd, strongly_convex_gd
 from gensmooth.theorems.li.sgd import Guarantee
-from gensmooth.verify.attempts import Goal
 from gensmooth.verify.checks import judge
 from gensmooth.verify.rates import slope
 from gensmooth.verify.runs import Run, verify
 from gensmooth.verify.statement import Statement
-from gensmooth.verify.tuning import Grid, Setting, tune
+from gensmooth.verify.tuning import Goal, Grid, Setting, tune
 
 CAUSES = ["gradient", "curvature", "step", "rest"]
 NONCONVEX_GD = Statement.of(nonconvex_gd)

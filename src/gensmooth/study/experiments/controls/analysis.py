@@ -15,7 +15,7 @@ from gensmooth.study.experiments.function_class.analysis import survey
 from gensmooth.study.experiments.lemmas.analysis import attack
 from gensmooth.theorems.li import convex_gd, lower_bound, nag, nonconvex_gd, sgd, strongly_convex_gd
 from gensmooth.theorems.li.lemmas import LEMMAS
-from gensmooth.verify.controls import Trial, trials
+from gensmooth.verify.runs import ControlRun, run_controls
 from gensmooth.verify.statement import Statement
 
 THEOREMS = [
@@ -38,7 +38,7 @@ ORDER = [
 
 def run(settings: Controls) -> Record:
     """Try every wrong variant, and require that one covers each statement."""
-    found = [*_of_the_class(), *(trial for t in THEOREMS for trial in trials(t, STEPS))]
+    found = [*_of_the_class(), *(trial for t in THEOREMS for trial in run_controls(t, STEPS))]
     found.sort(key=lambda trial: [*ORDER, trial.variant].index(trial.variant))
     rows = [trial.as_row() for trial in found]
     table = pd.DataFrame(rows)
@@ -56,11 +56,11 @@ def run(settings: Controls) -> Record:
     )
 
 
-def _of_the_class() -> Iterator[Trial]:
+def _of_the_class() -> Iterator[ControlRun]:
     """Try the wrong variants of Table 2 and of the lemmas."""
     example = EXAMPLES[1]
     envelope = survey(example, Ell(2, 1, 1), 200).envelope
-    yield Trial("false constant in the table", None, "Table 2", example.name, [], [envelope])
+    yield ControlRun("false constant in the table", None, "Table 2", example.name, [], [envelope])
     understated = replace(catalogue.rational(), ell=Ell(0.1, 0.1, 1.5))
     well = replace(catalogue.hilltop(), convex=True)
     raised = replace(catalogue.quartic(1), f_star=5.0)
@@ -75,4 +75,4 @@ def _of_the_class() -> Iterator[Trial]:
         for lemma in map(LEMMAS.__getitem__, keys):
             found = attack(lemma, problem, points=500, generations=5, stretch=stretch)
             claim = replace(found.check, name="inequality")
-            yield Trial(variant, false, lemma.name, problem.name, found.hypotheses, [claim])
+            yield ControlRun(variant, false, lemma.name, problem.name, found.hypotheses, [claim])

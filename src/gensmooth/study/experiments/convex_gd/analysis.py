@@ -13,10 +13,9 @@ from gensmooth.problems.catalogue import instance, ramp
 from gensmooth.study.experiments.convex_gd import ConvexGd
 from gensmooth.theorems.li import convex_gd
 from gensmooth.verify.checks import tallies
-from gensmooth.verify.rates import Rate, complexity_table, exponent
-from gensmooth.verify.runs import Run, promises, traces, verify, worst_ratio
+from gensmooth.verify.rates import Rate, complexity_table, exponent, promises, traces, worst_ratio
+from gensmooth.verify.runs import Run, Trajectory, verify
 from gensmooth.verify.statement import Statement
-from gensmooth.verify.trajectory import Trajectory
 
 THEOREM = Statement.of(convex_gd)
 RAMP_SLOPES = [2 ** (-k / 4) for k in range(8, 73)]

@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from gensmooth.attacking.examine import findings, outcome_of
-from gensmooth.attacking.limits import FunctionClass
-from gensmooth.attacking.request import target_of
+from gensmooth.attacking.answer import outcome_of, worst_cases
+from gensmooth.attacking.function_class import FunctionClass
+from gensmooth.attacking.scoring import BOUND_AT_T, target_of
 from gensmooth.attacking.search import Search
-from gensmooth.attacking.trials import LAST
 from gensmooth.core.smoothness import Ell
 from gensmooth.engine.driver import Stop, calls_made
 from gensmooth.problems.catalogue import steepest_plane
@@ -25,7 +24,7 @@ from gensmooth.study.experiments.worst_case.simulation import (
 from gensmooth.theorems.later import tyurin_nonconvex
 from gensmooth.theorems.li import convex_gd, lower_bound, nonconvex_gd
 from gensmooth.verify.checks import judge
-from gensmooth.verify.finding import built_in
+from gensmooth.verify.loading import built_in
 from gensmooth.verify.runs import Run, verify
 from gensmooth.verify.statement import ORIGINAL, Statement
 
@@ -56,10 +55,10 @@ def attack(span: range, seed: int, horizons: list[int], generations: int) -> Sha
         for T in horizons:
             target = target_of(theorem, space, T)
             search = Search(target, space, seed, budget)
-            look_for = findings if horizons[len(horizons) // 2] == T else the_bound_at_T
+            look_for = worst_cases if horizons[len(horizons) // 2] == T else the_bound_at_T
             found = look_for(target, search)
             outcome = astuple(outcome_of(found))
-            shares.append({"T": T, "share": found[LAST].ratio, "outcome": outcome})
+            shares.append({"T": T, "share": found[BOUND_AT_T].ratio, "outcome": outcome})
         closest = max(shares, key=share_to_four_digits)
         target = target_of(theorem, space, closest["T"])
         tightened = control(target, space, closest["share"], seed, budget)

@@ -14,10 +14,17 @@ from gensmooth.problems.catalogue import instance, rescaled_cubic_ladder
 from gensmooth.study.experiments.nag import Nag
 from gensmooth.theorems.li import convex_gd, nag
 from gensmooth.verify.checks import judge
-from gensmooth.verify.rates import Hits, Rate, complexity_table, exponent
-from gensmooth.verify.runs import Run, promises, traces, verify, worst_ratio
+from gensmooth.verify.rates import (
+    Hits,
+    Rate,
+    complexity_table,
+    exponent,
+    promises,
+    traces,
+    worst_ratio,
+)
+from gensmooth.verify.runs import Run, Trajectory, verify
 from gensmooth.verify.statement import Statement
-from gensmooth.verify.trajectory import Trajectory
 
 THEOREM = Statement.of(nag)
 # NAG oscillates, so its first hits form a staircase that a coarser grid would blur.

@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gensmooth.attacking.confirm import first_failure, recheck
-from gensmooth.attacking.limits import FunctionClass
-from gensmooth.attacking.shapes import slope_and_wall
-from gensmooth.attacking.target import Target
-from gensmooth.attacking.trials import Trials
+from gensmooth.attacking.confirmation import confirm, first_failure
+from gensmooth.attacking.families import slope_and_wall
+from gensmooth.attacking.function_class import FunctionClass
+from gensmooth.attacking.scoring import Scorer, Target
 from gensmooth.core.problem import Problem
 from gensmooth.core.progress import Progress
 from gensmooth.core.records import Record
@@ -21,11 +20,9 @@ from gensmooth.core.verdicts import expect
 from gensmooth.engine.driver import Stop, drive
 from gensmooth.study.experiments.nag_beyond import NagBeyond
 from gensmooth.theorems.li import convex_gd, nag
-from gensmooth.verify.attempts import fate
 from gensmooth.verify.checks import judge, require
-from gensmooth.verify.runs import verify
+from gensmooth.verify.runs import Trajectory, ending, verify
 from gensmooth.verify.statement import Statement
-from gensmooth.verify.trajectory import Trajectory
 
 CONVEX_GD, NAG = Statement.of(convex_gd), Statement.of(nag)
 # No G is claimed at other steps, so its check is not read.
@@ -120,7 +117,7 @@ def failing_start(space: FunctionClass, R: float, eta: float, budget: int) -> fl
     """
     length_of_a_step = 2.0 ** math.ceil(math.log2(eta * R / 2) / 2 - 1e-9)
     target = Target(AT_ANY_STEP.but(claims=None), min(horizon(R, eta), budget), eta)
-    trials = Trials(target, [wall(space, R)])
+    trials = Scorer(target, [wall(space, R)])
     for starts in np.split(R - length_of_a_step * np.arange(PHASES) / PHASES, 8):
         if len(failing := starts[trials.scores(slope_and_wall(space, starts), "bound") > 1]):
             return float(failing[0])
@@ -135,7 +132,7 @@ def follow(problem: Problem, eta: float, budget: int) -> str:
     for block in run.follow(drive(NAG.method(problem, c), problem, run.max_steps)):
         broken |= {claim.name for claim in NAG.claims(problem, c, block) if claim.failures}
     if run.stop is Stop.NOT_FINITE:
-        return fate(run.stop, run.problem)
+        return ending(run.stop, run.problem)
     otherwise = "passes" if steps <= budget else "unfinished"
     return next((f"{name} breaks" for name in ("bound", "potential") if name in broken), otherwise)
 
@@ -147,7 +144,7 @@ def counterexample(space: FunctionClass, runs: pd.DataFrame) -> dict[str, Any] |
         target = Target(AT_ANY_STEP, LONGEST_CONFIRMED, row.eta)
         if (t := first_failure(target, problem, "bound")) is None:
             continue
-        if found := recheck(
+        if found := confirm(
             replace(target, steps=t), problem, "bound", t, last=True
         ).counterexample:
             how = "bound breaks" if math.isfinite(found.lhs) else row.outcome

@@ -5,8 +5,8 @@ from gensmooth.core.verdicts import expect
 from gensmooth.problems.catalogue import instance
 from gensmooth.study.experiments.nonconvex_gd import NonconvexGd
 from gensmooth.theorems.li import nonconvex_gd
-from gensmooth.verify.rates import Rate, complexity_table, exponent
-from gensmooth.verify.runs import promises, traces, verify, worst_ratio
+from gensmooth.verify.rates import Rate, complexity_table, exponent, promises, traces, worst_ratio
+from gensmooth.verify.runs import verify
 from gensmooth.verify.statement import Statement
 
 THEOREM = Statement.of(nonconvex_gd)

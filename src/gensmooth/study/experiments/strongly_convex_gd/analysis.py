@@ -10,8 +10,8 @@ from gensmooth.core.verdicts import expect
 from gensmooth.problems.catalogue import quartic
 from gensmooth.study.experiments.strongly_convex_gd import StronglyConvexGd
 from gensmooth.theorems.li import strongly_convex_gd
-from gensmooth.verify.rates import Rate, complexity_table, slope
-from gensmooth.verify.runs import Run, promises, traces, verify, worst_ratio
+from gensmooth.verify.rates import Rate, complexity_table, promises, slope, traces, worst_ratio
+from gensmooth.verify.runs import Run, verify
 from gensmooth.verify.statement import Statement
 
 THEOREM = Statement.of(strongly_convex_gd)

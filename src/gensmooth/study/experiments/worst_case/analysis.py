@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from gensmooth.attacking.limits import FunctionClass
+from gensmooth.attacking.function_class import FunctionClass
 from gensmooth.core.records import Record
 from gensmooth.core.smoothness import Ell
 from gensmooth.core.verdicts import Outcome, Verdict, expect, labelled

@@ -13,15 +13,17 @@ import numpy as np
 import sympy as sp
 from scipy.optimize import minimize_scalar
 
-from gensmooth.attacking.description import curve_table
-from gensmooth.attacking.evolution import Budget
-from gensmooth.attacking.examine import Finding, examine, findings, outcome_of
-from gensmooth.attacking.limits import FunctionClass
-from gensmooth.attacking.request import only_at, target_of
-from gensmooth.attacking.search import Search
-from gensmooth.attacking.steps import least_breaking_step
-from gensmooth.attacking.target import Target
-from gensmooth.attacking.trials import LAST
+from gensmooth.attacking.answer import (
+    WorstCase,
+    curve_table,
+    least_breaking_step,
+    outcome_of,
+    run_and_confirm,
+    worst_cases,
+)
+from gensmooth.attacking.function_class import FunctionClass
+from gensmooth.attacking.scoring import BOUND_AT_T, Target, only_at, target_of
+from gensmooth.attacking.search import Budget, Search
 from gensmooth.core.arrays import Array
 from gensmooth.core.problem import Problem
 from gensmooth.core.records import strict_json
@@ -65,10 +67,12 @@ def attack(
             target = target_of(theorem, space, T)
             search = Search(target, space, seed, budget)
             # `verify` checks every claim on each function. Each claim has a search of its own once.
-            found = findings(target, search) if horizons[0] == T else the_bound_at_T(target, search)
+            found = (
+                worst_cases(target, search) if horizons[0] == T else the_bound_at_T(target, search)
+            )
             shares.append({"rho": r, "T": T, **_row(found), "functions": search.tried})
             if horizons[0] == T:
-                functions += [{"rho": r, **row} for row in _curve(found[LAST].run.problem)]
+                functions += [{"rho": r, **row} for row in _curve(found[BOUND_AT_T].run.problem)]
     usual = min(spaces, key=lambda r: abs(r - 1))
     closest = max((row for row in shares if row["rho"] == usual), key=share_to_four_digits)
     at_closest = target_of(theorem, spaces[usual], closest["T"])
@@ -91,11 +95,11 @@ def attack(
     return json_shard(strict_json(result))
 
 
-def _row(found: dict[str, Finding]) -> dict[str, Any]:
+def _row(found: dict[str, WorstCase]) -> dict[str, Any]:
     """Return the share that the worst function reaches, and the facts of its start."""
-    run = found[LAST].run
+    run = found[BOUND_AT_T].run
     return {
-        "share": found[LAST].ratio,
+        "share": found[BOUND_AT_T].ratio,
         "eta": run.constants.eta,
         **{name: getattr(run.problem, name) for name in ("R", "g0", "Delta")},
         "gap_closed": 1 - run.trajectory.last["gap"] / run.problem.Delta,
@@ -121,11 +125,11 @@ def share_to_four_digits(row: dict[str, Any]) -> float:
     return round(row["share"], 4)
 
 
-def the_bound_at_T(target: Target, search: Search) -> dict[str, Finding]:
+def the_bound_at_T(target: Target, search: Search) -> dict[str, WorstCase]:
     """Search against the bound at the last step alone, and examine the worst function."""
-    worst = search.worst(LAST)
+    worst = search.worst(BOUND_AT_T)
     assert worst is not None, "every run of these theorems means something"
-    return {LAST: examine(target, LAST, worst)}
+    return {BOUND_AT_T: run_and_confirm(target, BOUND_AT_T, worst)}
 
 
 def control(
@@ -139,7 +143,7 @@ def control(
 
     false = only_at(target.theorem.but(bound=bound, claims=None), target.steps)
     target = replace(target, theorem=false)
-    found = the_bound_at_T(target, Search(target, space, seed + 1, budget))[LAST]
+    found = the_bound_at_T(target, Search(target, space, seed + 1, budget))[BOUND_AT_T]
     return {"factor": factor, "ratio": found.ratio, "caught": found.counterexample is not None}
 
 

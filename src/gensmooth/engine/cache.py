@@ -1,4 +1,0 @@
-"""A stand-in, until its importers are relinked."""
-
-# ruff: noqa
-from gensmooth.engine.jit import GENERATED
