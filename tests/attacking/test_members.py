@@ -13,7 +13,7 @@ from gensmooth.attacking.families import ConvexFamily
 from gensmooth.attacking.function_class import FunctionClass
 from gensmooth.attacking.scoring import Target
 from gensmooth.attacking.search import Search
-from gensmooth.checking.language import reading
+from gensmooth.checking.language.reading import read_ell
 from gensmooth.verify.loading import by_name
 
 ELLS = {
@@ -29,7 +29,7 @@ ELLS = {
 
 
 def space_of(text, convex=True, **limits):
-    return FunctionClass(stated_ell(text)[0], convex, formula=reading.ell(text), **limits)
+    return FunctionClass(stated_ell(text)[0], convex, formula=read_ell(text), **limits)
 
 
 def steepness(problem, ell, x):

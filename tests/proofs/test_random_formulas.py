@@ -13,10 +13,9 @@ import pytest
 import sympy as sp
 from scipy.optimize import minimize
 
-from gensmooth.checking.envelope import Aim, prove_everywhere
+from gensmooth.checking.envelope import StepSizeCriterion, prove_everywhere
 from gensmooth.checking.formula.sampling import draw_samples
-from gensmooth.checking.language.reading import ell as typed_ell
-from gensmooth.checking.language.reading import function
+from gensmooth.checking.language.reading import read_ell, read_function
 from gensmooth.proofs.whole_domain import Proof
 
 
@@ -122,10 +121,10 @@ class Sum:
 
 
 def proved(f):
-    typed = function(str(f), dict.fromkeys(f.names, 0))
+    typed = read_function(str(f), dict.fromkeys(f.names, 0))
     samples = draw_samples(typed, [np.array([[-0.1, 0.1]] * len(f.names))], typed.x0[None])
     proof = Proof(typed)
-    return proof, prove_everywhere(proof, samples, Aim(1.0, None))
+    return proof, prove_everywhere(proof, samples, StepSizeCriterion(1.0, None))
 
 
 def largest_ratio(table, L0, Lrho, rho):
@@ -196,7 +195,7 @@ def test_a_claim_is_proved_with_room_to_spare_and_never_if_barely_false(f):
     least = least_factor(f, rho)
 
     def is_proved(factor):
-        return proof.judge(typed_ell(f"{factor * least!r}*(1 + u^({rho}))")).proved
+        return proof.judge(read_ell(f"{factor * least!r}*(1 + u^({rho}))")).proved
 
     assert [is_proved(factor) for factor in (room, 1 - 1e-6)] == [True, False]
 

@@ -10,8 +10,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from gensmooth.checking.data import TableRequest
-from gensmooth.checking.formula.claim import as_ell
-from gensmooth.checking.language import reading
+from gensmooth.checking.formula.curvature import as_ell
+from gensmooth.checking.language.reading import read_ell, show_ell
 from gensmooth.checking.request import DataProblem
 from gensmooth.core.arrays import Array
 from gensmooth.core.errors import InputError
@@ -33,8 +33,8 @@ def stated_ell(ell: str | Ell) -> tuple[Ell, str | None]:
         return ell, GIVEN_FUNCTION if ell.function else None
     if callable(ell):
         raise InputError("give a callable ell with its envelope: Ell(L0, Lrho, rho, function)")
-    typed = reading.ell(str(ell))
-    return as_ell(typed), reading.show_ell(typed)
+    typed = read_ell(str(ell))
+    return as_ell(typed), show_ell(typed)
 
 
 def as_formula(ell: Ell) -> str:

@@ -21,8 +21,7 @@ from gensmooth.attacking.function_class import FunctionClass
 from gensmooth.attacking.report import draw, text
 from gensmooth.attacking.scoring import Target, only_at, target_of
 from gensmooth.attacking.search import Search
-from gensmooth.checking.language import reading
-from gensmooth.checking.language.reading import Rule, read_rule
+from gensmooth.checking.language.reading import Rule, read_ell, read_rule
 from gensmooth.checking.request import Claims, MeasureName, Typed
 from gensmooth.checking.typed_rule import as_theorem
 from gensmooth.core.discovery import modules_in
@@ -159,7 +158,7 @@ def attack(
     given = {key: value for key, value in options.items() if value is not None}
     request = validated(Request, given | {"steps": steps}, "the value of")
     smoothness, words = stated_ell(ell)
-    formula = None if isinstance(ell, Ell) else reading.ell(str(ell))
+    formula = None if isinstance(ell, Ell) else read_ell(str(ell))
     words = words or f"{smoothness.L0:g} + {smoothness.Lrho:g}*u^{smoothness.rho:g}"
     target, space = _read_request(theorem, request, smoothness, formula)
     search = Search(target, space, request.seed)

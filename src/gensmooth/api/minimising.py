@@ -12,7 +12,7 @@ from pydantic import Field
 
 from gensmooth.api import arguments
 from gensmooth.api.arguments import Gradient, NumpyFunction, Point
-from gensmooth.checking.language import reading
+from gensmooth.checking.language.reading import read_function
 from gensmooth.checking.request import OwnProblem
 from gensmooth.core.arrays import Array
 from gensmooth.core.errors import InputError
@@ -26,7 +26,7 @@ from gensmooth.engine.state import reads_ell
 from gensmooth.engine.user_code import as_python, located
 from gensmooth.problems.callables import check_derivatives
 from gensmooth.problems.formula import Formula
-from gensmooth.symbolic.stable import stable
+from gensmooth.symbolic.floats import stable
 
 MOST_NUMBERS_IN_A_PATH = 10**8
 MOST_NOISY_STEPS = 10**6
@@ -197,7 +197,7 @@ def _objective(f: Any, gradient: Gradient, x0: Point) -> tuple[Objective, Array]
     if isinstance(f, str):
         arguments.refuse_gradient(gradient)
         typed = validated(OwnProblem, {"formula": f, "x0": x0}, "the argument")
-        read = reading.function(typed.formula, typed.x0)
+        read = read_function(typed.formula, typed.x0)
         return _formula(read.expression, tuple(read.symbols), tuple(read.domain)), read.x0
     callables = arguments.as_callables(f, gradient, x0)
     check_derivatives(callables)

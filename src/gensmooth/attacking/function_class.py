@@ -17,16 +17,16 @@ import numpy as np
 import sympy as sp
 
 from gensmooth.attacking import closed_forms
-from gensmooth.checking.language.reading import u
 from gensmooth.core.arrays import ROUNDING, Array
 from gensmooth.core.problem import Problem
 from gensmooth.core.smoothness import Ell
 from gensmooth.engine.jit import compiled, compiled_rule, inlined
 from gensmooth.engine.numba_internals import INLINED
+from gensmooth.proofs.enclosures import Tape
+from gensmooth.proofs.function import u
 from gensmooth.proofs.intervals import Interval
-from gensmooth.proofs.tape import Tape
+from gensmooth.symbolic.floats import stable
 from gensmooth.symbolic.graph import Derivatives
-from gensmooth.symbolic.stable import stable
 
 LARGEST = 1e100
 """The segments follow ℓ up to where it, or u, is this large."""

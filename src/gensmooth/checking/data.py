@@ -9,15 +9,14 @@ import pandas as pd
 from pydantic import Field, InstanceOf
 
 from gensmooth.checking.facts import Diagnosis, Fact, Facts, Global, Smoothness
-from gensmooth.checking.formula import lemma
 from gensmooth.checking.request import DataProblem
 from gensmooth.core.arrays import ROUNDING, Array
 from gensmooth.core.problem import EVERYWHERE, Problem
 from gensmooth.problems.data.objective import Rows
 from gensmooth.problems.data.regression import Regression, regression
-from gensmooth.proofs.words import named, say
+from gensmooth.proofs.wording import inequality, latex_lemma, named, say
 from gensmooth.render.table import Math
-from gensmooth.symbolic.printing import as_printed
+from gensmooth.symbolic.functions import as_printed
 
 # The work of one run is counted in cells of the table. A row's loss counts as so many cells.
 RUN_WORK, _CELLS_IN_A_LOSS = 4e9, 10
@@ -82,7 +81,7 @@ def diagnose(request: DataProblem) -> Diagnosis:
     return replace(
         unproved, smoothness=Smoothness("certified", ell, EVERYWHERE, everywhere=True),
         problem=diagnosed if model.fit.converged else None, obstacle=_UNSOLVED,
-        whole=Global("certified", proof, ell), lemma=lemma.lemma(_statement(r, model), proof),
+        whole=Global("certified", proof, ell), lemma=latex_lemma(_statement(r, model), proof),
     )  # fmt: skip
 
 
@@ -153,7 +152,7 @@ def _statement(request: DataProblem, model: Regression) -> Math:
         "Let $f(w)$ be the mean of {} over the {} rows of the data. Here $y$ is {}, $z = a·w$, and "
         "$a$ holds {}.{} Then everywhere {}.",
         say(f"${term}$"), f"{len(model.design.A):,}", target, features,
-        ridge, lemma.inequality(model.problem.ell),
+        ridge, inequality(model.problem.ell),
     )  # fmt: skip
 
 

@@ -41,7 +41,7 @@ _TINY_GRADIENT, _LARGEST = 1e-3, 1e300
 
 
 @dataclass(frozen=True)
-class Aim:
+class StepSizeCriterion:
     """What makes one ℓ better than another: a larger constant step size, that is a smaller L.
 
     The step size is that of Theorem 5.2 if Δ is given, and otherwise that of Theorem 4.2.
@@ -92,7 +92,7 @@ def fit_at(gradient: Array, curvature: Array, rho: float, u: float) -> Ell:
 
 
 def choose_ell(
-    samples: Samples, box: Array, rhos: list[float], settled: bool, criterion: Aim
+    samples: Samples, box: Array, rhos: list[float], settled: bool, criterion: StepSizeCriterion
 ) -> Ell:
     """Return the target with the least ρ whose step size is near the best on the box.
 
@@ -113,7 +113,7 @@ def certify_on_a_box(
     boxes: list[Array],
     rhos: list[float],
     settled: bool,
-    criterion: Aim,
+    criterion: StepSizeCriterion,
 ) -> Smoothness:
     """Prove an ℓ on the widest of the boxes that costs little in step size."""
     targets = [choose_ell(samples, box, rhos, settled, criterion) for box in boxes]
@@ -139,7 +139,7 @@ def certify_on_a_box(
     return lower if gains else found
 
 
-def _certified(f: Function, box: Array, target: Ell, criterion: Aim) -> Smoothness:
+def _certified(f: Function, box: Array, target: Ell, criterion: StepSizeCriterion) -> Smoothness:
     """Prove an ℓ near the target on a box, or else raise the target to what was seen."""
     cover = BoxCover(f, box, target)
     upper, lower, _, cells = cover.ratio
@@ -164,7 +164,7 @@ def _raised(ell: Ell, factor: float) -> Ell:
 
 
 def prove_everywhere(
-    proof: Proof, samples: Samples, criterion: Aim, rho: sp.Expr | None = None
+    proof: Proof, samples: Samples, criterion: StepSizeCriterion, rho: sp.Expr | None = None
 ) -> Global:
     """Return what is proved of ℓ on the whole domain, at the least ρ unless a larger is given."""
     if proof.refutation:
@@ -184,7 +184,9 @@ def prove_everywhere(
     return UNDECIDED
 
 
-def _ell_from_covers(argument: Argument, rho: sp.Expr, samples: Samples, criterion: Aim) -> Ell:
+def _ell_from_covers(
+    argument: Argument, rho: sp.Expr, samples: Samples, criterion: StepSizeCriterion
+) -> Ell:
     """Prove an ℓ near what the samples need, or else the best that the covers allow."""
     fit = criterion.fit(samples.gradient, samples.curvature, float(rho))
     best, target = None, _lowered(fit, partial(samples.least_L0, rho=fit.rho), criterion)
@@ -217,7 +219,7 @@ def _raised_until_proved(ell: Ell, rho: sp.Expr, cover: Cover) -> Ell:
     raise UndecidedError
 
 
-def _fitted(cover: Cover, like: Ell, criterion: Aim) -> Ell:
+def _fitted(cover: Cover, like: Ell, criterion: StepSizeCriterion) -> Ell:
     """Propose the best ℓ that a cover allows, with the ρ of `like`."""
     needed = cover.ratio[cover.curvature > _LARGEST].max(initial=like.Lrho / 1000)
     candidates = []
@@ -231,13 +233,15 @@ def _fitted(cover: Cover, like: Ell, criterion: Aim) -> Ell:
     return _lowered(min(candidates, key=criterion.L), cover.least_L0, criterion)
 
 
-def _lowered(ell: Ell, least_L0: Callable[[float], float], criterion: Aim) -> Ell:
+def _lowered(ell: Ell, least_L0: Callable[[float], float], criterion: StepSizeCriterion) -> Ell:
     """Propose a lower L₀, but none under the curvature at a tiny gradient: x⁴ allows any L₀ > 0."""
     tiny = (_TINY_GRADIENT * min(1.0, criterion.g0)) ** ell.rho
     return _with_lower_L0(ell, lambda Lrho: max(least_L0(Lrho), Lrho * tiny), criterion)
 
 
-def _with_lower_L0(ell: Ell, least_L0: Callable[[float], float], criterion: Aim) -> Ell:
+def _with_lower_L0(
+    ell: Ell, least_L0: Callable[[float], float], criterion: StepSizeCriterion
+) -> Ell:
     """Propose a far lower L₀, at the price of a larger L_ρ. `least_L0` takes L_ρ.
 
     A step size that follows the gradient ends near 1/L₀, so from a steep start it needs a true L₀.
@@ -252,7 +256,7 @@ def _with_lower_L0(ell: Ell, least_L0: Callable[[float], float], criterion: Aim)
     return max([ell, *others], key=lambda other: _worth(other, ell, criterion))
 
 
-def _worth(other: Ell, ell: Ell, criterion: Aim) -> float:
+def _worth(other: Ell, ell: Ell, criterion: StepSizeCriterion) -> float:
     """Return a score that is positive if the other's L₀ gains enough for what its L loses."""
     gain, loss = ell.L0 / other.L0, criterion.L(other) / criterion.L(ell)
     if gain < (_GAIN_AT_NO_LOSS if loss < _NO_LOSS else _GAIN_AT_A_LOSS):

@@ -15,8 +15,7 @@ from gensmooth.checking.language.reading import IN_A_BOUND, IN_A_STEP, RULE_CONS
 from gensmooth.core.arrays import Array
 from gensmooth.core.problem import Problem
 from gensmooth.engine.rule import Method, Oracle, State, coordinates
-from gensmooth.symbolic.floats import numpy_function
-from gensmooth.symbolic.stable import stable
+from gensmooth.symbolic.floats import numpy_function, stable
 from gensmooth.verify.statement import Constants, Statement
 
 

@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial, reduce
-from typing import Any
 
 import numpy as np
 import sympy as sp
@@ -54,11 +53,6 @@ class Proof:
         if len(f.x0) > 1 and not (self.refutation or self.argument):
             with may_fail():
                 self.refutation = refuting_curve(f)
-
-    def ell(self, samples: Any, criterion: Any, rho: Any) -> Any:
-        from gensmooth.checking.envelope import prove_everywhere
-
-        return prove_everywhere(self, samples, criterion, rho)
 
     @property
     def is_closed(self) -> bool:

@@ -5,13 +5,13 @@ import sympy as sp
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gensmooth.checking.language import reading
+from gensmooth.checking.language.reading import read_function
 from gensmooth.core.errors import InputError
 from gensmooth.symbolic.floats import numpy_function
 
 
 def value(text, **start):
-    f = reading.function(text, start)
+    f = read_function(text, start)
     return numpy_function(f.symbols, [f.expression])(*f.x0)[0]
 
 
@@ -51,7 +51,7 @@ def test_any_name_is_a_variable(name):
 )  # fmt: skip
 def test_a_refusal_names_the_cause(text, message):
     with pytest.raises(InputError, match=message):
-        reading.function(text, "x=2")
+        read_function(text, "x=2")
 
 
 @pytest.mark.parametrize(
@@ -60,7 +60,7 @@ def test_a_refusal_names_the_cause(text, message):
 )
 def test_a_bad_start(start, message):
     with pytest.raises(InputError, match=message):
-        reading.function("x^2", start)
+        read_function("x^2", start)
 
 
 def _joined(parts):
@@ -81,7 +81,7 @@ def _joined(parts):
 )
 def test_a_formula_has_its_value_and_its_echo_reads_back(case):
     text, expected = f"x^7 + {case[0]}", 0.7**7 + case[1]
-    f = reading.function(text, "x=0.7")
+    f = read_function(text, "x=0.7")
     assert value(text, x=0.7) == pytest.approx(expected)
     assert value(f.show(f.expression), x=0.7) == pytest.approx(expected)
 
@@ -89,7 +89,7 @@ def test_a_formula_has_its_value_and_its_echo_reads_back(case):
 @given(st.lists(st.sampled_from([*"x2e.+-*/^()|²√ ,=", "log(", "9^9", "1e9"]), max_size=12))
 def test_any_text_is_read_or_refused(pieces):
     try:
-        f = reading.function("".join(pieces), "x=0.7")
+        f = read_function("".join(pieces), "x=0.7")
     except InputError:
         return
     assert isinstance(f.expression, sp.Expr)

@@ -13,9 +13,8 @@ import numpy as np
 
 from gensmooth.checking.callables import searches
 from gensmooth.checking.callables.searches import Ascent, BlowUp, budget
-from gensmooth.checking.envelope import Aim, fit_at
+from gensmooth.checking.envelope import RHOS, SETTLED_RISE, StepSizeCriterion, fit_at
 from gensmooth.checking.facts import Growth, levels_off, round_up
-from gensmooth.checking.formula.beyond import RHOS, SETTLED_RISE
 from gensmooth.core.arrays import Array
 from gensmooth.core.smoothness import Ell
 from gensmooth.problems.callables import Callables, Secant
@@ -315,7 +314,7 @@ class Fit:
         f, self._small = survey.f, survey.small_gradient
         # Theorem 5.2 is the only one that a non-convex function can get, so its step is the aim.
         Delta = max(0.0, f(f.x0) - survey.lowest.value) if survey.is_non_convex else None
-        self._aim = Aim(norm(f.grad(f.x0)) or self._small, Delta)
+        self._aim = StepSizeCriterion(norm(f.grad(f.x0)) or self._small, Delta)
         self._distances = survey.distances[: len(SCALES)]
         rows = np.array(survey.samples).reshape(-1, 3)
         self._gradient, self._curvature, self._distance = rows[rows[:, 2] <= self._distances[-1]].T

@@ -12,7 +12,12 @@ from typing import NamedTuple
 import numpy as np
 import sympy as sp
 
-from gensmooth.checking.envelope import Aim, certify_on_a_box, choose_ell, prove_everywhere
+from gensmooth.checking.envelope import (
+    StepSizeCriterion,
+    certify_on_a_box,
+    choose_ell,
+    prove_everywhere,
+)
 from gensmooth.checking.facts import (
     Fact,
     Global,
@@ -47,7 +52,11 @@ _EXCEEDED = "the curvature exceeds it"
 
 
 def find_ell(
-    typed: TypedProblem, samples: Samples, boxes: list[Array], criterion: Aim, centre: Array
+    typed: TypedProblem,
+    samples: Samples,
+    boxes: list[Array],
+    criterion: StepSizeCriterion,
+    centre: Array,
 ) -> tuple[Smoothness, Global, Proof]:
     """Return the ℓ that the theorems use, what holds on the whole domain, and the proof of that.
 
@@ -94,7 +103,7 @@ def _our_ell(
     typed: TypedProblem,
     estimate: GrowthEstimate,
     boxes: list[Array],
-    criterion: Aim,
+    criterion: StepSizeCriterion,
     everywhere: Ell | None,
 ) -> Smoothness:
     """Return the ℓ that is proved everywhere, or one on a box if that is far better."""

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import sympy as sp
 
-from gensmooth.checking.envelope import Aim
+from gensmooth.checking.envelope import StepSizeCriterion
 from gensmooth.checking.facts import (
     Diagnosis,
     Fact,
@@ -81,7 +81,7 @@ def _diagnose(settings: OwnProblem, typed: TypedProblem, iterates: Iterable[Arra
     # ℓ. Theorem 5.2 is the only one for a non-convex function, so its step size then counts.
     Delta = max(0.0, f0 - low.lower)
     needs_Delta = np.any(samples.lowest < 0) and not low.unbounded and Delta < LARGEST
-    criterion = Aim(g0 or 1.0, Delta if needs_Delta else None)
+    criterion = StepSizeCriterion(g0 or 1.0, Delta if needs_Delta else None)
     smoothness, whole, proof = find_ell(typed, samples, boxes, criterion, end)
     box = boxes[0] if smoothness.box is None or smoothness.status == "refuted" else smoothness.box
 

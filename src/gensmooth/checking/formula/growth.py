@@ -19,7 +19,7 @@ import mpmath
 import numpy as np
 import sympy as sp
 
-from gensmooth.checking.envelope import RHOS, SETTLED_RISE, Aim, fit_at
+from gensmooth.checking.envelope import RHOS, SETTLED_RISE, StepSizeCriterion, fit_at
 from gensmooth.checking.facts import Global, Growth, Trend
 from gensmooth.checking.formula.sampling import (
     SCALES,
@@ -50,7 +50,12 @@ class GrowthEstimate:
     """The exponents ρ that samples in and around a box support."""
 
     def __init__(
-        self, f: Function, samples: Samples, box: Array, criterion: Aim, ends: list[float]
+        self,
+        f: Function,
+        samples: Samples,
+        box: Array,
+        criterion: StepSizeCriterion,
+        ends: list[float],
     ) -> None:
         """Fit the samples. In one variable, `ends` has the least ρ at each end of the domain."""
         self._f, self._box, self._ends = f, box, ends

@@ -23,8 +23,7 @@ from gensmooth.checking.request import Claims, OwnProblem
 from gensmooth.core.arrays import Array
 from gensmooth.core.errors import InputError
 from gensmooth.proofs.enclosures import Tape
-from gensmooth.proofs.function import Function as Function
-from gensmooth.proofs.function import u as u
+from gensmooth.proofs.function import Function, u
 from gensmooth.symbolic.floats import over_one_denominator, stable
 from gensmooth.symbolic.functions import written
 from gensmooth.symbolic.graph import degree, parts
@@ -88,17 +87,17 @@ class TypedProblem(NamedTuple):
 def read_problem(settings: OwnProblem, named: bool = False) -> TypedProblem:
     """Read a problem, and raise a mistake in its rule too. `named` puts its name in the message."""
     try:
-        f = function(settings.formula, settings.x0, settings.domain)
+        f = read_function(settings.formula, settings.x0, settings.domain)
         read_rule(settings)
         box = None if settings.box is None else _read_box(settings.box, f)
-        claimed = None if settings.ell is None else ell(settings.ell)
+        claimed = None if settings.ell is None else read_ell(settings.ell)
         x_star = None if settings.x_star is None else _read_x_star(settings.x_star, f)
     except InputError as error:
         raise InputError(f"problem {settings.name!r}: {error}" if named else str(error)) from None
     return TypedProblem(f, box, claimed, x_star)
 
 
-def function(formula: str, x0: Values, domain: str | None = None) -> Function:
+def read_function(formula: str, x0: Values, domain: str | None = None) -> Function:
     """Read a formula and its start. Its domain is where it is defined and `domain` holds."""
     start = _pairs(x0, "x0")
     if len(start) > MAX_VARIABLES:
@@ -176,7 +175,7 @@ def _read_box(values: Values, f: Function) -> Array:
     return np.array(rows)
 
 
-def ell(text: str) -> sp.Expr:
+def read_ell(text: str) -> sp.Expr:
     """Read a claimed ℓ, as a formula in u."""
     unknown = "is unknown: ℓ is a formula in u, the gradient norm"
     return read_meaning(text, {"u": u}, unknown).expression

@@ -8,15 +8,15 @@ import pandas as pd
 import sympy as sp
 from scipy.optimize import minimize_scalar
 
-from gensmooth.checking.envelope import Aim
+from gensmooth.checking.envelope import StepSizeCriterion, prove_everywhere
 from gensmooth.checking.facts import Global
-from gensmooth.checking.formula.landscape import Landscape
-from gensmooth.checking.language.reading import Function
+from gensmooth.checking.formula.sampling import draw_samples
 from gensmooth.core.records import Record
 from gensmooth.core.smoothness import Ell
 from gensmooth.core.verdicts import expect
 from gensmooth.problems.catalogue import EXAMPLES, Example, x
 from gensmooth.problems.formula import Formula
+from gensmooth.proofs.function import Function
 from gensmooth.proofs.whole_domain import Proof
 from gensmooth.study.experiments.function_class import FunctionClass
 from gensmooth.verify.checks import Check, at_most, judge
@@ -68,9 +68,9 @@ def run(settings: FunctionClass) -> Record:
 def proved(example: Example) -> Global:
     """Prove an ℓ on the whole domain with the example's ρ, and as low as possible at u = 2."""
     domain = [x] if example.half_line else []
-    land = Landscape(Function(["x"], [x], example.f, domain, np.ones(1)))
-    cloud = land.cloud([np.array([[0.5, 2.0]])], land.f.x0[None])
-    return Proof(land).ell(cloud, Aim(g0=1.0, Delta=None), example.rho)
+    f = Function(["x"], [x], example.f, domain, np.ones(1))
+    samples = draw_samples(f, [np.array([[0.5, 2.0]])], f.x0[None])
+    return prove_everywhere(Proof(f), samples, StepSizeCriterion(g0=1.0, Delta=None), example.rho)
 
 
 def survey(example: Example, ell: Ell, points: int) -> Survey:
