@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from gensmooth import __version__
-from gensmooth.checking.request import DataProblem, OwnProblem, kind_of
+from gensmooth.checking.request import DataRequest, FormulaRequest, kind_of
 from gensmooth.core import progress
 from gensmooth.core.errors import InputError, is_out_of_memory
 from gensmooth.core.validation import validated
@@ -167,7 +167,7 @@ def _check(arguments: argparse.Namespace) -> int:
     from gensmooth.api.saving import require_room
     from gensmooth.core.validation import read_yaml
 
-    keys = OwnProblem.model_fields | DataProblem.model_fields
+    keys = FormulaRequest.model_fields | DataRequest.model_fields
     given = {key: getattr(arguments, key, None) for key in keys}
     typed = {key: value for key, value in given.items() if value is not None}
     stored = read_yaml(arguments.file) if arguments.file else {}

@@ -9,7 +9,7 @@ import pytest
 import gensmooth
 from gensmooth import Method, minimise
 from gensmooth.checking.formula.diagnosis import diagnose
-from gensmooth.checking.request import OwnProblem
+from gensmooth.checking.request import FormulaRequest
 
 # Two spellings of one function of z, and of its square written out.
 SPELLINGS = [
@@ -30,14 +30,16 @@ def test_two_spellings_of_one_function_get_the_same_facts(seed):
     a, centre, start = rng.randint(1, 2), rng.randint(-3, 3), rng.randint(-4, 4) + 0.5
     names = {"z": f"x-{a}", "square": f"x^2-{2 * a}*x+{a * a}"}
     one, other = (
-        diagnose(OwnProblem(formula=f"(x-({centre}))^2+{text.format(**names)}", x0=f"x={start}"))
+        diagnose(
+            FormulaRequest(formula=f"(x-({centre}))^2+{text.format(**names)}", x0=f"x={start}")
+        )
         for text in SPELLINGS[seed % len(SPELLINGS)]
     )
-    assert (one.smoothness.status, one.whole.status) == (
+    assert (one.smoothness.status, one.global_smoothness.status) == (
         other.smoothness.status,
-        other.whole.status,
+        other.global_smoothness.status,
     )
-    assert one.whole.least_rho == other.whole.least_rho
+    assert one.global_smoothness.least_rho == other.global_smoothness.least_rho
     assert one.facts.domain[:2] == other.facts.domain[:2] == (True, "certified")
     assert one.facts.convex.value == other.facts.convex.value
     assert one.facts.x_star.value == pytest.approx(other.facts.x_star.value, abs=1e-8)

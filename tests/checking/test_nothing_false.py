@@ -7,11 +7,11 @@ import pytest
 
 import gensmooth
 from gensmooth.checking.formula.diagnosis import diagnose
-from gensmooth.checking.request import OwnProblem
+from gensmooth.checking.request import FormulaRequest
 
 
 def found(formula, x0, **keys):
-    return diagnose(OwnProblem(formula=formula, x0=x0, **keys))
+    return diagnose(FormulaRequest(formula=formula, x0=x0, **keys))
 
 
 def fact(diagnosis, name):

@@ -10,7 +10,7 @@ import gensmooth
 from gensmooth.checking.formula.diagnosis import diagnose
 from gensmooth.checking.language.reading import read_rule
 from gensmooth.checking.language.syntax import FUNCTIONS
-from gensmooth.checking.request import OwnProblem
+from gensmooth.checking.request import FormulaRequest
 from gensmooth.checking.theorem_runs import run_theorem
 from gensmooth.checking.typed_rule import as_theorem
 from gensmooth.cli import main
@@ -24,7 +24,7 @@ def own():
     diagnoses = {}
 
     def run(function=COSH, **rule):
-        settings = OwnProblem(**function, **{"max_steps": 50_000} | rule)
+        settings = FormulaRequest(**function, **{"max_steps": 50_000} | rule)
         if (key := str(function)) not in diagnoses:
             diagnoses[key] = diagnose(settings)
         theorem = as_theorem(read_rule(settings), settings.measure)

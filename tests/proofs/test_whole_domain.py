@@ -7,14 +7,14 @@ import pytest
 
 from gensmooth import check
 from gensmooth.checking.formula.diagnosis import diagnose
-from gensmooth.checking.request import OwnProblem
+from gensmooth.checking.request import FormulaRequest
 from gensmooth.cli import main
 
 ROSENBROCK = "100(y - x^2)^2 + (1 - x)^2"
 
 
 def found(formula, x0, **keys):
-    return diagnose(OwnProblem(formula=formula, x0=x0, **keys))
+    return diagnose(FormulaRequest(formula=formula, x0=x0, **keys))
 
 
 @pytest.mark.parametrize(
@@ -52,15 +52,19 @@ def found(formula, x0, **keys):
 )
 def test_the_least_rho(formula, x0, rho):
     d = found(formula, x0)
-    assert (d.whole.status, d.whole.ell.rho, d.whole.least_rho) == ("certified", rho, rho)
+    assert (
+        d.global_smoothness.status,
+        d.global_smoothness.ell.rho,
+        d.global_smoothness.least_rho,
+    ) == ("certified", rho, rho)
     assert d.smoothness.everywhere
-    assert d.smoothness.ell == d.whole.ell
+    assert d.smoothness.ell == d.global_smoothness.ell
 
 
 @pytest.mark.parametrize(("formula", "x0"), [("exp(x^2)", "x=1"), ("exp(x^2)*exp(y^2)", "x=1,y=1")])
 def test_an_infimum_that_is_not_attained(formula, x0):
     """‖∇²f‖/‖∇f‖ grows like 2‖x‖."""
-    whole = found(formula, x0).whole
+    whole = found(formula, x0).global_smoothness
     assert whole.least_rho == 1 < whole.ell.rho
 
 
@@ -79,7 +83,7 @@ def test_an_infimum_that_is_not_attained(formula, x0):
     ],
 )
 def test_no_ell_exists(formula, x0, shown):
-    whole = found(formula, x0).whole
+    whole = found(formula, x0).global_smoothness
     assert (whole.status, whole.ell) == ("refuted", None)
     assert shown in whole.proof.text
 
@@ -88,12 +92,12 @@ def test_no_ell_exists(formula, x0, shown):
     "formula", ["x^4 + y^2 + x*y", "exp(x+3y) + exp(x-3y) + exp(-x)", "(x + y)^4 + x^2 + y^2"]
 )
 def test_a_function_with_an_ell_is_not_refuted(formula):
-    assert found(formula, "x=1,y=1").whole.status != "refuted"
+    assert found(formula, "x=1,y=1").global_smoothness.status != "refuted"
 
 
 def test_no_power_is_not_no_ell():
     """f″ = 1/x is at most exp(1 + |f′|)."""
-    whole = found("x log(x)", "x=2").whole
+    whole = found("x log(x)", "x=2").global_smoothness
     assert whole.status == "undecided"
     assert "no power of u" in whole.proof.text
 
@@ -119,7 +123,7 @@ def test_no_power_is_not_no_ell():
 def test_claims(formula, x0, ell, status):
     """The least factor of u^(2/3) for x⁴ is 12/4^(2/3) = 4.762."""
     d = found(formula, x0, ell=ell)
-    assert (d.whole.claim.status, d.claim_refuted) == (status, status == "refuted")
+    assert (d.global_smoothness.claim.status, d.claim_refuted) == (status, status == "refuted")
     assert d.smoothness.everywhere == (status == "certified")
 
 
@@ -153,7 +157,7 @@ def test_what_a_verdict_rests_on(formula, x0, theorem, basis):
 def test_convexity_that_ends_far_away_is_not_proved_everywhere():
     d = found("x^2 + 1e-3exp(-1e4(x - 1e7)^2)", "x=1")
     assert d.facts.convex.as_json()["note"] != "everywhere"
-    assert d.whole.ell(0.0) >= 18
+    assert d.global_smoothness.ell(0.0) >= 18
 
 
 def test_a_floor_is_not_taken_from_the_box():

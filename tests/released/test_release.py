@@ -50,9 +50,8 @@ def test_its_tutorial(capsys):
 def test_its_python_interface():
     names = {"Answer", "Ell", "InputError", "Iterates", "Theorem", "check", "minimise"}
     assert names <= set(gensmooth.__all__)
-    x, norms, values = gensmooth.minimise("gd", "x^2/2", "x=2", eta=0.5, steps=1)
-    assert (list(x), list(norms), list(values)) == ([1], [2, 1], [2, 0.5])
-    assert gensmooth.Iterates(x, norms, None)._asdict().keys() == {"x", "gradient_norms", "values"}
+    run = gensmooth.minimise("gd", "x^2/2", "x=2", eta=0.5, steps=1)
+    assert (list(run.x), list(run.gradient_norms), list(run.values)) == ([1], [2, 1], [2, 0.5])
     answer = pickle.loads(pickle.dumps(gensmooth.check("x^2/2", "x=2", ell="1 + log(1 + u)")))
     assert answer.ell(0.0) == 1
     assert {answer.theorems["sgd"]} == {

@@ -10,7 +10,7 @@ import scipy
 import sympy as sp
 
 from gensmooth.checking.formula.diagnosis import diagnose
-from gensmooth.checking.request import OwnProblem
+from gensmooth.checking.request import FormulaRequest
 from gensmooth.core.problem import Problem
 from gensmooth.core.smoothness import Ell
 from gensmooth.engine.driver import drive
@@ -183,7 +183,7 @@ def test_lbfgs_keeps_its_hit_when_the_gap_underflows():
 
 
 def test_the_walls_of_a_box_are_no_edge_of_the_domain():
-    boxed = diagnose(OwnProblem(formula="x^4", x0="x=2")).problem
+    boxed = diagnose(FormulaRequest(formula="x^4", x0="x=2")).problem
     free = boxed.within(boxed.region.widened(np.inf))
     fates = [ending(Attempt(f, GOAL).finish(gd(10.0)).stop, f) for f in (boxed, free)]
     assert fates == ["leaves the box", "diverges"]

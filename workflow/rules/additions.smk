@@ -4,7 +4,7 @@
 rule problem:
     input:
         code_for(
-            "problems", "checking.checked", "checking.figure", "study.figures", *BUILT_IN.values()
+            "problems", "checking.check", "checking.figure", "study.figures", *BUILT_IN.values()
         ),
         lambda wildcards: data_files(PROBLEMS[wildcards.stem]),
     output:
@@ -30,7 +30,7 @@ rule problems:
 # The shard of `adaptivity` on a problem that its `instances` name.
 rule own_race:
     input:
-        simulation_code("adaptivity", "checking.checked", "checking.comparing"),
+        simulation_code("adaptivity", "checking.check"),
         lambda wildcards: data_files(PROBLEMS[wildcards.stem]),
     output:
         OUT / "work/shards/own_race/{stem}/race.0-0.npz",

@@ -11,7 +11,7 @@ from gensmooth.api.arguments import Gradient, HessianProduct, NumpyFunction, Poi
 from gensmooth.api.saving import replace_answer
 from gensmooth.checking.callables.diagnosis import CallablesRequest
 from gensmooth.checking.check import AnyRequest, CheckResult, require_comparable, run_check
-from gensmooth.checking.request import Claims, DataProblem, OwnProblem, kind_of
+from gensmooth.checking.request import CheckRequest, DataRequest, FormulaRequest, kind_of
 from gensmooth.checking.tables import comparison_table, theorems_table
 from gensmooth.checking.text import text
 from gensmooth.core.errors import InputError
@@ -163,9 +163,9 @@ class Answer:
                 style.save(draw_comparison(self._record), folder / "comparison")
 
 
-def input_files(request: Claims, theorems: Sequence[str | Path]) -> list[Path]:
+def input_files(request: CheckRequest, theorems: Sequence[str | Path]) -> list[Path]:
     """List the files that an answer is read from, by paths that outlast a change of folder."""
-    table = [request.data] if isinstance(request, DataProblem) else []
+    table = [request.data] if isinstance(request, DataRequest) else []
     return [Path(file).expanduser().absolute() for file in [*table, *theorems]]
 
 
@@ -214,7 +214,7 @@ def check(
         raise InputError("theorem must be the path of a Python file, or a list of them")
     given = {"formula": f, "x0": x0, "ell": ell, "x_star": x_star}
     request: AnyRequest
-    if kind_of(options) is DataProblem:
+    if kind_of(options) is DataRequest:
         if gradient is not None or hvp is not None:
             raise InputError("a loss on data has its own derivatives, and takes no gradient or hvp")
         request = arguments.data_request(
@@ -225,9 +225,9 @@ def check(
     elif isinstance(f, str):
         arguments.refuse_gradient(gradient, hvp)
         given["ell"] = arguments.as_formula(ell) if isinstance(ell, Ell) else ell
-        request = validated(OwnProblem, options | given, "the argument")
+        request = validated(FormulaRequest, options | given, "the argument")
     else:
-        claims = dict(validated(Claims, options, "the argument"))
+        claims = dict(validated(CheckRequest, options, "the argument"))
         callables = arguments.as_callables(f, gradient, x0, hvp)
         if compare:
             require_comparable(len(callables.x0))  # Before the sampling, which is then slow.

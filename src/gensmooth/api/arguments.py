@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from gensmooth.checking.data import TableRequest
 from gensmooth.checking.formula.curvature import as_ell
 from gensmooth.checking.language.reading import read_ell, show_ell
-from gensmooth.checking.request import DataProblem
+from gensmooth.checking.request import DataRequest
 from gensmooth.core.arrays import Array
 from gensmooth.core.errors import InputError
 from gensmooth.core.smoothness import Ell
@@ -148,15 +148,15 @@ def as_vector(values: Any, what: str, length: int | None = None) -> Array:
     return x
 
 
-def data_request(keys: dict[str, Any]) -> DataProblem:
+def data_request(keys: dict[str, Any]) -> DataRequest:
     """Validate a request whose data is a path, a DataFrame, an array or a sparse matrix."""
     if np.ndim(keys.get("features", "")) == 1:
         keys = keys | {"features": list(map(str, keys["features"]))}
     if isinstance(keys.get("data"), str | PathLike | None):
-        return validated(DataProblem, keys, "the argument")
+        return validated(DataRequest, keys, "the argument")
     table, target = _as_table(keys["data"], keys.get("target"))
     keys = keys | {"data": "a table in memory", "target": target}
-    return TableRequest(**dict(validated(DataProblem, keys, "the argument")), table=table)
+    return TableRequest(**dict(validated(DataRequest, keys, "the argument")), table=table)
 
 
 def _as_table(data: Any, target: Any) -> tuple[pd.DataFrame, str]:

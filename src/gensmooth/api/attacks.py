@@ -22,7 +22,7 @@ from gensmooth.attacking.report import draw, text
 from gensmooth.attacking.scoring import Target, only_at, target_of
 from gensmooth.attacking.search import Search
 from gensmooth.checking.language.reading import Rule, read_ell, read_rule
-from gensmooth.checking.request import Claims, MeasureName, Typed
+from gensmooth.checking.request import CheckRequest, MeasureName, Typed
 from gensmooth.checking.typed_rule import as_theorem
 from gensmooth.core.discovery import modules_in
 from gensmooth.core.errors import InputError
@@ -183,7 +183,7 @@ def _read_request(
         )
     if theorem is None and request.step is None:
         raise InputError("give a theorem, the Python file of one, or a step")
-    rule = read_rule(Claims(**typed))
+    rule = read_rule(CheckRequest(**typed))
     statement = as_theorem(rule, request.measure or "gap") if rule else _statement(theorem)
     R, g0, Delta = (limit or math.inf for limit in (request.R, request.g0, request.gap0))
     convex = request.convex or request.mu > 0 or "convex" in statement.parts.HYPOTHESES

@@ -13,7 +13,7 @@ from pydantic import Field
 from gensmooth.api import arguments
 from gensmooth.api.arguments import Gradient, NumpyFunction, Point
 from gensmooth.checking.language.reading import read_function
-from gensmooth.checking.request import OwnProblem
+from gensmooth.checking.request import FormulaRequest
 from gensmooth.core.arrays import Array
 from gensmooth.core.errors import InputError
 from gensmooth.core.problem import Objective, Problem
@@ -196,7 +196,7 @@ def _objective(f: Any, gradient: Gradient, x0: Point) -> tuple[Objective, Array]
     """Return the objective of a formula or of callables, and x₀ as a vector."""
     if isinstance(f, str):
         arguments.refuse_gradient(gradient)
-        typed = validated(OwnProblem, {"formula": f, "x0": x0}, "the argument")
+        typed = validated(FormulaRequest, {"formula": f, "x0": x0}, "the argument")
         read = read_function(typed.formula, typed.x0)
         return _formula(read.expression, tuple(read.symbols), tuple(read.domain)), read.x0
     callables = arguments.as_callables(f, gradient, x0)

@@ -13,7 +13,7 @@ from gensmooth.checking.callables import diagnosis as callables
 from gensmooth.checking.facts import Diagnosis
 from gensmooth.checking.formula import diagnosis as formula
 from gensmooth.checking.language.reading import Rule, read_rule
-from gensmooth.checking.request import Claims, DataProblem, OwnProblem
+from gensmooth.checking.request import CheckRequest, DataRequest, FormulaRequest
 from gensmooth.checking.theorem_runs import TheoremRun, run_theorems
 from gensmooth.checking.typed_rule import as_theorem
 from gensmooth.core.errors import InputError
@@ -26,7 +26,7 @@ from gensmooth.verify.runs import rounding_floor
 from gensmooth.verify.statement import Statement
 from gensmooth.verify.tuning import Goal
 
-AnyRequest = OwnProblem | DataProblem | callables.CallablesRequest
+AnyRequest = FormulaRequest | DataRequest | callables.CallablesRequest
 MOST_COMPARED_VARIABLES = 200
 """A comparison rotates them, by a dense matrix."""
 
@@ -72,7 +72,7 @@ def diagnose(request: AnyRequest, keep_going: bool = False) -> Diagnosis:
     """
     if isinstance(request, callables.CallablesRequest):
         return callables.diagnose(request)
-    if isinstance(request, DataProblem):
+    if isinstance(request, DataRequest):
         return data.diagnose(request)
     try:
         return formula.diagnose(request)
@@ -87,7 +87,9 @@ def _our_theorems() -> list[Statement]:
     return [theorem for theorem in built_in() if theorem.kind in ("deterministic", "stochastic")]
 
 
-def _typed_theorem(rule: Rule | None, request: Claims, diagnosis: Diagnosis) -> list[Statement]:
+def _typed_theorem(
+    rule: Rule | None, request: CheckRequest, diagnosis: Diagnosis
+) -> list[Statement]:
     """Return the typed rule as a theorem, if there is one."""
     if rule is None:
         return []
@@ -106,7 +108,7 @@ def require_comparable(variables: int) -> None:
 
 def compare_methods(
     diagnosis: Diagnosis,
-    request: Claims,
+    request: CheckRequest,
     theorems: Iterable[Statement],
     most_steps: tuple[float, float] = (math.inf, math.inf),
     starts: int = STARTS,
@@ -133,7 +135,7 @@ def compare_methods(
 
 
 def _record(
-    request: Claims,
+    request: CheckRequest,
     diagnosis: Diagnosis,
     runs: Sequence[TheoremRun],
     comparison: Comparison | str | None,
@@ -149,7 +151,7 @@ def _record(
         "claim_refuted": diagnosis.claim_refuted,
         "theorems": {run.theorem.name: run.as_json() for run in runs},
         "recommendation": _recommendation(runs),
-        "global": diagnosis.whole.as_json(),
+        "global": diagnosis.global_smoothness.as_json(),
     }
     if diagnosis.data:
         fields["data"] = diagnosis.data

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, InstanceOf
 
-from gensmooth.checking.facts import Diagnosis, Fact, Facts, Global, Smoothness
-from gensmooth.checking.request import DataProblem
+from gensmooth.checking.facts import Diagnosis, Fact, Facts, GlobalSmoothness, Smoothness
+from gensmooth.checking.request import DataRequest
 from gensmooth.core.arrays import ROUNDING, Array
 from gensmooth.core.problem import EVERYWHERE, Problem
 from gensmooth.problems.data.objective import Rows
@@ -44,14 +44,14 @@ _PROOFS = {
 }
 
 
-class TableRequest(DataProblem):
+class TableRequest(DataRequest):
     """A request whose table is in memory, and takes the place of the file."""
 
     table: InstanceOf[pd.DataFrame] = Field(exclude=True)
 
 
 @np.errstate(all="ignore")
-def diagnose(request: DataProblem) -> Diagnosis:
+def diagnose(request: DataRequest) -> Diagnosis:
     """Find the facts of a loss on a table: ℓ from the loss's own bound, and x* by a solver."""
     from gensmooth.problems.data.reading import read_table
 
@@ -81,7 +81,8 @@ def diagnose(request: DataProblem) -> Diagnosis:
     return replace(
         unproved, smoothness=Smoothness("certified", ell, EVERYWHERE, everywhere=True),
         problem=diagnosed if model.fit.converged else None, obstacle=_UNSOLVED,
-        whole=Global("certified", proof, ell), lemma=latex_lemma(_statement(r, model), proof),
+        global_smoothness=GlobalSmoothness("certified", proof, ell),
+        lemma=latex_lemma(_statement(r, model), proof),
     )  # fmt: skip
 
 
@@ -134,7 +135,7 @@ def _described(model: Regression) -> dict[str, Any]:
     }
 
 
-def _statement(request: DataProblem, model: Regression) -> Math:
+def _statement(request: DataRequest, model: Regression) -> Math:
     """State the lemma that the loss on this table is ℓ-smooth."""
     term = model.loss.formula.replace("exp", r"\exp").replace("log", r"\log")
     target = f"the column {model.target}"

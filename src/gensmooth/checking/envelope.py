@@ -13,7 +13,7 @@ import numpy as np
 import sympy as sp
 from scipy.optimize import minimize_scalar
 
-from gensmooth.checking.facts import UNDECIDED, Global, Smoothness, round_up
+from gensmooth.checking.facts import UNDECIDED, GlobalSmoothness, Smoothness, round_up
 from gensmooth.checking.formula.sampling import Samples
 from gensmooth.core.arrays import Array
 from gensmooth.core.problem import Box
@@ -165,22 +165,22 @@ def _raised(ell: Ell, factor: float) -> Ell:
 
 def prove_everywhere(
     proof: Proof, samples: Samples, criterion: StepSizeCriterion, rho: sp.Expr | None = None
-) -> Global:
+) -> GlobalSmoothness:
     """Return what is proved of ℓ on the whole domain, at the least ρ unless a larger is given."""
     if proof.refutation:
-        return Global("refuted", proof.refutation)
+        return GlobalSmoothness("refuted", proof.refutation)
     if (argument := proof.argument) is None:
         return UNDECIDED
     if argument.infimum == sp.oo:
         no_power = "{} So no power of $u$ bounds the curvature, though a steeper $ℓ$ may."
-        return Global("undecided", say(no_power, argument.reason), least_rho=np.inf)
+        return GlobalSmoothness("undecided", say(no_power, argument.reason), least_rho=np.inf)
     rho, reason = argument.rho if rho is None else rho, argument.reason
     with may_fail():
         if argument.rho <= rho < sp.oo:
             ell = _ell_from_covers(argument, rho, samples, criterion)
             if argument.infimum:
                 reason = say("{} No $ρ$ under ${}$ will do.", reason, named(argument.infimum, {}))
-            return Global("certified", reason, ell, float(argument.infimum))
+            return GlobalSmoothness("certified", reason, ell, float(argument.infimum))
     return UNDECIDED
 
 

@@ -14,7 +14,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
-from gensmooth.checking.request import Claims
+from gensmooth.checking.request import CheckRequest
 from gensmooth.core.arrays import Array
 from gensmooth.core.problem import EVERYWHERE, Box, Problem, Region, Sampled, contains
 from gensmooth.core.smoothness import Ell
@@ -65,7 +65,7 @@ class Growth(NamedTuple):
     kink: str | None = None
 
 
-class Global(NamedTuple):
+class GlobalSmoothness(NamedTuple):
     """What is proved about an ℓ on the whole domain of f: that one holds, or that none does."""
 
     status: Status
@@ -95,7 +95,7 @@ def _exponent(rho: float) -> float | str:
 
 
 _NO_PROOF = "No proof was found, either way."
-UNDECIDED = Global("undecided", Math(_NO_PROOF, _NO_PROOF))
+UNDECIDED = GlobalSmoothness("undecided", Math(_NO_PROOF, _NO_PROOF))
 
 
 @dataclass(frozen=True)
@@ -163,7 +163,7 @@ class Diagnosis:
     """Whether f comes down to f*, to rounding. Otherwise f* is only a lower bound."""
     later_divisor: int = 8
     """Each of the nine later theorems gets the budget of a run, divided by this."""
-    whole: Global = UNDECIDED
+    global_smoothness: GlobalSmoothness = UNDECIDED
     box_is_given: bool = False
     lemma: str = ""
     """What is proved, in LaTeX."""
@@ -174,8 +174,8 @@ class Diagnosis:
     def claim_refuted(self) -> bool:
         """Whether something that the user claimed is false."""
         statuses = [self.smoothness.status]
-        if self.whole.claim and not self.box_is_given:
-            statuses.append(self.whole.claim.status)
+        if self.global_smoothness.claim and not self.box_is_given:
+            statuses.append(self.global_smoothness.claim.status)
         ell_refuted = self.ell_is_claimed and "refuted" in statuses
         return ell_refuted or any(fact.status == "refuted" for fact in self.facts)
 
@@ -266,7 +266,7 @@ def levels_off(far: float, middle: float, near: float) -> bool:
     return near <= middle or near - middle < 0.8 * (middle - far)
 
 
-def not_convex(claims: Claims, status: Status, note: str) -> tuple[Fact, Fact]:
+def not_convex(claims: CheckRequest, status: Status, note: str) -> tuple[Fact, Fact]:
     """Return the facts on convexity and μ of a non-convex f. Evidence refutes a claim of either."""
     is_shown = status != "supplied"
     return (

@@ -36,7 +36,7 @@ ByVariable = Annotated[str | dict[str, Any], BeforeValidator(_by_variable)]
 MeasureName = Literal["gap", "best_gap", "best_gradient_sq", "mean_gradient_sq"]
 
 
-class Claims(Settings):
+class CheckRequest(Settings):
     """What every request holds: claims about f, the settings of the runs, and any typed rule."""
 
     convex: bool | None = None
@@ -65,7 +65,7 @@ class Claims(Settings):
         return {key: value for key, value in dump(self).items() if key not in absent}
 
 
-class Named(Claims):
+class NamedRequest(CheckRequest):
     """A request that can be written in a file, where it has a name."""
 
     name: Annotated[Typed, Field(min_length=1, max_length=100)] = "f"
@@ -76,7 +76,7 @@ class Named(Claims):
         return file_stem(self.name)
 
 
-class OwnProblem(Named):
+class FormulaRequest(NamedRequest):
     """A request to check a formula."""
 
     formula: Typed
@@ -92,7 +92,7 @@ def _listed(value: Any) -> Any:
     return next(csv.reader([value], skipinitialspace=True)) if isinstance(value, str) else value
 
 
-class DataProblem(Named):
+class DataRequest(NamedRequest):
     """A request to check a loss on a table."""
 
     data: Annotated[Path, AfterValidator(Path.expanduser)]
@@ -108,7 +108,11 @@ class DataProblem(Named):
     @model_validator(mode="before")
     @classmethod
     def _nothing_is_claimed(cls, given: Any) -> Any:
-        worked_out = {*OwnProblem.model_fields} - {*Named.model_fields} | {"convex", "mu", "f_star"}
+        worked_out = {*FormulaRequest.model_fields} - {*NamedRequest.model_fields} | {
+            "convex",
+            "mu",
+            "f_star",
+        }
         claimed = (key for key in worked_out if dict(given).get(key) is not None)
         if key := min(claimed, default=None):
             raise ValueError(
@@ -126,19 +130,19 @@ class DataProblem(Named):
         return self
 
 
-def kind_of(given: Any) -> type[OwnProblem] | type[DataProblem]:
+def kind_of(given: Any) -> type[FormulaRequest] | type[DataRequest]:
     """Return the class of request that these keys make: any key of a table's makes it one."""
     keys = dict(given) if isinstance(given, Mapping | Settings) else {}
-    own_keys = DataProblem.model_fields.keys() - Named.model_fields.keys()
-    return DataProblem if own_keys & keys.keys() else OwnProblem
+    own_keys = DataRequest.model_fields.keys() - NamedRequest.model_fields.keys()
+    return DataRequest if own_keys & keys.keys() else FormulaRequest
 
 
-def as_a_problem(given: Any) -> OwnProblem | DataProblem:
+def config_request(given: Any) -> FormulaRequest | DataRequest:
     """Validate the keys of a problem in the config, as a request of their kind."""
     return kind_of(given).model_validate(given)
 
 
-AnyProblem = Annotated[OwnProblem | DataProblem, BeforeValidator(as_a_problem)]
+ConfigRequest = Annotated[FormulaRequest | DataRequest, BeforeValidator(config_request)]
 
 
 def file_stem(name: str) -> str:

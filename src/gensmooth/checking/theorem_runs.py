@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from gensmooth.checking.facts import Diagnosis, power_formula
-from gensmooth.checking.request import Claims
+from gensmooth.checking.request import CheckRequest
 from gensmooth.core.arrays import Array
 from gensmooth.core.problem import Box, Problem, Sampled, contains
 from gensmooth.core.verdicts import Outcome, Verdict
@@ -83,7 +83,7 @@ class TheoremRun:
 
 
 def run_theorems(
-    theorems: Sequence[Statement], diagnosis: Diagnosis, request: Claims
+    theorems: Sequence[Statement], diagnosis: Diagnosis, request: CheckRequest
 ) -> list[TheoremRun]:
     """Run each theorem. A later paper's gets less budget, but enough to beat the best so far."""
     runs = []
@@ -99,7 +99,7 @@ def run_theorems(
 
 
 @np.errstate(all="ignore")
-def run_theorem(theorem: Statement, diagnosis: Diagnosis, request: Claims) -> TheoremRun:
+def run_theorem(theorem: Statement, diagnosis: Diagnosis, request: CheckRequest) -> TheoremRun:
     """Run a theorem's method and check its claims, or say why it does not apply."""
     # A conjecture runs past the box anyway, so that matters only if a hypothesis ends there.
     keep_box = diagnosis.box_is_given and not theorem.conjecture
@@ -123,7 +123,9 @@ def _with_note(outcome: Outcome, note: str) -> Outcome:
     return Outcome(outcome.verdict, "; ".join(filter(None, [outcome.reason, note])))
 
 
-def _obstacle(theorem: Statement, problem: Problem, diagnosis: Diagnosis, request: Claims) -> str:
+def _obstacle(
+    theorem: Statement, problem: Problem, diagnosis: Diagnosis, request: CheckRequest
+) -> str:
     """Say why the theorem does not apply to the problem, if it does not."""
     if not np.isfinite(problem.Delta + problem.g0):
         return "f − f* or the gradient overflows at the start"
@@ -161,7 +163,7 @@ def _unmet_hypotheses(problem: Problem, diagnosis: Diagnosis) -> dict[str, str]:
 
 
 def _run_conjecture(
-    theorem: Statement, problem: Problem, diagnosis: Diagnosis, request: Claims
+    theorem: Statement, problem: Problem, diagnosis: Diagnosis, request: CheckRequest
 ) -> TheoremRun:
     """Run a conjecture, on past the box: a step size that is too long should be seen to fail."""
     theorem, eps = theorem.aimed_at(problem, request.eps), request.eps
@@ -194,7 +196,7 @@ def _run_conjecture(
 
 
 def _run_deterministic(
-    theorem: Statement, problem: Problem, diagnosis: Diagnosis, request: Claims
+    theorem: Statement, problem: Problem, diagnosis: Diagnosis, request: CheckRequest
 ) -> TheoremRun:
     """Run a deterministic theorem of ours until it reaches ε, and check every iterate."""
     theorem, eps = theorem.aimed_at(problem, request.eps), request.eps
@@ -296,7 +298,7 @@ def _times_up_to(last: int) -> list[int]:
 
 
 def _run_stochastic(
-    theorem: Statement, problem: Problem, diagnosis: Diagnosis, request: Claims
+    theorem: Statement, problem: Problem, diagnosis: Diagnosis, request: CheckRequest
 ) -> TheoremRun:
     """Run a stochastic theorem over many seeds. Its file has its `Guarantee`, and judges `Runs`."""
     sigma, eps, seeds = request.sigma or 0.0, request.eps, request.seeds

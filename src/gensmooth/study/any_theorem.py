@@ -10,8 +10,9 @@ from typing import Any
 
 import pandas as pd
 
-from gensmooth.checking import checked
-from gensmooth.checking.request import AnyProblem
+from gensmooth.checking.check import diagnose
+from gensmooth.checking.request import ConfigRequest
+from gensmooth.checking.theorem_runs import run_theorem
 from gensmooth.core.problem import Problem
 from gensmooth.core.records import Record
 from gensmooth.core.verdicts import Outcome, Verdict, expect, labelled
@@ -29,7 +30,9 @@ _TRACE = ["instance", "t", "measured", "bound"]
 _CONTROLS = ["variant", "statement", "instance", "hypotheses", "claims", "verdict", "caught"]
 
 
-def run(theorem: Statement, settings: AccuracyRange, problems: Sequence[AnyProblem] = ()) -> Record:
+def run(
+    theorem: Statement, settings: AccuracyRange, problems: Sequence[ConfigRequest] = ()
+) -> Record:
     """Run a theorem on its instances and the user's problems, fit its rate and try its controls."""
     accuracies, runs, outcomes = settings.accuracies(), [], []
     instances: dict[str, Any] = {}
@@ -45,8 +48,8 @@ def run(theorem: Statement, settings: AccuracyRange, problems: Sequence[AnyProbl
         outcomes.append(_of(name, outcome))
     for own in problems:
         name = f"problem {own.name}"
-        result = checked.apply(theorem, checked.diagnose_or_say_why_not(own), own)
-        instances[name] = checked.as_json(theorem, result)
+        result = run_theorem(theorem, diagnose(own, keep_going=True), own)
+        instances[name] = result.as_json()
         if result.trace is not None:
             traces[name] = result.trace
             outcomes.append(_of(name, result.outcome))

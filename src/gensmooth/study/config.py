@@ -18,7 +18,7 @@ from snakemake.common.configfile import load_configfile
 from snakemake.utils import update_config
 from snakemake_interface_common.exceptions import WorkflowError
 
-from gensmooth.checking.request import AnyProblem, DataProblem, file_stem
+from gensmooth.checking.request import ConfigRequest, DataRequest, file_stem
 from gensmooth.core.discovery import modules_in
 from gensmooth.core.errors import InputError
 from gensmooth.core.files import require_writable
@@ -46,7 +46,7 @@ _WithBlocks: Any = create_model("_WithBlocks", __base__=_General, **_BLOCKS)
 class Config(_WithBlocks):  # type: ignore[misc]
     """The whole config: the general keys, a block for each experiment, and the user's additions."""
 
-    problems: list[AnyProblem] = Field(default_factory=list)
+    problems: list[ConfigRequest] = Field(default_factory=list)
     theorems: list[Path] = Field(default_factory=list)
     theorem_runs: TheoremRuns = TheoremRuns()
 
@@ -65,7 +65,7 @@ class Config(_WithBlocks):  # type: ignore[misc]
 
     @field_validator("problems")
     @classmethod
-    def _distinct_names(cls, problems: list[AnyProblem]) -> list[AnyProblem]:
+    def _distinct_names(cls, problems: list[ConfigRequest]) -> list[ConfigRequest]:
         for name, count in Counter(problem.name for problem in problems).items():
             if count > 1:
                 raise ValueError(f"each needs a name of its own, and {count} are named {name!r}")
@@ -82,7 +82,7 @@ class Config(_WithBlocks):  # type: ignore[misc]
                 )
         return self
 
-    def own_problems(self) -> dict[str, AnyProblem]:
+    def own_problems(self) -> dict[str, ConfigRequest]:
         """Return the user's problems by stem. Those with noise and no seed get the config's."""
         return {
             p.stem: p.model_copy(update={"seed": self.seed})
@@ -117,9 +117,9 @@ class Config(_WithBlocks):  # type: ignore[misc]
         return ours | {file_stem(file.stem): str(file) for file in sorted(self.theorems)}
 
 
-def data_files(*problems: AnyProblem) -> list[Path]:
+def data_files(*problems: ConfigRequest) -> list[Path]:
     """Return the tables that these problems read."""
-    return [problem.data for problem in problems if isinstance(problem, DataProblem)]
+    return [problem.data for problem in problems if isinstance(problem, DataRequest)]
 
 
 def _path(value: object) -> Path:
@@ -208,10 +208,10 @@ def checked_config(files: Iterable[str | Path], typed: Mapping[str, Any]) -> Con
     return config
 
 
-def _require_readable_problem(problem: AnyProblem) -> None:
+def _require_readable_problem(problem: ConfigRequest) -> None:
     from gensmooth.checking.language.reading import read_problem, read_rule
 
-    if not isinstance(problem, DataProblem):
+    if not isinstance(problem, DataRequest):
         read_problem(problem, named=True)
         return
     from gensmooth.problems.data.reading import read_table

@@ -8,7 +8,7 @@ import json
 import logging
 from pathlib import Path
 
-from gensmooth.checking.request import as_a_problem
+from gensmooth.checking.request import config_request
 from gensmooth.core.discovery import modules_in
 from gensmooth.core.files import write_text
 from gensmooth.core.verdicts import Verdict
@@ -40,23 +40,22 @@ def shard(_: Path, name: str, settings: str, file: str) -> None:
 
 def own_race(_: Path, problem: str, settings: str, file: str) -> None:
     """Simulate the shard in which `adaptivity` compares its methods on a user's problem."""
-    from gensmooth.checking.checked import diagnose_or_say_why_not
-    from gensmooth.checking.comparing import comparison
+    from gensmooth.checking.check import compare_methods, diagnose
     from gensmooth.study.experiments.adaptivity.simulation import THEOREMS, race_shard
 
     block = json.loads(settings)
-    own = as_a_problem(json.loads(problem) | {"seed": block["seed"]})
+    own = config_request(json.loads(problem) | {"seed": block["seed"]})
     budgets = block["max_steps"], block["trial_steps"]
-    race = comparison(diagnose_or_say_why_not(own), own, THEOREMS, budgets, block["starts"])
+    race = compare_methods(diagnose(own, keep_going=True), own, THEOREMS, budgets, block["starts"])
     write_shard(Path(file), race_shard(own.name, race))
 
 
 def problem(outdir: Path, stem: str, settings: str) -> None:
     """Apply the theorems to one of the config's problems, and write its record and figure."""
-    from gensmooth.checking import checked
+    from gensmooth.checking.check import run_check
 
-    own = as_a_problem(json.loads(settings))
-    record = checked.apply_theorems(checked.diagnose_or_say_why_not(own), own).record()
+    own = config_request(json.loads(settings))
+    record = run_check(own, keep_going=True).record
     record.write(outdir, f"problems/{stem}")
     figure(outdir, f"problems/{stem}")
 
@@ -67,7 +66,7 @@ def theorem(outdir: Path, stem: str, source: str, settings: str, *problems: str)
     from gensmooth.verify.loading import by_name, from_files
 
     [statement] = [by_name(source)] if source in modules_in("theorems") else from_files([source])
-    own = [as_a_problem(json.loads(problem)) for problem in problems]
+    own = [config_request(json.loads(problem)) for problem in problems]
     record = any_theorem.run(statement, TheoremRuns.model_validate_json(settings), own)
     record.write(outdir, f"theorems/{stem}")
     figure(outdir, f"theorems/{stem}")

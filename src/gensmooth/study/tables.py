@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from gensmooth.checking.caveats import caveats
+from gensmooth.checking.tables import caveats
 from gensmooth.core.records import Record
 from gensmooth.core.verdicts import Outcome, Verdict, combine
 from gensmooth.render.labels import citation, readable, verdict_on

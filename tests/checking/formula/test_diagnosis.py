@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from gensmooth.checking.formula.diagnosis import diagnose
-from gensmooth.checking.request import OwnProblem
+from gensmooth.checking.request import FormulaRequest
 from gensmooth.core.errors import InputError
 
 ROSENBROCK = "100(y - x^2)^2 + (1 - x)^2"
@@ -21,7 +21,7 @@ DANWOOD = "+".join(
 
 
 def found(formula, x0, **keys):
-    return diagnose(OwnProblem(formula=formula, x0=x0, **keys))
+    return diagnose(FormulaRequest(formula=formula, x0=x0, **keys))
 
 
 @pytest.mark.parametrize(

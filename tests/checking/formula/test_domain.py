@@ -8,11 +8,11 @@ import pytest
 
 from gensmooth import InputError, check
 from gensmooth.checking.formula.diagnosis import diagnose
-from gensmooth.checking.request import OwnProblem
+from gensmooth.checking.request import FormulaRequest
 
 
 def found(formula, x0, **keys):
-    return diagnose(OwnProblem(formula=formula, x0=x0, **keys))
+    return diagnose(FormulaRequest(formula=formula, x0=x0, **keys))
 
 
 @pytest.mark.parametrize("start", [1, -2])
@@ -29,11 +29,11 @@ def found(formula, x0, **keys):
 def test_an_ell_that_is_certified_holds_on_both_sides_of_a_touch(root, function, start):
     diagnosis = found(f"(x+1)^2 + {root}", f"x={start}")
     assert diagnosis.facts.domain[:3] == (True, "certified", "everywhere")
-    assert diagnosis.whole.status == "certified"
+    assert diagnosis.global_smoothness.status == "certified"
     with mp.workdps(40):
         for x in mp.linspace(-5.01, 4.03, 60):
             _, slope, curvature = mp.diffs(lambda x: (x + 1) ** 2 + function(x), x, 2)
-            assert abs(curvature) <= diagnosis.whole.ell(float(abs(slope)))
+            assert abs(curvature) <= diagnosis.global_smoothness.ell(float(abs(slope)))
 
 
 def test_a_minimiser_where_the_base_is_0_is_accepted():
@@ -57,14 +57,14 @@ def test_a_minimiser_where_the_base_is_0_is_accepted():
 def test_a_kink_under_a_root_is_seen(root, kink):
     diagnosis = found(f"(x+1)^2 + {root}", "x=2.5")
     assert diagnosis.smoothness.status in ("refuted", "undecided")
-    assert diagnosis.whole.status != "certified"
+    assert diagnosis.global_smoothness.status != "certified"
     assert diagnosis.smoothness.witness == pytest.approx([kink], abs=1e-6)
 
 
 @pytest.mark.parametrize("root", ["(exp(x)-1-x)^1.5", "(x*exp(x)-x)^1.5"])
 def test_a_touch_that_is_not_proved_leaves_the_domain_undecided(root):
     diagnosis = found(f"(x+1)^2 + {root}", "x=1")
-    assert diagnosis.whole.status == diagnosis.facts.domain.status == "undecided"
+    assert diagnosis.global_smoothness.status == diagnosis.facts.domain.status == "undecided"
 
 
 def test_a_base_that_turns_negative_still_ends_the_domain():

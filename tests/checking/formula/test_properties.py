@@ -15,7 +15,7 @@ import sympy as sp
 
 from gensmooth.checking.facts import Fact
 from gensmooth.checking.formula.diagnosis import diagnose
-from gensmooth.checking.request import OwnProblem
+from gensmooth.checking.request import FormulaRequest
 
 # A term in z, its function, and the values of z between which the start must lie.
 TERMS = [
@@ -84,7 +84,7 @@ class RandomFormula:
 
 
 def found(text, names, x0, **keys):
-    return diagnose(OwnProblem(formula=text, x0=dict(zip(names, x0, strict=True)), **keys))
+    return diagnose(FormulaRequest(formula=text, x0=dict(zip(names, x0, strict=True)), **keys))
 
 
 def point_in(note):

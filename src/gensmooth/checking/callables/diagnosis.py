@@ -11,7 +11,7 @@ from gensmooth.checking import facts
 from gensmooth.checking.callables import searches
 from gensmooth.checking.callables.survey import Fit, Survey
 from gensmooth.checking.facts import AGREES, Diagnosis, Fact, Facts, Smoothness, not_convex
-from gensmooth.checking.request import Claims
+from gensmooth.checking.request import CheckRequest
 from gensmooth.core.arrays import Array
 from gensmooth.core.problem import Problem, Sampled
 from gensmooth.core.smoothness import Ell
@@ -19,7 +19,7 @@ from gensmooth.problems.callables import Callables, check_derivatives
 from gensmooth.problems.differences import norm
 
 
-class CallablesRequest(Claims):
+class CallablesRequest(CheckRequest):
     """A request to check callables. Its own fields are Python objects, which no record holds."""
 
     f: InstanceOf[Callables] = Field(exclude=True)

@@ -20,7 +20,7 @@ from gensmooth.checking.envelope import (
 )
 from gensmooth.checking.facts import (
     Fact,
-    Global,
+    GlobalSmoothness,
     Smoothness,
     against_ell,
     apart,
@@ -34,7 +34,7 @@ from gensmooth.checking.formula.growth import (
 )
 from gensmooth.checking.formula.sampling import SCALES, Samples, remoteness
 from gensmooth.checking.language.reading import TypedProblem, show_ell
-from gensmooth.checking.request import Claims
+from gensmooth.checking.request import CheckRequest
 from gensmooth.core.arrays import Array
 from gensmooth.core.problem import EVERYWHERE, Box, contains
 from gensmooth.core.smoothness import Ell
@@ -57,7 +57,7 @@ def find_ell(
     boxes: list[Array],
     criterion: StepSizeCriterion,
     centre: Array,
-) -> tuple[Smoothness, Global, Proof]:
+) -> tuple[Smoothness, GlobalSmoothness, Proof]:
     """Return the ℓ that the theorems use, what holds on the whole domain, and the proof of that.
 
     Valleys are followed from `centre`.
@@ -217,7 +217,7 @@ def _claim_on_a_box(
     return Smoothness("sampled", ell, Box(boxes[0]), note=note)
 
 
-def convexity(f: Function, samples: Samples, box: Array, claims: Claims) -> tuple[Fact, Fact]:
+def convexity(f: Function, samples: Samples, box: Array, claims: CheckRequest) -> tuple[Fact, Fact]:
     """Return whether f is convex on the box, and its μ there."""
     least = _least_curvature(f, samples, box)
     if least.seen < 0:

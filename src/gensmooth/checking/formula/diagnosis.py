@@ -13,7 +13,7 @@ from gensmooth.checking.facts import (
     Diagnosis,
     Fact,
     Facts,
-    Global,
+    GlobalSmoothness,
     Smoothness,
     first_obstacle,
     levels_off,
@@ -29,7 +29,7 @@ from gensmooth.checking.formula.minimum import (
 )
 from gensmooth.checking.formula.sampling import LARGEST, choose_boxes, draw_samples, path_from
 from gensmooth.checking.language.reading import TypedProblem, read_problem
-from gensmooth.checking.request import OwnProblem
+from gensmooth.checking.request import FormulaRequest
 from gensmooth.core.arrays import Array
 from gensmooth.core.errors import InputError
 from gensmooth.core.problem import EVERYWHERE, Box, Problem, contains
@@ -47,7 +47,7 @@ _BY_MACHINE = say("The inequalities are verified by gensmooth, in interval arith
 
 
 @np.errstate(all="ignore")
-def diagnose(settings: OwnProblem) -> Diagnosis:
+def diagnose(settings: FormulaRequest) -> Diagnosis:
     """Find the facts of a typed formula, and the problem on which the theorems can run."""
     typed = read_problem(settings)
     try:
@@ -58,7 +58,9 @@ def diagnose(settings: OwnProblem) -> Diagnosis:
 
 
 @np.errstate(all="ignore")
-def _diagnose(settings: OwnProblem, typed: TypedProblem, iterates: Iterable[Array]) -> Diagnosis:
+def _diagnose(
+    settings: FormulaRequest, typed: TypedProblem, iterates: Iterable[Array]
+) -> Diagnosis:
     """Take each step in turn. On a second look, `iterates` are those of a run that failed."""
     f = typed.f
     f0, g0 = _at_start(f)
@@ -122,12 +124,13 @@ def _diagnose(settings: OwnProblem, typed: TypedProblem, iterates: Iterable[Arra
         affordable_steps=int(_RUN_WORK / (60 + f.enclosure.cost)),
         affordable_draws=int(draws_work / (10 + f.enclosure.cost)),
         second_look=partial(_diagnose, settings, typed),
-        ell_is_claimed=typed.claimed is not None, whole=whole, box_is_given=typed.box is not None,
+        ell_is_claimed=typed.claimed is not None,
+        global_smoothness=whole, box_is_given=typed.box is not None,
         lemma=_lemma(f, smoothness, whole, typed.claimed), f_star_is_exact=is_exact,
     )  # fmt: skip
 
 
-def undiagnosed(settings: OwnProblem, why: str) -> Diagnosis:
+def undiagnosed(settings: FormulaRequest, why: str) -> Diagnosis:
     """Return a diagnosis in which every fact is undecided, for this reason."""
     f = read_problem(settings).f
     unknown = Fact(None, "undecided", "not examined")
@@ -238,7 +241,7 @@ def _stopping_at_a_box(f: Function) -> Formula:
     return f.formula.within([*margins, *f.domain], ends)
 
 
-def _lemma(f: Function, found: Smoothness, whole: Global, claimed: sp.Expr | None) -> str:
+def _lemma(f: Function, found: Smoothness, whole: GlobalSmoothness, claimed: sp.Expr | None) -> str:
     """State what is proved on the whole domain, or else on the box, in LaTeX, if anything is."""
     variables = listed(shown(f, x) for x in f.symbols)
     let = say("Let $f({}) = {}${}.", variables, shown(f, f.expression), _domain_in_words(f))

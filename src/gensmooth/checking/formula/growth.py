@@ -20,7 +20,7 @@ import numpy as np
 import sympy as sp
 
 from gensmooth.checking.envelope import RHOS, SETTLED_RISE, StepSizeCriterion, fit_at
-from gensmooth.checking.facts import Global, Growth, Trend
+from gensmooth.checking.facts import GlobalSmoothness, Growth, Trend
 from gensmooth.checking.formula.sampling import (
     SCALES,
     Samples,
@@ -111,7 +111,7 @@ class GrowthEstimate:
             needed = _rho_in_valleys(self._f, self._box, centre, self._small)
         return 0.0 if math.isnan(needed) and 0.0 in self.settled else needed
 
-    def growth(self, centre: Array, rho: float, whole: Global) -> Growth:
+    def growth(self, centre: Array, rho: float, whole: GlobalSmoothness) -> Growth:
         """Return the trend of the constants. Without a proof, valleys are followed from `centre`.
 
         The constants are for `rho`, or for the least ρ above it at which they hardly rise.

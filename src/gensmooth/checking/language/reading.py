@@ -19,7 +19,7 @@ from gensmooth.checking.language.meaning import (
     sign_changing_factors,
 )
 from gensmooth.checking.language.syntax import FUNCTIONS
-from gensmooth.checking.request import Claims, OwnProblem
+from gensmooth.checking.request import CheckRequest, FormulaRequest
 from gensmooth.core.arrays import Array
 from gensmooth.core.errors import InputError
 from gensmooth.proofs.enclosures import Tape
@@ -51,7 +51,7 @@ class Rule(NamedTuple):
         return any(s.name == name for part in self if part is not None for s in part.free_symbols)
 
 
-def read_rule(claims: Claims) -> Rule | None:
+def read_rule(claims: CheckRequest) -> Rule | None:
     """Read the typed rule, or return None if no step size is given."""
     if claims.step is None:
         return None
@@ -84,7 +84,7 @@ class TypedProblem(NamedTuple):
     x_star: Array | None
 
 
-def read_problem(settings: OwnProblem, named: bool = False) -> TypedProblem:
+def read_problem(settings: FormulaRequest, named: bool = False) -> TypedProblem:
     """Read a problem, and raise a mistake in its rule too. `named` puts its name in the message."""
     try:
         f = read_function(settings.formula, settings.x0, settings.domain)

@@ -9,7 +9,7 @@ import sympy as sp
 from scipy.optimize import minimize_scalar
 
 from gensmooth.checking.envelope import StepSizeCriterion, prove_everywhere
-from gensmooth.checking.facts import Global
+from gensmooth.checking.facts import GlobalSmoothness
 from gensmooth.checking.formula.sampling import draw_samples
 from gensmooth.core.records import Record
 from gensmooth.core.smoothness import Ell
@@ -65,7 +65,7 @@ def run(settings: FunctionClass) -> Record:
 
 
 @np.errstate(all="ignore")
-def proved(example: Example) -> Global:
+def proved(example: Example) -> GlobalSmoothness:
     """Prove an ℓ on the whole domain with the example's ρ, and as low as possible at u = 2."""
     domain = [x] if example.half_line else []
     f = Function(["x"], [x], example.f, domain, np.ones(1))

@@ -1,5 +1,0 @@
-"""The study's way to the caveats."""
-
-from gensmooth.checking.tables import caveats
-
-__all__ = ["caveats"]
