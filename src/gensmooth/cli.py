@@ -15,6 +15,7 @@ from typing import Any
 from gensmooth import __version__
 from gensmooth.checking.request import DataRequest, FormulaRequest, kind_of
 from gensmooth.core import progress
+from gensmooth.core.discovery import loss_names
 from gensmooth.core.errors import InputError, is_out_of_memory
 from gensmooth.core.validation import validated
 from gensmooth.core.verdicts import Verdict
@@ -42,7 +43,7 @@ CLAIMS = {
 DATA = {
     "--data": "in place of a formula: a CSV, LIBSVM, .xlsx or .npy file, to which a loss is fitted",
     "--target": "with --data: the column to predict, by its number if there is no header",
-    "--loss": "with --data: squared, logistic, poisson, gamma or lp",
+    "--loss": f"with --data: {', '.join(loss_names()[:-1])} or {loss_names()[-1]}",
     "--p": "the power of the loss lp, above 2",
     "--features": "with --data: the columns to predict from, as a,b,c (default: all the others)",
     "--ridge": "with --data: adds this times half the sum of the squared coefficients in x*",

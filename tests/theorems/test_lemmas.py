@@ -11,12 +11,12 @@ from gensmooth.core.smoothness import Ell
 from gensmooth.problems import catalogue
 from gensmooth.problems.formula import Formula
 from gensmooth.study.experiments.lemmas.analysis import attack
-from gensmooth.theorems.li.lemmas import LEMMAS, Probe
+from gensmooth.theorems.li.lemmas import LEMMAS, Choices
 from gensmooth.verify.checks import at_most
 from gensmooth.verify.loading import by_name
 from gensmooth.verify.runs import verify
 
-PROBLEMS = catalogue.everything()
+PROBLEMS = catalogue.distinct_instances()
 
 
 @pytest.mark.parametrize("key", LEMMAS)
@@ -28,7 +28,7 @@ def test_a_lemma_holds_at_any_point(key, data, a, excess):
     x, v, w = (np.array([data.draw(vector)]) / (1e6 * size**0.5) for _ in range(3))
     x = problem.centre + x * problem.reach / 2
     assume(np.isfinite(problem.values(x)[0]) and v.any() and problem.gradients(x).any())
-    probe = Probe(problem, x, v, w, np.array([a]), np.array([excess]))
+    probe = Choices(problem, x, v, w, np.array([a]), np.array([excess]))
     assert at_most(key, *LEMMAS[key].inequality(probe)).failures == 0
 
 
@@ -47,7 +47,7 @@ def test_a_lemma_holds_at_any_point(key, data, a, excess):
 )
 def test_both_sides_by_hand(key, sides):
     one = np.ones((1, 1))
-    probe = Probe(replace(catalogue.quartic(1), ell=Ell(2, 1, 1)), one, one, 0 * one, *one, *one)
+    probe = Choices(replace(catalogue.quartic(1), ell=Ell(2, 1, 1)), one, one, 0 * one, *one, *one)
     assert np.ravel(LEMMAS[key].inequality(probe)[:2]) == pytest.approx(sides)
 
 

@@ -12,8 +12,7 @@ from gensmooth.checking.facts import Diagnosis, Fact, Facts, GlobalSmoothness, S
 from gensmooth.checking.request import DataRequest
 from gensmooth.core.arrays import ROUNDING, Array
 from gensmooth.core.problem import EVERYWHERE, Problem
-from gensmooth.problems.data.objective import Rows
-from gensmooth.problems.data.regression import Regression, regression
+from gensmooth.problems.data.regression import Regression, Rows, regression
 from gensmooth.proofs.wording import inequality, latex_lemma, named, say
 from gensmooth.render.table import Math
 from gensmooth.symbolic.functions import as_printed
@@ -26,22 +25,6 @@ _LATER_DIVISOR = 2
 _UNSOLVED = "the solver does not converge"
 _UNPROVED = "no ℓ is proved for these columns without an intercept; add a column of ones"
 _SAMPLE_WORK = 1e10
-
-_PROOFS = {
-    "squared": "The Hessian is the mean of $aaᵀ$, and $ℓ$ bounds its largest eigenvalue.",
-    "logistic": "The Hessian is at most a quarter of the mean of $aaᵀ$.",
-    "poisson": "If $a·v ≥ ‖a‖²$ in every row, the Hessian's trace is at most $v·(∇f + b)$, where "
-    "$b$ is the mean of $ya$. The intercept gives such a $v$, and a quadratic programme the "
-    "shortest.",
-    "gamma": "The Hessian's norm is at most the largest $‖a‖²$ times the mean of $y/e^z$, and the "
-    "intercept's partial derivative is 1 minus that mean.",
-    "lp": "Hölder's inequality bounds the Hessian by a multiple of $m^(p−2)$, where $m$ is the "
-    "$p$-mean of the residuals. Either $m$ is at most twice its value at a fixed fit, or "
-    "$m^(p−1) ≤ 3‖∇f‖/s$, where $s²$ is the least eigenvalue of the mean of $aaᵀ$.",
-    "no intercept": "The Hessian is a mean of $caaᵀ$ with $c > 0$, and $∇f$ bounds the mean $g$ of "
-    "$ca$. Rows with $a·v ≥ ‖a‖²$ for one $v$ add at most $v·g$ to its trace. Rows that surround 0 "
-    "add at most a constant and a multiple of $‖g‖$, by Jensen's inequality.",
-}
 
 
 class TableRequest(DataRequest):
@@ -75,9 +58,9 @@ def diagnose(request: DataRequest) -> Diagnosis:
         _curvature(problem, model.fit.point, work), None, _UNPROVED, steps, steps,
         f_star_is_exact=True, later_divisor=_LATER_DIVISOR, data=described,
     )  # fmt: skip
-    if model.proof is None:
+    if model.ell_proof is None:
         return unproved
-    proof = say(_PROOFS[model.proof] + (" The ridge term adds its weight." if r.ridge else ""))
+    proof = say(model.ell_proof + (" The ridge term adds its weight." if r.ridge else ""))
     return replace(
         unproved, smoothness=Smoothness("certified", ell, EVERYWHERE, everywhere=True),
         problem=diagnosed if model.fit.converged else None, obstacle=_UNSOLVED,
@@ -104,10 +87,7 @@ def _optimum(model: Regression) -> tuple[Fact, Fact]:
     sizes = np.abs(fit.last_step) * np.sqrt(np.einsum("ij,ij->j", A, A))
     sizes[0] *= model.design.as_is  # The intercept separates nothing.
     along = [names[k] for k in np.argsort(-sizes)[:3] if sizes[k] > sizes.max() / 10]
-    cause = {
-        "logistic": "the classes are separable, or some rows of them are",
-        "poisson": "the features can single out rows whose count is 0",
-    }[model.loss.name]
+    cause = model.loss.why_no_minimiser
     why = f"there is no minimiser: {cause}, mostly by {', '.join(along)}; a ridge term gives one"
     return (
         Fact(fit.f_star, "sampled", "an infimum, to rounding", EVERYWHERE),
@@ -137,7 +117,7 @@ def _described(model: Regression) -> dict[str, Any]:
 
 def _statement(request: DataRequest, model: Regression) -> Math:
     """State the lemma that the loss on this table is ℓ-smooth."""
-    term = model.loss.formula.replace("exp", r"\exp").replace("log", r"\log")
+    term = model.loss.typeset
     target = f"the column {model.target}"
     if model.classes:
         target = f"1 if {target} is {model.classes[1]} and otherwise 0"

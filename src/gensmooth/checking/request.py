@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_serializer, model_validator
 
+from gensmooth.core.discovery import loss_names
 from gensmooth.core.validation import Count, Number, Positive, Seed, Seeds, Settings, stray_key
 
 
@@ -98,7 +99,7 @@ class DataRequest(NamedRequest):
     data: Annotated[Path, AfterValidator(Path.expanduser)]
     target: Typed | None = None
     """A LIBSVM file needs none."""
-    loss: Literal["squared", "logistic", "poisson", "gamma", "lp"]
+    loss: Literal[loss_names()]  # type: ignore[valid-type]
     p: Annotated[Number, Field(le=32)] | None = None
     features: Annotated[list[Typed], Field(min_length=1), BeforeValidator(_listed)] | None = None
     ridge: Annotated[Number, Field(ge=0, le=1e12)] = 0.0

@@ -1,5 +1,6 @@
-"""Theorems and methods are found by their files' names, so that no list of them is kept."""
+"""Find theorems, methods and losses in the source, so that no list of them is kept."""
 
+import re
 from pathlib import Path
 
 from gensmooth.core.errors import InputError
@@ -15,3 +16,9 @@ def modules_in(folder: str) -> dict[str, str]:
             raise InputError(f"two files under {folder}/ are named {file.name}")
         found[file.stem] = ".".join(file.relative_to(PACKAGE).with_suffix("").parts)
     return found
+
+
+def loss_names() -> tuple[str, ...]:
+    """Return the name of each loss, from the source of its class, which is slow to import."""
+    source = (PACKAGE / "problems/data/losses.py").read_text(encoding="utf-8")
+    return tuple(re.findall(r'^    name = "(.+)"', source, re.MULTILINE))

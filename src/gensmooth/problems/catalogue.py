@@ -172,7 +172,7 @@ INSTANCES: dict[str, Callable[[], Problem]] = {
 """The problems that a theorem's file may name."""
 
 
-def everything() -> list[Problem]:
+def distinct_instances() -> list[Problem]:
     """Return each function in `INSTANCES` once. `hilltop` is only another start."""
     return [make() for name, make in INSTANCES.items() if name != "hilltop"]
 

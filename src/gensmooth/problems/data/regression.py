@@ -89,12 +89,6 @@ class Regression:
     classes: list[str]
     """What y = 0 and y = 1 stand for, if the target has other names for its two classes."""
 
-    @property
-    def proof(self) -> str | None:
-        """The name under which checking/data.py keeps the proof."""
-        is_shared = self.design.as_is and self.loss.name in ("poisson", "gamma")
-        return self.ell_proof and ("no intercept" if is_shared else self.loss.name)
-
 
 @np.errstate(all="ignore")
 def regression(

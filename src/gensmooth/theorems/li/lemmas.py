@@ -43,7 +43,7 @@ class Points:
 
 
 @dataclass(frozen=True)
-class Probe:
+class Choices:
     """Values for all that the lemmas quantify over, with one choice in each row."""
 
     problem: Problem
@@ -77,24 +77,24 @@ class Probe:
         return np.array([self.problem.ell.gradient_bound(F) for F in gaps])
 
 
-def _lipschitz(p: Probe, r: Array, L: Array) -> Inequality:
+def _lipschitz(p: Choices, r: Array, L: Array) -> Inequality:
     """State that ∇f is L-Lipschitz between two points within r of x."""
     one, two = p.moved(r, p.v), p.moved(r, p.w)
     distance = norm(one.x - two.x, axis=1)
     return Inequality(norm(one.g - two.g, axis=1), L * distance, one.g_scale + two.g_scale)
 
 
-def local_from_hessian(p: Probe) -> Inequality:
+def local_from_hessian(p: Choices) -> Inequality:
     """State Proposition 3.2: ℓ-smooth implies (r, m)-smooth."""
     return _lipschitz(p, *p.local())
 
 
-def hessian_from_local(p: Probe) -> Inequality:
+def hessian_from_local(p: Choices) -> Inequality:
     """State Proposition 3.2: (r, m)-smooth implies m-smooth."""
     return Inequality(norm(p.problem.hessians(p.x), 2, axis=(1, 2)), p.local()[1])
 
 
-def ball_in_domain(p: Probe) -> Inequality:
+def ball_in_domain(p: Choices) -> Inequality:
     """State Lemma 3.3: r(G) is at most the distance to the boundary, here along v."""
     r, _ = p.local(p.excess)
     ray = p.v / norm(p.v, axis=1, keepdims=True)
@@ -106,12 +106,12 @@ def ball_in_domain(p: Probe) -> Inequality:
     return Inequality(r, outside)
 
 
-def lipschitz_gradient(p: Probe) -> Inequality:
+def lipschitz_gradient(p: Choices) -> Inequality:
     """State Lemma 3.3: ‖∇f(x₁) − ∇f(x₂)‖ ≤ L‖x₁ − x₂‖ on B(x, r(G))."""
     return _lipschitz(p, *p.local(p.excess))
 
 
-def quadratic_upper_bound(p: Probe) -> Inequality:
+def quadratic_upper_bound(p: Choices) -> Inequality:
     """State Lemma 3.3: f(x₁) − f(x₂) − ⟨∇f(x₂), x₁ − x₂⟩ ≤ L‖x₁ − x₂‖²/2 on B(x, r(G))."""
     r, L = p.local(p.excess)
     one, two = p.moved(r, p.v), p.moved(r, p.w)
@@ -120,18 +120,18 @@ def quadratic_upper_bound(p: Probe) -> Inequality:
     return Inequality(one.gap - two.gap - np.vecdot(two.g, d), L * np.vecdot(d, d) / 2, scale)
 
 
-def reverse_pl(p: Probe) -> Inequality:
+def reverse_pl(p: Choices) -> Inequality:
     """State Lemma 3.5: ‖∇f(x)‖² ≤ 2ℓ(2‖∇f(x)‖)(f(x) − f*)."""
     factor = 2 * p.problem.ell(2 * p.here.u)
     return Inequality(p.here.u**2, factor * p.here.gap, factor * p.here.gap_scale)
 
 
-def gradient_on_sublevel_set(p: Probe) -> Inequality:
+def gradient_on_sublevel_set(p: Choices) -> Inequality:
     """State Corollary 3.6: ‖∇f(x)‖ ≤ Γ(F), at the least F, which is f(x) − f*."""
     return Inequality(p.here.u, p.gradient_bound(), p.here.g_scale)
 
 
-def co_coercivity(p: Probe) -> Inequality:
+def co_coercivity(p: Choices) -> Inequality:
     """State co-coercivity: ‖∇f(x) − ∇f(y)‖²/m ≤ ⟨∇f(x) − ∇f(y), x − y⟩ for y in B(x, r/2)."""
     r, L = p.local()
     y = p.moved(r / 2, p.v)
@@ -140,25 +140,25 @@ def co_coercivity(p: Probe) -> Inequality:
     return Inequality(np.vecdot(change, change) / L, np.vecdot(change, d), scale)
 
 
-def gradient_never_grows(p: Probe) -> Inequality:
+def gradient_never_grows(p: Choices) -> Inequality:
     """State Lemma 4.1: ‖∇f(x⁺)‖ ≤ ‖∇f(x)‖ at η = min{2/m(G), r(G)/(2G)}."""
     r, L = p.local(p.excess)
     eta = np.minimum(2 / L, r / (2 * p.excess * p.here.u))
     return Inequality(p.moved(-p.stretch * eta, p.here.g).u, p.here.u, p.here.g_scale)
 
 
-def _step(p: Probe, eta_times_L: float) -> tuple[Points, Array]:
+def _step(p: Choices, eta_times_L: float) -> tuple[Points, Array]:
     """Return x⁺ after a gradient step with this ηL, and L = ℓ(2Γ(F))."""
     L = p.problem.ell(2 * p.gradient_bound(p.excess))
     return p.moved(-p.stretch * eta_times_L / L, p.here.g), L
 
 
-def value_never_grows(eta_times_L: float, p: Probe) -> Inequality:
+def value_never_grows(eta_times_L: float, p: Choices) -> Inequality:
     """State Lemma 5.1: f(x⁺) ≤ f(x), with L = ℓ(2Γ(F))."""
     return Inequality(_step(p, eta_times_L)[0].gap, p.here.gap, p.here.gap_scale)
 
 
-def sufficient_decrease(p: Probe) -> Inequality:
+def sufficient_decrease(p: Choices) -> Inequality:
     """State the descent lemma: ‖∇f(x)‖²/(2L) ≤ f(x) − f(x⁺) at η = 1/L, with L = ℓ(2Γ(F))."""
     after, L = _step(p, 1)
     return Inequality(p.here.u**2 / (2 * L), p.here.gap - after.gap, p.here.gap_scale)
@@ -169,7 +169,7 @@ class Lemma:
     """An inequality, with its name in the original and what it needs of the problem."""
 
     name: str
-    inequality: Callable[[Probe], Inequality]
+    inequality: Callable[[Choices], Inequality]
     convex: bool = False
     sub_quadratic: bool = False
     boundary: bool = False

@@ -11,9 +11,9 @@ from gensmooth.core.problem import Problem
 from gensmooth.core.progress import Progress
 from gensmooth.core.records import Record
 from gensmooth.core.verdicts import Outcome, Verdict, combine
-from gensmooth.problems.catalogue import everything
+from gensmooth.problems.catalogue import distinct_instances
 from gensmooth.study.experiments.lemmas import Lemmas
-from gensmooth.theorems.li.lemmas import LEMMAS, Lemma, Probe
+from gensmooth.theorems.li.lemmas import LEMMAS, Choices, Lemma
 from gensmooth.verify.checks import Check, Hypotheses, at_most, judge, merge, tallies
 
 VALUES_OF_A = np.array([0.01, 0.1, 1.0, 10.0, 100.0])
@@ -39,7 +39,7 @@ class Attack:
 def run(settings: Lemmas) -> Record:
     """Attack every lemma, and record how near to equality each gets."""
     rows, outcomes, statements, progress = [], [], {}, Progress("lemmas")
-    problems = everything()
+    problems = distinct_instances()
     for key, lemma in LEMMAS.items():
         attacks = {
             problem.name: attack(lemma, problem, settings.points, settings.generations)
@@ -110,7 +110,7 @@ def attack(
     return Attack(hypotheses, tallies[0], sum(tallies[1:], tallies[0]))
 
 
-def _decode(problem: Problem, genes: Array, stretch: float) -> Probe:
+def _decode(problem: Problem, genes: Array, stretch: float) -> Choices:
     """Turn rows of numbers in [−1, 1] into points. Cubes crowd x towards x* and the axes."""
     x, v, w = np.split(genes[:, 5:], 3, axis=1)
     spread, length_v, length_w, a, excess = (genes[:, :5].T + 1) / 2
@@ -118,7 +118,7 @@ def _decode(problem: Problem, genes: Array, stretch: float) -> Probe:
     def in_unit_ball(direction: Array, length: Array) -> Array:
         return direction * (length / np.linalg.norm(direction, axis=1))[:, None]
 
-    return Probe(
+    return Choices(
         problem,
         x=problem.centre + problem.reach * np.sqrt(spread)[:, None] * x**3,
         v=in_unit_ball(v, length_v),

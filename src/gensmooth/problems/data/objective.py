@@ -1,5 +1,0 @@
-"""Where checking/data.py finds the rows."""
-
-from gensmooth.problems.data.regression import Rows
-
-__all__ = ["Rows"]
