@@ -7,7 +7,6 @@ A table is a DataFrame. Its `attrs` may say how it was read:
     numbered  whether it had no header, so that its columns are named x1, x2 and so on
 """
 
-import codecs
 import csv
 import difflib
 import re
@@ -19,9 +18,9 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TextIO
 
-import charset_normalizer
 import numpy as np
 import pandas as pd
+from bs4 import UnicodeDammit
 from pandas.io.common import get_handle
 from scipy.sparse import issparse, load_npz
 
@@ -76,23 +75,14 @@ def _read_file(path: Path, suffixes: set[str], target: str | None) -> pd.DataFra
         text = sheet.replace("[\r\n]", " ", regex=True).to_csv(header=False, index=False)
         content = text.encode()
     else:
-        content = _decoded(content).encode()
+        decoded = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup
+        content = str(decoded).encode()
     if target is None:
         from sklearn.datasets import load_svmlight_file
 
         X, y = load_svmlight_file(BytesIO(content))
         return as_table(X, first_row=1).assign(y=y)
     return _read_csv(TextIOWrapper(BytesIO(content), "utf-8"), plain_name(target))
-
-
-def _decoded(content: bytes) -> str:
-    """Decode text by its byte-order mark, as UTF-8, as Windows-1252, or else by a guess."""
-    is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE))
-    content = content.removeprefix(codecs.BOM_UTF8)
-    for encoding in ["utf-32", "utf-16"] if is_wide else ["utf-8", "cp1252"]:
-        with suppress(UnicodeDecodeError):
-            return content.decode(encoding)
-    return content.decode(charset_normalizer.detect(content)["encoding"] or "utf-8", "replace")
 
 
 def as_table(rows: Any, first_row: int = 0) -> pd.DataFrame:
