@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import gensmooth
-from gensmooth.render import layout, style
+from gensmooth.render import style
+from gensmooth.render import style as layout
 
 
 @pytest.fixture

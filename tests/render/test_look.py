@@ -10,7 +10,8 @@ from matplotlib.image import imread
 
 from gensmooth.cli import main
 from gensmooth.core.errors import InputError
-from gensmooth.render import layout, style
+from gensmooth.render import style
+from gensmooth.render import style as layout
 from gensmooth.study.config import read_config
 
 FIVE = ["navy", "#ff00ff", "0.5", "tab:olive", [0, 1, 0]]

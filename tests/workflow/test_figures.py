@@ -6,7 +6,8 @@ import pytest
 from matplotlib.text import Text
 
 from gensmooth.core.discovery import modules_in
-from gensmooth.render import layout, style
+from gensmooth.render import style
+from gensmooth.render import style as layout
 from gensmooth.study import steps
 from gensmooth.study.config import EXPERIMENTS
 from gensmooth.study.documents import passages

@@ -10,14 +10,14 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.ticker import LogLocator
 
 from gensmooth.checking.tables import bounds_on_the_gap, caveats, goal, short_name
 from gensmooth.core.arrays import Array
 from gensmooth.core.records import Record
 from gensmooth.render import style
-from gensmooth.render.comparison import protocol
-from gensmooth.render.comparison_panel import comparison_key, comparison_panel
-from gensmooth.render.style import BOUND, colour, finish, heading, series
+from gensmooth.render.comparison import GROUPS, Entry, Summary, entries, protocol
+from gensmooth.render.style import BOUND, GREY, colour, finish, heading, room, series
 
 _PROMISED: dict[str, Any] = {"marker": "|", "color": "black", "markersize": 5}
 _UNDER_THE_PANEL: dict[str, Any] = {
@@ -57,12 +57,12 @@ def draw(record: Record) -> Figure:
 def draw_comparison(record: Record) -> Figure:
     """Draw the calls that each compared method needs to reach the accuracy."""
     summary, (figure, [axes]) = record.result["comparison"], style.panels(1, 1, height=3.0)
-    comparison_panel(axes, summary)
+    _comparison_panel(axes, summary)
     accuracy = goal(summary["accuracy"], summary["eps"])
     axes.set_xlabel(f"calls of the gradient and of f, to {accuracy}")
     how = protocol(summary["starts"], summary["trials_per_method"])
     heading(figure, [*caveats(record.result), how])
-    return finish(figure, handles=comparison_key())
+    return finish(figure, handles=_comparison_key())
 
 
 def _worth_a_line(record: Record) -> dict[str, pd.DataFrame]:
@@ -168,3 +168,62 @@ def _title(record: Record, name: str) -> str:
     if record.labels[name]["measure"] in ("best_gap_over_ell", "best_gradient_sq_over_ell"):
         return f"{record.labels[name]['method']}, over ℓ(2u)"
     return short_name(record, name)
+
+
+_GROUP_COLOURS = dict(zip(GROUPS, [colour(0), "black", colour(1)], strict=True))
+_BETWEEN_GROUPS = 0.6
+_OUTCOME_MARKERS: dict[str, dict[str, Any]] = {
+    "median and range": {"marker": "o"},
+    "thrown down a tail": {"marker": "o", "markerfacecolor": "white"},
+    "unfinished": {"marker": ">", "markerfacecolor": "white"},
+    "diverges or leaves the domain": {"marker": "x"},
+}
+
+
+def _places(summary: Summary) -> dict[tuple[str, str], float]:
+    """Give the height of each method's row, by its group and its title."""
+    rows = [(group, name) for group in GROUPS for name in entries(summary, group)]
+    return {row: k + _BETWEEN_GROUPS * list(GROUPS).index(row[0]) for k, row in enumerate(rows)}
+
+
+def _comparison_panel(axes: Axes, summary: Summary) -> None:
+    """Draw a row for each method, with the median and the range of its calls."""
+    places = _places(summary)
+    for group, ink in _GROUP_COLOURS.items():
+        for name, entry in entries(summary, group).items():
+            _draw_entry(axes, entry, places[group, name], ink)
+    axes.set(xscale="log", ylim=(max(places.values()) + 0.7, -0.7))
+    low, high = axes.get_xlim()
+    axes.set_xlim(low / 1.5, max(high * 2, low * 100))
+    axes.xaxis.set_major_locator(LogLocator(numticks=round(10 * room())))
+    axes.set_yticks(list(places.values()), [name for _, name in places])
+    for label, (group, _) in zip(axes.get_yticklabels(), places, strict=True):
+        label.set_color(_GROUP_COLOURS[group])
+    axes.tick_params(axis="y", length=0)
+    axes.grid(axis="y", color="0.92", linewidth=0.5)
+
+
+def _draw_entry(axes: Axes, entry: Entry, place: float, ink: str) -> None:
+    if entry["outcome"] == "arrives":
+        ends = [entry["fewest"], entry["most"]]
+        axes.plot(ends, [place, place], color=ink, marker="|", linewidth=0.8, markeredgewidth=0.5)
+        kind = "thrown down a tail" if entry["thrown"] else "median and range"
+        axes.plot(entry["calls"], place, color=ink, **_OUTCOME_MARKERS[kind])
+    elif entry["outcome"] == "unfinished":
+        axes.plot(entry["budget"], place, color=ink, **_OUTCOME_MARKERS["unfinished"])
+    else:
+        at_the_side = axes.get_yaxis_transform()
+        axes.plot(0.96, place, color=ink, marker="x", transform=at_the_side)
+
+
+def _comparison_key() -> list[Line2D]:
+    """Make the legend's handles for the groups and the markers."""
+    groups = [
+        Line2D([], [], color=_GROUP_COLOURS[key], label=name.lower())
+        for key, name in GROUPS.items()
+    ]
+    kinds = [
+        Line2D([], [], color=GREY, linestyle="", label=label, **style)
+        for label, style in _OUTCOME_MARKERS.items()
+    ]
+    return [*groups, *kinds]

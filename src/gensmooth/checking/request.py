@@ -109,11 +109,8 @@ class DataRequest(NamedRequest):
     @model_validator(mode="before")
     @classmethod
     def _nothing_is_claimed(cls, given: Any) -> Any:
-        worked_out = {*FormulaRequest.model_fields} - {*NamedRequest.model_fields} | {
-            "convex",
-            "mu",
-            "f_star",
-        }
+        worked_out = FormulaRequest.model_fields.keys() - NamedRequest.model_fields.keys()
+        worked_out |= {"convex", "mu", "f_star"}
         claimed = (key for key in worked_out if dict(given).get(key) is not None)
         if key := min(claimed, default=None):
             raise ValueError(

@@ -113,7 +113,7 @@ def comparison_table(record: Record, with_caveats: bool = True) -> Table:
 
 def _method_row(summary: Fields, group: str, key: str) -> list[Cell]:
     entry = summary[group][key]
-    name = comparison.marked(comparison.title(key, entry), entry)
+    name = comparison.marked(comparison.title(entry), entry)
     if entry["outcome"] == "arrives":
         counts = (exact(entry[count]) for count in ("calls", "fewest", "most", "function_calls"))
         return [name, *counts, "its theorem's" if group == "theory" else _setting(key, entry)]

@@ -17,7 +17,7 @@ _MARKS = {
 }
 
 
-def title(key: str, entry: Entry) -> str:
+def title(entry: Entry) -> str:
     """Give a method's title, with what its step size needs in brackets."""
     name = entry["title"]
     return f"{name} [{', '.join(entry['needs'])}]" if entry["needs"] else name

@@ -78,7 +78,7 @@ def _block(problems: list[comparison.Summary]) -> Iterator[list[Cell]]:
         yield [heading]
         for method in comparison.methods(problems, group):
             entries = [comparison.entries(found, group).get(method) for found in problems]
-            yield [comparison.title(method, next(filter(None, entries))), *map(_calls, entries)]
+            yield [comparison.title(next(filter(None, entries))), *map(_calls, entries)]
     yield ["Spread, all groups", *map(_spread, problems)]
 
 
