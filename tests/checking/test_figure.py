@@ -5,7 +5,6 @@ import pytest
 
 import gensmooth
 from gensmooth.render import style
-from gensmooth.render import style as layout
 
 
 @pytest.fixture
@@ -41,7 +40,7 @@ def test_the_last_digit_of_a_logarithm_moves_no_pixel(figure_of):
     figure, rng = figure_of("cosh(x) + x^4", "x=2"), np.random.default_rng(0)
     pictures = set()
     with style.using():
-        layout.lay_out(figure)
+        style.lay_out(figure)
         limits = np.array([[axes.get_xlim(), axes.get_ylim()] for axes in figure.axes])
         for _ in range(8):
             nudged = limits * (1 + 4e-16 * rng.standard_normal(limits.shape))

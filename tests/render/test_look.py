@@ -11,7 +11,6 @@ from matplotlib.image import imread
 from gensmooth.cli import main
 from gensmooth.core.errors import InputError
 from gensmooth.render import style
-from gensmooth.render import style as layout
 from gensmooth.study.config import read_config
 
 FIVE = ["navy", "#ff00ff", "0.5", "tab:olive", [0, 1, 0]]
@@ -91,7 +90,7 @@ def test_text_makes_way():
         [line] = axes.plot([0, 1], [5, 4], label="a line that starts at the top")
         axes.set_title("A title that is much too long for $a + b$ in one line")
         legend = axes.legend(loc="upper left")
-        layout.lay_out(figure)
+        style.lay_out(figure)
     assert axes.xaxis.label.get_fontsize() == 11
     assert axes.get_title("left").count("\n") == 1
     assert line.get_window_extent().y1 < legend.get_window_extent().y0

@@ -7,7 +7,6 @@ from matplotlib.text import Text
 
 from gensmooth.core.discovery import modules_in
 from gensmooth.render import style
-from gensmooth.render import style as layout
 from gensmooth.study import steps
 from gensmooth.study.config import EXPERIMENTS
 from gensmooth.study.documents import passages
@@ -27,7 +26,7 @@ def test_no_code_name_and_no_legend_over_data(name, finished_once, monkeypatch):
     steps.figure(finished_once.path, name)
     [figure] = drawn
     with style.using():
-        layout.lay_out(figure)
+        style.lay_out(figure)
     # A heading may quote the record's reason, which names keys of the config.
     texts = {text.get_text() for text in figure.findobj(Text)} - {figure.get_suptitle()}
     assert [text for text in texts if CODE_NAME.search(words(text))] == []

@@ -58,6 +58,7 @@ class Ell:
                 raise InputError("ℓ must stay under its envelope L0 + Lrho·u^rho")
 
     def __call__(self, u: Norm) -> Norm:
+        """Evaluate ℓ at a gradient norm, or at an array of them."""
         return (
             self.envelope(u) if self.function is None else self.function(np.float64(1) * u) + 0 * u
         )

@@ -65,6 +65,7 @@ class Compiled(Compilable):
         self._versions: dict[Hashable, MachineCode] = {}
 
     def __call__(self, *arguments: Any) -> Any:
+        """Run the machine code for the types of these arguments."""
         return self.version_for(*arguments).call(*arguments)
 
     def version_for(self, *arguments: Any) -> MachineCode:

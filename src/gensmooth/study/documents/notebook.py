@@ -196,7 +196,6 @@ class Report:
 
         Only a theorem holds. Another experiment passes, if it shows what it sets out to.
         """
-
         others = {*experiment_names()} - {*SIX_THEOREMS}
 
         def row(name: str, outcome: Outcome) -> list[Cell]:
