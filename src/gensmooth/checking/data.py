@@ -25,6 +25,7 @@ _LATER_DIVISOR = 2
 _UNSOLVED = "the solver does not converge"
 _UNPROVED = "no ℓ is proved for these columns without an intercept; add a column of ones"
 _SAMPLE_WORK = 1e10
+"""The budget of the figure's samples of the Hessian."""
 
 
 class TableRequest(DataRequest):
@@ -38,12 +39,12 @@ def diagnose(request: DataRequest) -> Diagnosis:
     """Find the facts of a loss on a table: ℓ from the loss's own bound, and x* by a solver."""
     from gensmooth.problems.data.reading import read_table
 
-    r = request
-    table = r.table if isinstance(r, TableRequest) else read_table(r.data, r.target)
-    model = regression(table, r.target, r.loss, r.p, r.features, r.ridge, r.as_is)
-    headerless = bool(table.attrs.get("numbered") and "row" in table.attrs)
-    described = _described(model) | {"headerless": headerless}
-    del table  # The runs need its memory.
+    target, ridge = request.target, request.ridge
+    table = request.table if isinstance(request, TableRequest) else read_table(request.data, target)
+    model = regression(
+        table, target, request.loss, request.p, request.features, ridge, request.as_is
+    )
+    del table  # What follows needs its memory.
     problem, ell = model.problem, model.problem.ell
     proved = partial(Fact, status="certified", region=EVERYWHERE)
     mu = proved(problem.mu) if problem.mu else Fact(0.0, "undecided", "none is proved")
@@ -53,19 +54,19 @@ def diagnose(request: DataRequest) -> Diagnosis:
     work = rows.blocks.size + _CELLS_IN_A_LOSS * rows.y.size
     steps = int(np.clip(RUN_WORK / work, FEWEST_STEPS, MOST_STEPS))
     unproved = Diagnosis(
-        f"mean({model.loss.formula})" + (f" + {r.ridge:g}‖w‖²/2" if r.ridge else ""),
+        f"mean({model.loss.formula})" + (f" + {ridge:g}‖w‖²/2" if ridge else ""),
         model.design.names, problem.x0, Smoothness("undecided", note=_UNPROVED), facts,
         _curvature(problem, model.fit.point, work), None, _UNPROVED, steps, steps,
-        f_star_is_exact=True, later_divisor=_LATER_DIVISOR, data=described,
+        f_star_is_exact=True, later_divisor=_LATER_DIVISOR, data=_described(model),
     )  # fmt: skip
     if model.ell_proof is None:
         return unproved
-    proof = say(model.ell_proof + (" The ridge term adds its weight." if r.ridge else ""))
+    proof = say(model.ell_proof + (" The ridge term adds its weight." if ridge else ""))
     return replace(
         unproved, smoothness=Smoothness("certified", ell, EVERYWHERE, everywhere=True),
         problem=diagnosed if model.fit.converged else None, obstacle=_UNSOLVED,
         global_smoothness=GlobalSmoothness("certified", proof, ell),
-        lemma=latex_lemma(_statement(r, model), proof),
+        lemma=latex_lemma(_statement(model, ridge), proof),
     )  # fmt: skip
 
 
@@ -100,9 +101,9 @@ def _described(model: Regression) -> dict[str, Any]:
     design, fit = model.design, model.fit
     return {
         "rows": len(design.A),
-        "target": model.target,
+        "target": design.target,
         "loss": model.loss.name,
-        "classes": model.classes,
+        "classes": design.classes,
         "baselines": design.baselines,
         "warnings": design.warnings,
         "constant": design.constant,
@@ -112,28 +113,27 @@ def _described(model: Regression) -> dict[str, Any]:
         "means": [c.mean for c in design.coefficients],
         "scales": [c.scale for c in design.coefficients],
         "coefficients": design.in_own_units(fit.point) if fit.attained else None,
+        "headerless": design.is_headerless,
     }
 
 
-def _statement(request: DataRequest, model: Regression) -> Math:
+def _statement(model: Regression, ridge: float) -> Math:
     """State the lemma that the loss on this table is ℓ-smooth."""
-    term = model.loss.typeset
-    target = f"the column {model.target}"
-    if model.classes:
-        target = f"1 if {target} is {model.classes[1]} and otherwise 0"
-    ridge = say("")
-    if request.ridge:
-        weight = named(as_printed(request.ridge) / 2, {})
-        ridge = say(" Add ${}$ times the sum of the features' squared coefficients.", weight)
-    features = f"these features: {', '.join(model.design.names)}"
-    if not request.as_is:
-        names = ", ".join(model.design.names[1:])
-        features = f"an intercept and these features, standardised: {names}"
+    design, target = model.design, f"the column {model.design.target}"
+    if design.classes:
+        target = f"1 if {target} is {design.classes[1]} and otherwise 0"
+    penalty = say("")
+    if ridge:
+        weight = named(as_printed(ridge) / 2, {})
+        penalty = say(" Add ${}$ times the sum of the features' squared coefficients.", weight)
+    features = f"an intercept and these features, standardised: {', '.join(design.names[1:])}"
+    if design.as_is:
+        features = f"these features: {', '.join(design.names)}"
     return say(
         "Let $f(w)$ be the mean of {} over the {} rows of the data. Here $y$ is {}, $z = a·w$, and "
         "$a$ holds {}.{} Then everywhere {}.",
-        say(f"${term}$"), f"{len(model.design.A):,}", target, features,
-        ridge, inequality(model.problem.ell),
+        say(f"${model.loss.typeset}$"), f"{len(design.A):,}", target, features,
+        penalty, inequality(model.problem.ell),
     )  # fmt: skip
 
 

@@ -12,15 +12,8 @@ import numpy as np
 
 from gensmooth.core.arrays import Array
 from gensmooth.core.errors import InputError
-from gensmooth.problems.differences import (
-    EPS,
-    EPS_32,
-    bending_length,
-    lanczos,
-    noise,
-    norm,
-    random_direction,
-)
+from gensmooth.problems import differences
+from gensmooth.problems.differences import EPS, EPS_32, noise, norm, random_direction
 
 KRYLOV_VECTORS = 10
 GRADIENT_TOLERANCE, HVP_TOLERANCE = 1e-5, 1e-4
@@ -111,7 +104,7 @@ class Callables:
     def scale(self) -> float:
         """The distance from x₀ over which the gradient bends, or for a quadratic falls to 0."""
         x0, g = self.x0, self.grad(self.x0)
-        bend, guess = bending_length(self.grad, x0), norm(x0) or 1.0
+        bend, guess = differences.bending_length(self.grad, x0), norm(x0) or 1.0
         if math.isfinite(bend) and bend < 1e6 * guess:
             return max(bend, 1e-9 * norm(x0))  # Rounding must not hide a step of this length.
         change = norm(self.grad(x0 - guess * g / norm(g)) - g)
@@ -162,10 +155,8 @@ class Callables:
 
     def extreme_directions(self, x: Array) -> list[Array]:
         """Find the directions of the least and of the largest curvature at x, as `lanczos` does."""
-        g = self.grad(x)
-        return lanczos(
-            lambda v: self.hvp(x, v, g), self._rng.standard_normal(len(x)), KRYLOV_VECTORS
-        )
+        g, start = self.grad(x), self._rng.standard_normal(len(x))
+        return differences.lanczos(lambda v: self.hvp(x, v, g), start, KRYLOV_VECTORS)
 
     def secant(self, x: Array, step: Array, short: bool = False) -> Secant | None:
         """Measure the curvature from x to x + step. Returns None if a gradient is not finite.
@@ -221,6 +212,7 @@ class Callables:
 
 
 def _vector_or_nan(function: Callable[..., Any], x: Array, *others: Array) -> Array:
+    """Call a user's function that returns a vector like x. An arithmetic error gives NaN."""
     try:
         return np.array(function(x.copy(), *others), dtype=float).reshape(x.shape)
     except (ArithmeticError, ValueError):
@@ -245,6 +237,7 @@ def check_derivatives(f: Callables) -> None:
 
 
 def _points_and_directions(f: Callables) -> Iterator[tuple[Array, Array]]:
+    """Yield sixteen points at x₀ and near it, each with a random unit vector."""
     rng = np.random.default_rng(0)
     for distance in 4 * (0, 1e-3, 0.1, 0.5):
         x = f.x0 + f.scale * random_direction(rng, len(f.x0)) * distance

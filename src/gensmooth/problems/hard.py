@@ -37,31 +37,19 @@ class HardInstance:
     """The range of |x| that GD never leaves."""
 
 
-@dataclass(frozen=True)
 class Adversary:
     """The opponent of constant-step GD, which answers each step size with a function and a start.
 
     Its functions have ℓ(u) = L₀ + L₂u², |f′(x₀)| ≤ G₀ and Δ ≤ F₀. It needs G₀ > 1 and L₀ ≥ L₂.
     """
 
-    L0: float
-    L2: float
-    G0: float
-    F0: float
-
-    @property
-    def _lam(self) -> float:
-        return self.L0 / self.L2
-
-    @property
-    def _g(self) -> float:
-        """The slope g of the funnel's straight part, which is at most G₀."""
-        return min(self.G0, 2.0)
-
-    @property
-    def _least_Q(self) -> float:
+    def __init__(self, L0: float, L2: float, G0: float, F0: float) -> None:
+        self.L0, self.L2, self.G0, self.F0 = L0, L2, G0, F0
+        self._lam = L0 / L2
+        self._g = min(G0, 2.0)
+        """The slope g of the funnel's straight part."""
+        self._least_Q = (1 + self._g) / 2
         """The least slope at the top of the wall, which lies between 1 and g."""
-        return (1 + self._g) / 2
 
     def _widths(self, Q: float) -> tuple[float, float]:
         """Return a and m for a wall that rises to the slope Q."""

@@ -27,7 +27,7 @@ from gensmooth.problems.data.regression import regression
 def poisson() -> Problem:
     """Return the Poisson regression of visits to a doctor on nine features."""
     table = pd.read_csv(Path(__file__).with_name("randhie.csv.gz"))
-    return regression(table, "mdvis", "poisson", name="poisson").problem
+    return replace(regression(table, "mdvis", "poisson").problem, name="poisson")
 
 
 @cache
@@ -38,7 +38,7 @@ def l4() -> Problem:
     table = load_diabetes(as_frame=True).frame
     y = table["target"].to_numpy()
     table["target"] = (y - y.mean()) / y.std()
-    return regression(table, "target", "lp", p=4, name="l4").problem
+    return replace(regression(table, "target", "lp", p=4).problem, name="l4")
 
 
 @cache

@@ -9,7 +9,6 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -17,16 +16,9 @@ import pandas as pd
 
 from gensmooth.core.arrays import Array
 from gensmooth.core.errors import InputError
+from gensmooth.problems.data import reading
 from gensmooth.problems.data.losses import Loss
-from gensmooth.problems.data.reading import (
-    MARKS_OF_MISSING,
-    as_numbers,
-    first_place,
-    plain_name,
-    read_column,
-    require_room,
-    unknown_column,
-)
+from gensmooth.problems.data.reading import MARKS_OF_MISSING, first_place
 from gensmooth.problems.differences import EPS
 
 _MOST_COEFFICIENTS = 500
@@ -63,21 +55,64 @@ class Coefficient(NamedTuple):
     """How far the table's last digits can move the column, relative to its size."""
 
 
-@dataclass
 class Design:
-    """The matrix A, and how it came from the table."""
+    """The targets y and the matrix A, and how they came from the table.
 
-    A: Array
-    coefficients: list[Coefficient]
-    as_is: bool
-    baselines: dict[str, str]
-    """The value of each text column that has no indicator."""
-    warnings: list[str]
-    constant: list[str]
-    """The columns that are left out, since the intercept stands for them."""
-    row_labels: list[str]
-    dependent: list[str] = field(default_factory=list)
-    """The columns that are left out, since those before them determine them."""
+    Attributes:
+        target: The name of the target's column.
+        classes: What y = 0 and y = 1 stand for, if the target has other names for its two classes.
+        coefficients: One for each column of A.
+        baselines: The level of each text column that has no indicator.
+        warnings: Sentences on levels that may be slips.
+        row_labels: The columns that are left out, since they only label the rows.
+        constant: Those that are left out, since the intercept stands for them.
+        dependent: Those that are left out, since the columns before them determine them.
+        is_headerless: Whether the table is from a text file whose first row is data.
+    """
+
+    def __init__(
+        self,
+        table: pd.DataFrame,
+        target: str,
+        features: Sequence[str] | None,
+        loss: Loss,
+        as_is: bool,
+    ) -> None:
+        """Read y and A. By default the features are all columns but the target and row labels."""
+        table, target, chosen = _named_columns(table, target, features)
+        _refuse_totals(table)
+        self.target, self.as_is, self.dependent = target, as_is, list[str]()
+        self.is_headerless = bool(table.attrs.get("numbered") and "row" in table.attrs)
+        self.y, self.classes = _targets(table, target, loss)
+        self.row_labels = _row_labels(table, target) if chosen is None else []
+        if chosen is None:
+            chosen = [name for name in table.columns if name not in (target, *self.row_labels)]
+        if target in chosen:
+            raise InputError(f"the target {target!r} cannot be a feature too")
+        _require_limits(len(table), len(chosen))
+        self._build_matrix(table, {name: reading.read_column(table, name) for name in chosen})
+
+    def _build_matrix(self, table: pd.DataFrame, columns: dict[str, pd.Series]) -> None:
+        """Make A of those columns that vary."""
+        levels = {name: _levels(name, c) for name, c in columns.items() if c.dtype == object}
+        self.constant = [name for name, c in columns.items() if _is_constant(c, self.as_is)]
+        varying = {name: cells for name, cells in columns.items() if name not in self.constant}
+        if not any(name in levels or cells.any() for name, cells in varying.items()):
+            others = "is constant or only labels the rows" if self.row_labels else "is constant"
+            raise InputError(f"no feature is left: every column but the target {others}")
+        self.baselines = {name: levels[name][0] for name in levels if name in varying}
+        self.warnings = [warning for pair in levels.items() for warning in _warnings(*pair)]
+        self.coefficients = [] if self.as_is else [Coefficient("(intercept)")]
+        first = len(self.coefficients)
+        width = first + sum(len(levels[name]) - 1 if name in levels else 1 for name in varying)
+        _require_limits(len(table), width)
+        self.A: Array = np.ones((len(table), width), order="F")
+        for k, (name, x) in enumerate(_features(varying, levels), start=first):
+            if name in self.names:
+                raise InputError(f"two coefficients would be named {name!r}; rename a column")
+            coefficient = _unscaled(name, x) if self.as_is else _standardised(name, x, table)
+            self.coefficients.append(coefficient)
+            self.A[:, k] = (x - coefficient.mean) / coefficient.scale
 
     @property
     def names(self) -> list[str]:
@@ -97,14 +132,17 @@ class Design:
         return dict(zip(self.names, slopes.tolist(), strict=True))
 
 
-def named_columns(
+# The columns that the user means.
+
+
+def _named_columns(
     table: pd.DataFrame, target: str, features: Sequence[str] | None
 ) -> tuple[pd.DataFrame, str, list[str] | None]:
     """Return the table with a plain name on each column, and the names that the user means.
 
     A column with no name and no cells is dropped.
     """
-    names = [plain_name(name) for name in table.columns]
+    names = [reading.plain_name(name) for name in table.columns]
     kept = []
     for k, name in enumerate(names):
         if not name:  # It gets the name that pandas would give it.
@@ -125,9 +163,9 @@ def _is_empty(cells: pd.Series) -> bool:
     return not any(str(cell).strip() for cell in cells.dropna())
 
 
-def _column_meant(table: pd.DataFrame, given: str) -> str:
+def _column_meant(table: pd.DataFrame, typed: str) -> str:
     """Return the name of the column that a user means. With no header, its number will do."""
-    name, names = plain_name(given), list(table)
+    name, names = reading.plain_name(typed), list(table)
     if table.attrs.get("numbered") and name not in names:
         if f"x{name}" in names:
             return f"x{name}"
@@ -136,13 +174,13 @@ def _column_meant(table: pd.DataFrame, given: str) -> str:
             f"number, from 1 to {len(names)}; or for a LIBSVM file, give no target"
         )
     if name not in names:
-        raise unknown_column(name, names)
+        raise reading.unknown_column(name, names)
     return name
 
 
-def target_of(table: pd.DataFrame, name: str, loss: Loss) -> tuple[Array, list[str]]:
+def _targets(table: pd.DataFrame, name: str, loss: Loss) -> tuple[Array, list[str]]:
     """Return y, and what 0 and 1 stand for if two other values of the target are read as those."""
-    cells = read_column(table, name)
+    cells = reading.read_column(table, name)
     values = cells.unique()
     if len(values) == 1:
         raise InputError(f"the target {name!r} is constant, so there is nothing to fit")
@@ -162,44 +200,7 @@ def target_of(table: pd.DataFrame, name: str, loss: Loss) -> tuple[Array, list[s
     return y, []
 
 
-def design_of(table: pd.DataFrame, target: str, features: list[str] | None, as_is: bool) -> Design:
-    """Build A from the features, which by default are all columns but the target and row labels."""
-    chosen, labels = _features_and_labels(table, target) if features is None else (features, [])
-    if target in chosen:
-        raise InputError(f"the target {target!r} cannot be a feature too")
-    _require_limits(len(table), len(chosen))
-    columns = {name: read_column(table, name) for name in chosen}
-    levels = {name: _levels(name, c) for name, c in columns.items() if c.dtype == object}
-    constant = [name for name, cells in columns.items() if _is_constant(cells, as_is)]
-    varying = {name: cells for name, cells in columns.items() if name not in constant}
-    if not any(name in levels or cells.any() for name, cells in varying.items()):
-        others = "is constant or only labels the rows" if labels else "is constant"
-        raise InputError(f"no feature is left: every column but the target {others}")
-    found = [] if as_is else [Coefficient("(intercept)")]
-    width = len(found) + sum(len(levels[name]) - 1 if name in levels else 1 for name in varying)
-    _require_limits(len(table), width)
-    A = np.ones((len(table), width), order="F")
-    for k, (name, x) in enumerate(_features(varying, levels), start=len(found)):
-        if any(name == other.name for other in found):
-            raise InputError(f"two coefficients would be named {name!r}; rename a column")
-        found.append(_unscaled(name, x) if as_is else _standardised(name, x, table))
-        A[:, k] = (x - found[k].mean) / found[k].scale
-    baselines = {name: levels[name][0] for name in levels if name in varying}
-    warnings = [warning for pair in levels.items() for warning in _warnings(*pair)]
-    return Design(A, found, as_is, baselines, warnings, constant, labels)
-
-
-def _features_and_labels(table: pd.DataFrame, target: str) -> tuple[list[str], list[str]]:
-    """Split the columns other than the target into features and row labels."""
-    names = [name for name in table.columns if name != target]
-    labels = _row_labels(table, names)
-    for name in names:
-        if _UNNAMED.fullmatch(name) and name not in labels:
-            raise InputError(
-                f"the column that starts with {table[name].iloc[0]} has no name, and does not "
-                "label the rows. Name it, remove it, or list the features"
-            )
-    return [name for name in names if name not in labels], labels
+# The columns of A.
 
 
 def _require_limits(rows: int, coefficients: int) -> None:
@@ -207,7 +208,7 @@ def _require_limits(rows: int, coefficients: int) -> None:
         raise InputError(
             f"the model has {coefficients:,} coefficients; the limit is {_MOST_COEFFICIENTS}"
         )
-    require_room(rows * coefficients)
+    reading.require_room(rows * coefficients)
 
 
 def _standardised(name: str, x: Array, table: pd.DataFrame) -> Coefficient:
@@ -228,6 +229,7 @@ def _standardised(name: str, x: Array, table: pd.DataFrame) -> Coefficient:
 
 
 def _unscaled(name: str, x: Array) -> Coefficient:
+    """Return the coefficient of a column that is taken as it is. A tiny one is refused."""
     if 0 < np.abs(x).max() < _SMALLEST:
         raise InputError(f"column {name!r} is under {_SMALLEST:g} in size; rescale it")
     return Coefficient(name)
@@ -275,18 +277,26 @@ def _features(
             yield name, cells.to_numpy()
 
 
-def _row_labels(table: pd.DataFrame, features: list[str]) -> list[str]:
-    """Return the features that only number or name the rows."""
-    labels: list[str] = []
-    if table.attrs.get("numbered") and "row" not in table.attrs:
-        return labels  # An array holds nothing but data.
+# What a table holds besides its data.
+
+
+def _row_labels(table: pd.DataFrame, target: str) -> list[str]:
+    """Return the columns that only number or name the rows. Any other must have a name."""
+    features, labels = [name for name in table.columns if name != target], list[str]()
+    is_an_array = table.attrs.get("numbered") and "row" not in table.attrs  # It holds only data.
     for k, name in enumerate(table.columns):
         is_first = k == len(labels)
-        if name in features and (is_first or _LABEL.fullmatch(name)):
+        if name != target and not is_an_array and (is_first or _LABEL.fullmatch(name)):
             others = (table[other].astype(str) for other in features[k + 1 :])
             is_alone = all(cells.nunique() == 1 for cells in others)
             if _labels_rows(table, name, is_first, is_alone):
                 labels.append(name)
+    for name in features:
+        if _UNNAMED.fullmatch(name) and name not in labels:
+            raise InputError(
+                f"the column that starts with {table[name].iloc[0]} has no name, and does not "
+                "label the rows. Name it, remove it, or list the features"
+            )
     return labels
 
 
@@ -295,36 +305,36 @@ def _labels_rows(table: pd.DataFrame, name: str, is_first: bool, is_alone: bool)
 
     It `is_first` if only labels come before it, and `is_alone` if no feature after it varies.
     """
-    numbers = as_numbers(table[name], table)
+    numbers = reading.as_numbers(table[name], table)
     whole, is_text = bool((numbers % 1 == 0).all()), bool(numbers.isna().all())
     cells = table[name].astype(str) if is_text else numbers
-    counts = numbers.iloc[0] in (0, 1) and bool((numbers.diff().iloc[1:] == 1).all())
+    counts_rows = numbers.iloc[0] in (0, 1) and bool((numbers.diff().iloc[1:] == 1).all())
     if _UNNAMED.fullmatch(name):
         return whole or (is_text and cells.is_unique)
     if _LABEL.fullmatch(name):
-        return counts or (is_first and cells.is_unique and (whole or is_text))
+        return counts_rows or (is_first and cells.is_unique and (whole or is_text))
     # Text that starts with a digit may be a number with a unit, or a date.
-    names = is_text and cells.is_unique and not cells.str.match(r"\W*\d").any()
-    return ((counts and not _QUANTITY.fullmatch(name)) or names) and not is_alone
+    names_rows = is_text and cells.is_unique and not cells.str.match(r"\W*\d").any()
+    return ((counts_rows and not _QUANTITY.fullmatch(name)) or names_rows) and not is_alone
 
 
-def refuse_totals(table: pd.DataFrame) -> None:
+def _refuse_totals(table: pd.DataFrame) -> None:
     """Refuse a row of totals: one that says so, the first, or one of the last four."""
-    numbers = [as_numbers(cells, table).to_numpy() for _, cells in table.items()]
+    numbers = [reading.as_numbers(cells, table).to_numpy() for _, cells in table.items()]
     marked, at = np.zeros(len(table), bool), np.arange(len(table))
     for cells in (cells for _, cells in table.items() if cells.dtype.kind == "O"):
         marked |= cells.astype(str).str.match(_TOTAL, na=False).to_numpy(bool)
     for k in (*np.flatnonzero(marked)[:1], *at[-4:], 0):
         others = ~marked & (at < k if k else at > 0)
-        found = [_kind_of_total(x[k], x[others], marked[k]) for x in numbers if np.isfinite(x[k])]
-        sums, is_at_an_end = found.count("sum"), k in (0, at[-1])
-        matches = sums + found.count("mean")
+        kinds = [_kind_of_total(x[k], x[others], marked[k]) for x in numbers if np.isfinite(x[k])]
+        sums, is_at_an_end = kinds.count("sum"), k in (0, at[-1])
+        matches = sums + kinds.count("mean")
         # A match may be chance, so the less a row's label and place say, the more it needs.
-        enough = max(2, len(found) / 2)
+        enough = max(2, len(kinds) / 2)
         if (
             (marked[k] and (matches >= enough or (is_at_an_end and sums)))
             or (is_at_an_end and sums >= enough)
-            or (sums and matches == len(found) >= 2 and others.sum() >= _MANY_ROWS)
+            or (sums and matches == len(kinds) >= 2 and others.sum() >= _MANY_ROWS)
         ):
             raise InputError(
                 f"{first_place(table, at == k)} seems to hold the totals of other rows. Remove "

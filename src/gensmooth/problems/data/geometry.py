@@ -17,7 +17,7 @@ from scipy.special import logsumexp, softmax
 from gensmooth.core.arrays import Array
 from gensmooth.problems.differences import EPS
 
-Line = tuple[float, float]
+TraceBound = tuple[float, float]
 """(c₀, c₁) such that the trace is at most c₀ + c₁‖g‖ for every w."""
 _ROWS_AT_ONCE = 8192
 _RANK_PRECISION = 1e-11
@@ -132,7 +132,7 @@ class Geometry:
         return self.axes.T @ (self.axes @ (y @ self.A) / len(y) / self.singular_values**2)
 
 
-def trace_bound(A: Array, q: Array) -> Line | None:
+def trace_bound(A: Array, q: Array) -> TraceBound | None:
     """Bound the trace by a line in ‖g‖, or return None if none of three arguments applies."""
     rows = A.any(axis=1)
     A, q = A[np.ix_(rows, A.any(axis=0))], q[rows]
@@ -181,7 +181,7 @@ def _shortest_solution(G: Array, h: Array) -> tuple[Array, Array]:
     return -h.max() / unit * residual[:-1] / residual[-1], multipliers > 0
 
 
-def _trace_bound_by_signs(A: Array, q: Array, signs: Array) -> Line | None:
+def _trace_bound_by_signs(A: Array, q: Array, signs: Array) -> TraceBound | None:
     """Bound the trace if some columns have one sign, which gives a v with a·v ≥ 0.
 
     v·g bounds the rows that have a cell in those columns. The other rows start again.
@@ -194,7 +194,7 @@ def _trace_bound_by_signs(A: Array, q: Array, signs: Array) -> Line | None:
     return rest[0], float((ratios * norms).max() + rest[1] * (1 + ratios.max()))
 
 
-def _trace_bound_around_zero(A: Array, q: Array) -> Line | None:
+def _trace_bound_around_zero(A: Array, q: Array) -> TraceBound | None:
     """Bound the trace if the rows surround 0, so that max aᵢ·w ≥ κ‖w‖.
 
     Jensen's inequality then bounds Σ cᵢ. κ comes from weights on the rows whose mean is near 0, and

@@ -22,13 +22,8 @@ from gensmooth.core.errors import InputError
 from gensmooth.core.smoothness import Ell
 from gensmooth.engine.jit import inlined
 from gensmooth.problems import elementary
-from gensmooth.problems.data.geometry import (
-    Geometry,
-    dominating_vector,
-    in_chunks,
-    rounding_error,
-    trace_bound,
-)
+from gensmooth.problems.data import geometry
+from gensmooth.problems.data.geometry import Geometry, in_chunks, rounding_error
 from gensmooth.problems.differences import EPS
 
 LOSSES: dict[str, Callable[..., "Loss"]] = {}
@@ -55,6 +50,8 @@ class Loss(ABC):
     """The term as a formula, with a backslash before each function's name."""
     term: Callable[[float, float], tuple[float, float]]
     """The kernel (z, y) → the term's value, and its derivative in z."""
+    link: Callable[[float], float] = float
+    """The map from the mean of y to the constant z that predicts it."""
     targets = "numbers"
     """The values of y that `allows` takes, in words."""
     has_classes = False
@@ -95,10 +92,6 @@ class Loss(ABC):
         """Return whether each target is valid."""
         return np.isfinite(y)
 
-    def link(self, mean: float) -> float:
-        """Return the constant z that predicts this mean of y."""
-        return float(mean)
-
     def falling_direction(self, y: Array) -> Array:
         """Return ±1 for each term that falls for ever as z → ±∞, and 0 for one with a minimiser."""
         return np.zeros_like(y)
@@ -107,20 +100,6 @@ class Loss(ABC):
         """Return the size of what cancels in f near the solution, which sets its rounding error."""
         z = self.link(y.mean())
         return float(np.mean(np.abs(z - y) ** (self.p - 1) * (np.abs(y) + abs(z))))
-
-
-class Likelihood(Loss):
-    """The negative log-likelihood of a generalised linear model, by default with the link log."""
-
-    is_affine_in_y = True
-
-    def link(self, mean: float) -> float:
-        """Return the logarithm."""
-        return math.log(mean)
-
-    def size_of_terms(self, y: Array) -> float:
-        """Return 1 + |z| at the best constant z."""
-        return float(1 + abs(self.link(y.mean())))
 
 
 @cache
@@ -155,11 +134,23 @@ class Squared(Loss):
         return max(_four_digits(data.s**2 * (1 - _MARGIN), ROUND_FLOOR), super().mu(data))
 
 
+class Likelihood(Loss):
+    """The negative log-likelihood of a generalised linear model, by default with the link log."""
+
+    link: Callable[[float], float] = math.log
+    is_affine_in_y = True
+
+    def size_of_terms(self, y: Array) -> float:
+        """Return 1 + |z| at the best constant z."""
+        return float(1 + abs(self.link(y.mean())))
+
+
 class Logistic(Likelihood):
     """Logistic regression."""
 
     name = "logistic"
     typeset = r"\log(1 + \exp(z)) − yz"
+    link = logit
     targets = "two classes, such as 0 and 1"
     has_classes = True
     lower_bound = 0.0
@@ -185,10 +176,6 @@ class Logistic(Likelihood):
     def allows(self, y: Array) -> Array:
         """Return whether y is 0 or 1."""
         return (y == 0) | (y == 1)
-
-    def link(self, mean: float) -> float:
-        """Return the log-odds."""
-        return logit(mean)
 
     def falling_direction(self, y: Array) -> Array:
         """Return −1 for the class 0, and 1 for the class 1."""
@@ -223,11 +210,10 @@ class Poisson(Likelihood):
             "is the mean of $ya$. The intercept gives such a $v$, and a quadratic programme the "
             "shortest."
         )
-        lines = [_rounded_up(data.M * y.mean() + data.ridge, data.M, 1.0)]
-        if shortest := _shortest_line(data, y):
-            lines.append(shortest)
+        by_the_intercept = _rounded_up(data.M * y.mean() + data.ridge, data.M, 1.0)
+        shortest = _shortest_line(data, y) or by_the_intercept
         u = 2 * np.linalg.norm((1 - y) @ data.A / len(y))
-        return Proved(min(lines, key=lambda ell: ell(u)), proof)
+        return Proved(min(by_the_intercept, shortest, key=lambda ell: ell(u)), proof)
 
     def allows(self, y: Array) -> Array:
         """Return whether y ≥ 0."""
@@ -339,7 +325,7 @@ def _without_an_intercept(data: Geometry, q: Array, weights: Array) -> Proved | 
     )
     if shortest := _shortest_line(data, weights):
         return Proved(shortest, proof)
-    if (line := trace_bound(data.A, q / len(q))) is None:
+    if (line := geometry.trace_bound(data.A, q / len(q))) is None:
         return None
     (constant, slope), n = line, len(q)
     b = np.abs(weights @ data.A) / n + EPS * np.linalg.norm(weights) * data.sizes * n**0.5
@@ -349,7 +335,7 @@ def _without_an_intercept(data: Geometry, q: Array, weights: Array) -> Proved | 
 
 def _shortest_line(data: Geometry, weights: Array) -> Ell | None:
     """Return ℓ(u) = v·mean(weight·a) + ‖v‖u, if a v dominates the rows and there is no ridge."""
-    if data.ridge or (v := dominating_vector(data.A)) is None:
+    if data.ridge or (v := geometry.dominating_vector(data.A)) is None:
         return None
     products = data.A @ v + rounding_error(data.A, v)
     return _rounded_up(np.mean(weights * products), math.hypot(*v), 1.0)

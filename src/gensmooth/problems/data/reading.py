@@ -32,6 +32,7 @@ MARKS_OF_MISSING = {"na", "n/a", "#n/a", "nan", "null", "?", "-", "."}
 _MOST_BYTES = 1_500_000_000
 _LARGEST_NUMBER = 1e100
 _TABLE_SUFFIXES = {".csv", ".tsv", ".xlsx", ".npy", ".npz"}
+_ENCODINGS = ["utf-8", "cp1252"]
 _TOP_LINES = 300
 """How many lines decide the separator, the header and the decimal mark."""
 _SWAP_MARKS: Any = str.maketrans(",.", ".,")
@@ -54,14 +55,14 @@ def read_table(path: Path, target: str | None) -> pd.DataFrame:
         return _read_file(path, suffixes, target)
     except Exception as error:  # Each library has errors of its own for a damaged file.
         cause = "look for a stray quote" if type(error) is csv.Error else [error, *error.args][-1]
-        how = (
-            " as LIBSVM (a table needs a target)" if target is None else " (LIBSVM takes no target)"
-        )
+        how = " (LIBSVM takes no target)"
+        how = " as LIBSVM (a table needs a target)" if target is None else how
         how = "" if suffixes & _TABLE_SUFFIXES else how
         raise InputError(f"cannot read {path}{how}: {cause}") from None
 
 
 def _read_file(path: Path, suffixes: set[str], target: str | None) -> pd.DataFrame:
+    """Read a NumPy, Excel, LIBSVM or CSV file. A sheet of Excel's is turned into CSV first."""
     with get_handle(path.absolute(), "rb", compression="infer", is_text=False) as file:
         content = file.handle.read(_MOST_BYTES + 1)
     if not 3 < len(content) <= _MOST_BYTES:
@@ -72,11 +73,8 @@ def _read_file(path: Path, suffixes: set[str], target: str | None) -> pd.DataFra
     if path.suffix.lower() == ".xlsx":
         book = pd.read_excel(BytesIO(content), sheet_name=None, header=None, na_filter=False)
         sheet = max(book.values(), key=lambda sheet: target in sheet.head(_TOP_LINES).to_numpy())
-        text = sheet.replace("[\r\n]", " ", regex=True).to_csv(header=False, index=False)
-        content = text.encode()
-    else:
-        decoded = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup
-        content = str(decoded).encode()
+        content = sheet.replace("[\r\n]", " ", regex=True).to_csv(header=False, index=False)
+    content = str(UnicodeDammit(content, user_encodings=_ENCODINGS).unicode_markup).encode()
     if target is None:
         from sklearn.datasets import load_svmlight_file
 
@@ -95,6 +93,9 @@ def as_table(rows: Any, first_row: int = 0) -> pd.DataFrame:
         table.index = range(first_row, first_row + len(table))
         table.columns, table.attrs = [f"x{k + 1}" for k in table], {"numbered": True}
     return table
+
+
+# Text with separators between its cells.
 
 
 def _read_csv(file: TextIO, target: str) -> pd.DataFrame:
@@ -229,6 +230,9 @@ def _floats_if_plain(cells: Any, decimal: str) -> Any:
             pointed = cells if decimal == "." else np.strings.translate(cells, _SWAP_MARKS)
             return pointed.astype(float)
     return cells.astype(object)
+
+
+# A table's columns.
 
 
 def read_column(table: pd.DataFrame, name: str) -> pd.Series:

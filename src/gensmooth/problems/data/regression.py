@@ -20,19 +20,9 @@ from gensmooth.core.errors import InputError
 from gensmooth.core.problem import Examined, Problem
 from gensmooth.core.smoothness import Ell
 from gensmooth.engine.jit import allocating, inlined
-from gensmooth.problems.data.design import (
-    Design,
-    design_of,
-    named_columns,
-    refuse_totals,
-    target_of,
-)
-from gensmooth.problems.data.geometry import (
-    Geometry,
-    in_chunks,
-    independent_columns,
-    triangular_factor,
-)
+from gensmooth.problems.data import geometry
+from gensmooth.problems.data.design import Design
+from gensmooth.problems.data.geometry import Geometry, in_chunks
 from gensmooth.problems.data.losses import Loss, loss_named
 from gensmooth.problems.differences import EPS
 
@@ -82,12 +72,9 @@ class Regression:
     ell_proof: str | None
     """The proof of the problem's ℓ, in words. With None, that ℓ only holds its place."""
     loss: Loss
-    target: str
     design: Design
     fit: Fit
     has_full_rank: bool
-    classes: list[str]
-    """What y = 0 and y = 1 stand for, if the target has other names for its two classes."""
 
 
 @np.errstate(all="ignore")
@@ -99,28 +86,26 @@ def regression(
     features: Sequence[str] | None = None,
     ridge: float = 0.0,
     as_is: bool = False,
-    name: str = "f",
 ) -> Regression:
     """Fit a loss to the table, and prove its ℓ. With no target named, it is the column y."""
     if len(table) < 2:
         raise InputError(f"a fit needs two or more rows of data, and there are {len(table)}")
     loss = loss_named(loss_name, p)
-    table, target, features = named_columns(table, "y" if target is None else target, features)
-    refuse_totals(table)
-    y, classes = target_of(table, target, loss)
-    design = design_of(table, target, features, as_is)
-    data = _without_dependent_columns(design, loss, ridge)
+    design = Design(table, "y" if target is None else target, features, loss, as_is)
+    data, y = _without_dependent_columns(design, loss, ridge), design.y
     f, rows = _objective(loss, data, y)
     start = np.zeros(design.A.shape[1])
     if not f.value(start, rows) < _LARGEST_VALUE:
-        raise InputError(f"the loss overflows at w = 0: rescale {target!r}, or take a smaller p")
+        raise InputError(
+            f"the loss overflows at w = 0: rescale {design.target!r}, or take a smaller p"
+        )
     ell, proof = loss.ell(data, y) or (Ell(1.0), None)
     fit = _newton(f, rows, loss, data, y)
     problem = Problem(
-        name, f, start, ell, fit.f_star, fit.point if fit.attained else None,
+        "f", f, start, ell, fit.f_star, fit.point if fit.attained else None,
         convex=True, mu=loss.mu(data), parameters=rows, f_star_error=fit.error,
     )  # fmt: skip
-    return Regression(problem, proof, loss, target, design, fit, data.has_full_rank, classes)
+    return Regression(problem, proof, loss, design, fit, data.has_full_rank)
 
 
 def _without_dependent_columns(design: Design, loss: Loss, ridge: float) -> Geometry:
@@ -128,16 +113,16 @@ def _without_dependent_columns(design: Design, loss: Loss, ridge: float) -> Geom
 
     Such a column hides a direction in which f is neither flat nor within the solver's reach.
     """
-    triangle, has_intercept = triangular_factor(design.A), not design.as_is
+    triangle, has_intercept = geometry.triangular_factor(design.A), not design.as_is
     if loss.needs_full_rank or not (ridge or design.as_is):
-        kept = independent_columns(triangle, [c.noise for c in design.coefficients])
+        kept = geometry.independent_columns(triangle, [c.noise for c in design.coefficients])
     else:
         # Fewer columns would be another objective.
         whole = Geometry(design.A, triangle, has_intercept, ridge)
         columns = range(len(design.names))
         kept = [j for j in columns if j in whole.independent or whole.is_exactly_dependent(j)]
     # The last digits of whole numbers, such as times in milliseconds, are no rounding.
-    for j in independent_columns(triangle, precision=1e-13) if design.as_is else []:
+    for j in geometry.independent_columns(triangle, precision=1e-13) if design.as_is else []:
         if j not in kept and not (design.A[:, j] % 1).any():
             raise InputError(
                 f"column {design.names[j]!r} differs from a combination of the others only in "
@@ -148,7 +133,10 @@ def _without_dependent_columns(design: Design, loss: Loss, ridge: float) -> Geom
 
 
 def _newton(f: Examined, rows: Rows, loss: Loss, data: Geometry, y: Array) -> Fit:
-    """Minimise f. The steps stay in the row space, so of many minimisers it finds the shortest."""
+    """Minimise f. The steps stay in the row space, so of many minimisers it finds the shortest.
+
+    The gain of a step is −∇f·step, which is twice the fall of f that Newton's model predicts.
+    """
     w = np.zeros(data.A.shape[1])
     has_ridge = data.ridges.any()
     if not (loss.is_affine_in_y or has_ridge):
@@ -217,6 +205,7 @@ def _objective(loss: Loss, data: Geometry, y: Array) -> tuple[Examined, Rows]:
 
 
 def _in_blocks(values: Array) -> Array:
+    """Arrange one value for each row by block and lane, and fill the last block with 0."""
     return np.pad(values, (0, -len(values) % _LANES)).reshape(-1, _LANES)
 
 
