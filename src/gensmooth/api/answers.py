@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
@@ -114,11 +114,9 @@ class Answer:
 
         def theorem(run: dict[str, Any]) -> Theorem:
             constants = dict(run["constants"] or {})
-            keys = ["verdict", "reason", "steps_promised", "steps_observed", "first_failure"]
-            keys += ["gradient_calls", "rule"]
-            usual = {name: constants.get(name) for name in ("G", "L", "eta")}
-            fields: dict[str, Any] = {key: run.get(key) for key in keys} | usual
-            return Theorem(**fields, constants=constants)
+            known: Any = run | {name: constants.get(name) for name in ("G", "L", "eta")}
+            known["constants"] = constants
+            return Theorem(*(known.get(entry.name) for entry in fields(Theorem)))
 
         return {name: theorem(run) for name, run in self._record.result["theorems"].items()}
 
@@ -212,20 +210,19 @@ def check(
     files = [theorem] if isinstance(theorem, str | Path) else theorem or []
     if not isinstance(files, Sequence) or not all(isinstance(x, str | Path) for x in files):
         raise InputError("theorem must be the path of a Python file, or a list of them")
-    given = {"formula": f, "x0": x0, "ell": ell, "x_star": x_star}
+    function = {"formula": f, "x0": x0, "ell": ell, "x_star": x_star}
     request: AnyRequest
     if kind_of(options) is DataRequest:
         if gradient is not None or hvp is not None:
             raise InputError("a loss on data has its own derivatives, and takes no gradient or hvp")
-        request = arguments.data_request(
-            options | {k: v for k, v in given.items() if v is not None}
-        )
+        stray = {key: value for key, value in function.items() if value is not None}
+        request = arguments.data_request(options | stray)  # It refuses any stray key by name.
     elif f is None or x0 is None:
         raise InputError("give a function and a start x0, or else data, target and loss")
     elif isinstance(f, str):
         arguments.refuse_gradient(gradient, hvp)
-        given["ell"] = arguments.as_formula(ell) if isinstance(ell, Ell) else ell
-        request = validated(FormulaRequest, options | given, "the argument")
+        function["ell"] = arguments.as_formula(ell) if isinstance(ell, Ell) else ell
+        request = validated(FormulaRequest, options | function, "the argument")
     else:
         claims = dict(validated(CheckRequest, options, "the argument"))
         callables = arguments.as_callables(f, gradient, x0, hvp)

@@ -94,7 +94,7 @@ def minimise(
         f: A formula, or a function of a NumPy vector.
         x0: The start, as for `check`.
         eta: The step size: a number, a list with one for each step, or a function whose arguments
-            are named from `t`, `u` and `gap`. With the last two the run is not compiled.
+            are named from `t`, `u` and `gap`. A list or a function is not compiled.
         steps: At most 1e8, or 1e6 under noise. By default, as many as the list `eta` has.
         gradient: Of a function, or True if f returns (value, gradient).
         sigma: The level of the noise that is added to the gradient. Not for gd or nag.
@@ -117,14 +117,15 @@ def minimise(
     steps = len(listed) if steps is None and listed is not None else steps
     if steps is None:
         raise InputError("give the number of steps, such as steps=100")
-    given = {"steps": steps, "sigma": sigma, "seed": seed, "f_star": f_star}
-    run = validated(_Arguments, given | {"eta": eta if schedule is None else 1.0}, "the argument")
-    noisy = method == "sgd" or run.sigma > 0
-    rule = _method(method, parameters if run.eta is None else parameters | {"eta": run.eta})
+    constant = eta if schedule is None else 1.0  # A schedule overwrites it at each step.
+    numbers = {"eta": constant, "steps": steps, "sigma": sigma, "seed": seed, "f_star": f_star}
+    asked = validated(_Arguments, numbers, "the argument")
+    noisy = method == "sgd" or asked.sigma > 0
+    rule = _method(method, parameters if asked.eta is None else parameters | {"eta": asked.eta})
     if schedule is not None:
         rule = _scheduled(rule, schedule)
-    if listed is not None and len(listed) < run.steps:
-        raise InputError(f"eta lists {len(listed):,} steps, and {run.steps:,} are asked for")
+    if listed is not None and len(listed) < asked.steps:
+        raise InputError(f"eta lists {len(listed):,} steps, and {asked.steps:,} are asked for")
     if callable(eta) and "gap" in _arguments_of(eta) and (f_star is None or noisy):
         raise InputError("a step that reads the gap needs f_star, and no noise")
     if method == "polyak" and (f_star is None or noisy):
@@ -133,20 +134,21 @@ def minimise(
         raise InputError("this method reads ℓ, so give ell, such as '1 + u'")
     if noisy and (method == "gd" or rule.query):
         raise InputError("sigma is for sgd, and for the other methods that have no query point")
-    if noisy and run.steps > MOST_NOISY_STEPS:
+    if noisy and asked.steps > MOST_NOISY_STEPS:
         raise InputError(
             "under noise a run takes at most 1e6 steps, as it stops to record each one"
         )
     objective, x0 = _objective(f, gradient, x0)
-    if path and (run.steps + 1) * len(x0) > MOST_NUMBERS_IN_A_PATH:
+    if path and (asked.steps + 1) * len(x0) > MOST_NUMBERS_IN_A_PATH:
         raise InputError("a path may hold at most 1e8 numbers; take fewer steps")
     smoothness = Ell(1) if ell is None else arguments.stated_ell(ell)[0]
-    problem = Problem("f", objective, x0, smoothness, run.f_star or 0.0)
+    problem = Problem("f", objective, x0, smoothness, asked.f_star or 0.0)
     with np.errstate(all="ignore"):
-        return (_with_noise if noisy else _without_noise)(rule, problem, run, path)
+        return (_with_noise if noisy else _without_noise)(rule, problem, asked, path)
 
 
 def _as_list(eta: Any) -> Array:
+    """Make a vector of the listed step sizes."""
     try:
         return np.array(eta, dtype=float).reshape(len(eta))
     except (TypeError, ValueError):
@@ -166,11 +168,11 @@ def _method(method: Any, numbers: dict[str, float]) -> Method:
 
 def _arguments_of(eta: Callable[..., float]) -> list[str]:
     """Name those of t, u and gap that a step size, given as a function, asks for."""
-    asked = signature(eta).parameters.values()
-    if any(a.name not in _ARGUMENTS_OF_ETA and a.default is Parameter.empty for a in asked):
+    parameters = signature(eta).parameters.values()
+    if any(a.name not in _ARGUMENTS_OF_ETA and a.default is Parameter.empty for a in parameters):
         names = ", ".join(_ARGUMENTS_OF_ETA)
         raise InputError(f"the arguments of a step must be named from {names}")
-    return [argument.name for argument in asked if argument.name in _ARGUMENTS_OF_ETA]
+    return [a.name for a in parameters if a.name in _ARGUMENTS_OF_ETA]
 
 
 def _scheduled(method: Method, eta: Callable[..., float] | Array) -> Method:
@@ -210,11 +212,14 @@ def _formula(expression: Any, symbols: tuple[Any, ...], domain: tuple[Any, ...])
     return Formula(stable(expression), symbols, domain=domain)
 
 
-def _without_noise(method: Method, problem: Problem, run: _Arguments, keep_path: bool) -> Iterates:
-    norms, gaps = np.full((2, run.steps + 1), np.nan)
-    path = np.full((run.steps + 1, len(problem.x0)), np.nan) if keep_path else None
-    stop, last = Stop.BUDGET, run.steps
-    for block in drive(method, problem, run.steps, keep_path):
+def _without_noise(
+    method: Method, problem: Problem, asked: _Arguments, keep_path: bool
+) -> Iterates:
+    """Run the method with exact gradients, block by block."""
+    norms, gaps = np.full((2, asked.steps + 1), np.nan)
+    path = np.full((asked.steps + 1, len(problem.x0)), np.nan) if keep_path else None
+    stop, last = Stop.BUDGET, asked.steps
+    for block in drive(method, problem, asked.steps, keep_path):
         first, count, x = int(block.t[0]), len(block.t), block.x
         if stop is Stop.BUDGET and (fault := block.fault()):
             stop, last = fault[0], first + fault[1]
@@ -229,10 +234,11 @@ def _without_noise(method: Method, problem: Problem, run: _Arguments, keep_path:
     return Iterates(x, norms, gaps + problem.f_star, path, stop.value, last)
 
 
-def _with_noise(method: Method, problem: Problem, run: _Arguments, keep_path: bool) -> Iterates:
-    keys, times = seed_keys(run.seed, "own", range(1)), range(run.steps + 1)
-    norms, path, stop, last = [], [], Stop.BUDGET, run.steps
-    for t, at in enumerate(checkpoints(method, problem, run.sigma, keys, times)):
+def _with_noise(method: Method, problem: Problem, asked: _Arguments, keep_path: bool) -> Iterates:
+    """Run the method on one seed of the noise, and stop at every step to record it."""
+    keys, times = seed_keys(asked.seed, "own", range(1)), range(asked.steps + 1)
+    norms, path, stop, last = [], [], Stop.BUDGET, asked.steps
+    for t, at in enumerate(checkpoints(method, problem, asked.sigma, keys, times)):
         x = at.x[:, 0].copy()
         norms.append(math.sqrt((at.gradient * at.gradient).cumsum()[-1]))
         if keep_path:

@@ -12,7 +12,7 @@ from gensmooth.checking import data
 from gensmooth.checking.callables import diagnosis as callables
 from gensmooth.checking.facts import Diagnosis
 from gensmooth.checking.formula import diagnosis as formula
-from gensmooth.checking.language.reading import Rule, read_rule
+from gensmooth.checking.language.reading import read_rule
 from gensmooth.checking.request import CheckRequest, DataRequest, FormulaRequest
 from gensmooth.checking.theorem_runs import TheoremRun, run_theorems
 from gensmooth.checking.typed_rule import as_theorem
@@ -29,6 +29,8 @@ from gensmooth.verify.tuning import Goal
 AnyRequest = FormulaRequest | DataRequest | callables.CallablesRequest
 MOST_COMPARED_VARIABLES = 200
 """A comparison rotates them, by a dense matrix."""
+_UPPER_BOUNDS = ("deterministic", "stochastic")
+"""The kinds of theorem that can run on any function."""
 
 
 class CheckResult(NamedTuple):
@@ -53,7 +55,12 @@ def run_check(
     diagnosis = diagnose(request, keep_going)
     if compare:
         require_comparable(len(diagnosis.x0))
-    theorems = [*_our_theorems(), *conjectures, *_typed_theorem(rule, request, diagnosis)]
+    theorems = [theorem for theorem in built_in() if theorem.kind in _UPPER_BOUNDS]
+    theorems += conjectures
+    if rule:
+        # With no bound, any measure can tell whether the run converges.
+        needs_another = rule.bound is None and not diagnosis.f_star_is_exact
+        theorems.append(as_theorem(rule, "best_gradient_sq" if needs_another else request.measure))
     runs = run_theorems(theorems, diagnosis, request)
     failures = [run.iterates for run in runs if run.iterates]
     if failures and diagnosis.second_look:
@@ -80,22 +87,6 @@ def diagnose(request: AnyRequest, keep_going: bool = False) -> Diagnosis:
         if not keep_going:
             raise
         return formula.undiagnosed(request, str(error))
-
-
-def _our_theorems() -> list[Statement]:
-    """Return the upper bounds, which are the theorems that can run on any function."""
-    return [theorem for theorem in built_in() if theorem.kind in ("deterministic", "stochastic")]
-
-
-def _typed_theorem(
-    rule: Rule | None, request: CheckRequest, diagnosis: Diagnosis
-) -> list[Statement]:
-    """Return the typed rule as a theorem, if there is one."""
-    if rule is None:
-        return []
-    # With no bound, any measure can tell whether the run converges.
-    needs_another = rule.bound is None and not diagnosis.f_star_is_exact
-    return [as_theorem(rule, "best_gradient_sq" if needs_another else request.measure)]
 
 
 def require_comparable(variables: int) -> None:
@@ -198,6 +189,7 @@ def _recommendation(runs: Sequence[TheoremRun]) -> dict[str, Any]:
     """
     ours = [run.theorem for run in runs if run.applies and not run.theorem.conjecture]
     accuracy = "gap" if any(t.measure.accuracy == "gap" for t in ours) else "grad_norm"
+    # Each method's gradient calls, how many of f* and R it needs, and its values of f.
     costs = {
         run.theorem.name: (run.calls.gradient, len(run.theorem.labels["needs"]), run.calls.function)
         for run in runs

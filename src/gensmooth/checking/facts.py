@@ -217,6 +217,43 @@ class Diagnosis:
         return replace(problem, x_star=None)
 
 
+# Tests that every kind of diagnosis shares.
+
+
+def levels_off(far: float, middle: float, near: float) -> bool:
+    """Say whether f stays bounded above, by its values at distances from an edge that fall tenfold.
+
+    Even a logarithm, the mildest common barrier, rises by as much at each step as at the last.
+    """
+    return near <= middle or near - middle < 0.8 * (middle - far)
+
+
+def not_convex(claims: CheckRequest, status: Status, note: str) -> tuple[Fact, Fact]:
+    """Return the facts on convexity and μ of a non-convex f. Evidence refutes a claim of either."""
+    is_shown = status != "supplied"
+    return (
+        Fact(False, "refuted" if is_shown and claims.convex else status, note),
+        Fact(0.0, "refuted" if is_shown and claims.mu else status, "f is not convex"),
+    )
+
+
+def first_obstacle(smoothness: Smoothness, facts: Facts) -> str:
+    """Say what keeps every theorem from applying, if anything does."""
+    if smoothness.status in ("refuted", "undecided"):
+        return f"ℓ-smoothness is {smoothness.status}"
+    if not facts.domain.value:
+        return "the domain is undecided" if facts.domain.value is None else "f is not closed"
+    if facts.f_star.status == "refuted":
+        return "the supplied f* is refuted"
+    if facts.f_star.value is None:
+        undecided = facts.f_star.status == "undecided"
+        return "no f* is known" if undecided else "f appears unbounded below"
+    return ""
+
+
+# Numbers, points and ℓ as they are written in a note.
+
+
 def round_up(x: float, digits: int = 3) -> float:
     """Return a short decimal whose float is at least x."""
     if not math.isfinite(x):
@@ -256,34 +293,3 @@ def against_ell(point: str, gradient: float, curvature: float, limit: float) -> 
     above, below = apart(curvature, limit)
     norm = 0.0 if gradient < 1e-300 else gradient
     return f"at {point}, ‖∇f‖ = {norm:.6g} and ‖∇²f‖ = {above}, but ℓ(‖∇f‖) = {below}"
-
-
-def levels_off(far: float, middle: float, near: float) -> bool:
-    """Say whether f stays bounded above, by its values at distances from an edge that fall tenfold.
-
-    Even a logarithm, the mildest common barrier, rises by as much at each step as at the last.
-    """
-    return near <= middle or near - middle < 0.8 * (middle - far)
-
-
-def not_convex(claims: CheckRequest, status: Status, note: str) -> tuple[Fact, Fact]:
-    """Return the facts on convexity and μ of a non-convex f. Evidence refutes a claim of either."""
-    is_shown = status != "supplied"
-    return (
-        Fact(False, "refuted" if is_shown and claims.convex else status, note),
-        Fact(0.0, "refuted" if is_shown and claims.mu else status, "f is not convex"),
-    )
-
-
-def first_obstacle(smoothness: Smoothness, facts: Facts) -> str:
-    """Say what keeps every theorem from applying, if anything does."""
-    if smoothness.status in ("refuted", "undecided"):
-        return f"ℓ-smoothness is {smoothness.status}"
-    if not facts.domain.value:
-        return "the domain is undecided" if facts.domain.value is None else "f is not closed"
-    if facts.f_star.status == "refuted":
-        return "the supplied f* is refuted"
-    if facts.f_star.value is None:
-        undecided = facts.f_star.status == "undecided"
-        return "no f* is known" if undecided else "f appears unbounded below"
-    return ""

@@ -54,17 +54,6 @@ def draw(record: Record) -> Figure:
     return finish(figure, *["theorem's bound"] * bounded, handles=handles)
 
 
-def draw_comparison(record: Record) -> Figure:
-    """Draw the calls that each compared method needs to reach the accuracy."""
-    summary, (figure, [axes]) = record.result["comparison"], style.panels(1, 1, height=3.0)
-    _comparison_panel(axes, summary)
-    accuracy = goal(summary["accuracy"], summary["eps"])
-    axes.set_xlabel(f"calls of the gradient and of f, to {accuracy}")
-    how = protocol(summary["starts"], summary["trials_per_method"])
-    heading(figure, [*caveats(record.result), how])
-    return finish(figure, handles=_comparison_key())
-
-
 def _worth_a_line(record: Record) -> dict[str, pd.DataFrame]:
     """Give the runs of the first source's theorems, of the user's, and of the recommended ones."""
     sources = {name: labels["source"] for name, labels in record.labels.items()}
@@ -145,7 +134,7 @@ def _runs(axes: Axes, record: Record, runs: dict[str, pd.DataFrame], of: str, la
     axes.set(xscale="log", yscale="log", xlabel="step $t$", ylabel=label)
     axes.set_title(f"Bounds on the {of}")
     titles = [_title(record, name) for name in runs]
-    columns = 2 if style.room() >= 1 else 1
+    columns = 2 if room() >= 1 else 1
     style.plain_legend(axes, lines, titles, ncols=columns, **_UNDER_THE_PANEL)
 
 
@@ -170,6 +159,8 @@ def _title(record: Record, name: str) -> str:
     return short_name(record, name)
 
 
+# The comparison of methods.
+
 _GROUP_COLOURS = dict(zip(GROUPS, [colour(0), "black", colour(1)], strict=True))
 _BETWEEN_GROUPS = 0.6
 _OUTCOME_MARKERS: dict[str, dict[str, Any]] = {
@@ -180,15 +171,21 @@ _OUTCOME_MARKERS: dict[str, dict[str, Any]] = {
 }
 
 
-def _places(summary: Summary) -> dict[tuple[str, str], float]:
-    """Give the height of each method's row, by its group and its title."""
-    rows = [(group, name) for group in GROUPS for name in entries(summary, group)]
-    return {row: k + _BETWEEN_GROUPS * list(GROUPS).index(row[0]) for k, row in enumerate(rows)}
+def draw_comparison(record: Record) -> Figure:
+    """Draw the calls that each compared method needs to reach the accuracy."""
+    summary, (figure, [axes]) = record.result["comparison"], style.panels(1, 1, height=3.0)
+    _comparison_panel(axes, summary)
+    accuracy = goal(summary["accuracy"], summary["eps"])
+    axes.set_xlabel(f"calls of the gradient and of f, to {accuracy}")
+    how = protocol(summary["starts"], summary["trials_per_method"])
+    heading(figure, [*caveats(record.result), how])
+    return finish(figure, handles=_comparison_key())
 
 
 def _comparison_panel(axes: Axes, summary: Summary) -> None:
     """Draw a row for each method, with the median and the range of its calls."""
-    places = _places(summary)
+    rows = [(group, name) for group in GROUPS for name in entries(summary, group)]
+    places = {row: k + _BETWEEN_GROUPS * list(GROUPS).index(row[0]) for k, row in enumerate(rows)}
     for group, ink in _GROUP_COLOURS.items():
         for name, entry in entries(summary, group).items():
             _draw_entry(axes, entry, places[group, name], ink)
@@ -204,6 +201,7 @@ def _comparison_panel(axes: Axes, summary: Summary) -> None:
 
 
 def _draw_entry(axes: Axes, entry: Entry, place: float, ink: str) -> None:
+    """Mark one method's calls, or that it is unfinished or fails, at the height `place`."""
     if entry["outcome"] == "arrives":
         ends = [entry["fewest"], entry["most"]]
         axes.plot(ends, [place, place], color=ink, marker="|", linewidth=0.8, markeredgewidth=0.5)
@@ -223,7 +221,7 @@ def _comparison_key() -> list[Line2D]:
         for key, name in GROUPS.items()
     ]
     kinds = [
-        Line2D([], [], color=GREY, linestyle="", label=label, **style)
-        for label, style in _OUTCOME_MARKERS.items()
+        Line2D([], [], color=GREY, linestyle="", label=label, **look)
+        for label, look in _OUTCOME_MARKERS.items()
     ]
     return [*groups, *kinds]

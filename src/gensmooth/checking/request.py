@@ -108,16 +108,16 @@ class DataRequest(NamedRequest):
 
     @model_validator(mode="before")
     @classmethod
-    def _nothing_is_claimed(cls, given: Any) -> Any:
+    def _nothing_is_claimed(cls, keys: Any) -> Any:
         worked_out = FormulaRequest.model_fields.keys() - NamedRequest.model_fields.keys()
         worked_out |= {"convex", "mu", "f_star"}
-        claimed = (key for key in worked_out if dict(given).get(key) is not None)
+        claimed = (key for key in worked_out if dict(keys).get(key) is not None)
         if key := min(claimed, default=None):
             raise ValueError(
                 f"{key} does not go with data: f, its ℓ and its minimum come from the table, and "
                 "the start is 0"
             )
-        return given
+        return keys
 
     @model_validator(mode="after")
     def _has_its_exponent(self) -> Self:
@@ -128,16 +128,16 @@ class DataRequest(NamedRequest):
         return self
 
 
-def kind_of(given: Any) -> type[FormulaRequest] | type[DataRequest]:
+def kind_of(raw: Any) -> type[FormulaRequest] | type[DataRequest]:
     """Return the class of request that these keys make: any key of a table's makes it one."""
-    keys = dict(given) if isinstance(given, Mapping | Settings) else {}
+    keys = dict(raw) if isinstance(raw, Mapping | Settings) else {}
     own_keys = DataRequest.model_fields.keys() - NamedRequest.model_fields.keys()
     return DataRequest if own_keys & keys.keys() else FormulaRequest
 
 
-def config_request(given: Any) -> FormulaRequest | DataRequest:
+def config_request(raw: Any) -> FormulaRequest | DataRequest:
     """Validate the keys of a problem in the config, as a request of their kind."""
-    return kind_of(given).model_validate(given)
+    return kind_of(raw).model_validate(raw)
 
 
 ConfigRequest = Annotated[FormulaRequest | DataRequest, BeforeValidator(config_request)]

@@ -33,8 +33,10 @@ def text(record: Record) -> str:
     if "data" in result and result["data"]["coefficients"] is not None:
         parts.append([tables.coefficients_table(result).text()])
     parts.append(_ours_in_brief(record, conjectures) if conjectures else _theorems(record))
-    if "comparison" in result:
-        parts.append([_comparison(record)])
+    if reason := result.get("comparison", {}).get("reason"):
+        parts.append([_wrapped(f"No methods are compared, since {reason}.")])
+    elif "comparison" in result:
+        parts.append([tables.comparison_table(record, with_caveats=False).text()])
     return "\n\n".join("\n".join(lines) for lines in parts)
 
 
@@ -113,6 +115,7 @@ def _recommendation(record: Record) -> list[str]:
 
 
 def _why_no_method(result: Fields) -> str:
+    """Say why no method is recommended."""
     runs = result["theorems"].values()
     if all(run["verdict"] == Verdict.NOT_APPLICABLE for run in runs):
         return "No theorem applies, so no method has a guarantee here."
@@ -272,7 +275,10 @@ def _theorems(record: Record) -> list[str]:
 
 
 def _reasons(record: Record) -> list[str]:
-    """Give one line for each reason. The scope that most verdicts have is said once, at the end."""
+    """Give one line for each reason. The scope that most verdicts have is said once, at the end.
+
+    A scope says where the hypotheses are known to hold, such as "on the box only".
+    """
     runs = record.result["theorems"].values()
     # The reason of a theorem that holds is just its scope. Any other reason ends with its own.
     scopes = Counter(run["reason"] for run in runs if run["verdict"] == Verdict.HOLDS)
@@ -300,9 +306,3 @@ def _ours_in_brief(record: Record, conjectures: Fields) -> list[str]:
         fewest = f"needed the fewest gradient calls: {_calls(record, best)}"
         lines.append(f"Of their methods, {_method(record, best)} {fewest}.")
     return [_wrapped(line, 2) for line in lines]
-
-
-def _comparison(record: Record) -> str:
-    if reason := record.result["comparison"].get("reason"):
-        return _wrapped(f"No methods are compared, since {reason}.")
-    return tables.comparison_table(record, with_caveats=False).text()

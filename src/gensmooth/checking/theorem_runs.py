@@ -1,7 +1,8 @@
 """The theorems on a diagnosed function: whether each applies, its run, and what the run shows.
 
 A conjecture is a user's theorem or typed rule. It may well be false, whereas ours are proved, so a
-run of ours that goes wrong is first taken for a fault of the facts or of floats.
+run of ours that goes wrong is first taken for a fault of the facts or of floats. As in the
+theorems' files, `c` holds a theorem's constants, and T is a number of steps.
 """
 
 import math
@@ -29,7 +30,7 @@ from gensmooth.verify.runs import Run, Trajectory, verify
 from gensmooth.verify.statement import ORIGINAL, Constants, Statement
 
 UNCOMPILED_STEPS = 2047
-"""Most methods whose step size adapts arrive within these, in less time than a loop compiles in."""
+"""A run starts with these in plain Python: most adaptive methods arrive before a loop compiles."""
 PYTHON_STEPS = 100_000
 """The default budget of a user's rule that runs as plain Python is at most this."""
 _TOO_SHORT = Outcome(Verdict.INCONCLUSIVE, "the step is too short for float64, or too long")
@@ -132,10 +133,9 @@ def _obstacle(
     unmet = _unmet_hypotheses(problem, diagnosis)
     if reasons := [unmet[name] for name in theorem.parts.HYPOTHESES if name in unmet]:
         return reasons[0]
-    if any(check.failures for check in theorem.but(further_hypotheses=None).hypotheses(problem)):
-        return unmet["minimiser"]  # Claims about distances need one, even if it is not listed.
-    if failed := [check for check in theorem.hypotheses(problem) if check.failures]:
-        return f"hypothesis fails: {failed[0].name}"
+    # Claims about distances need a minimiser even if it is not listed, and a file may ask more.
+    if failed := [check.name for check in theorem.hypotheses(problem) if check.failures]:
+        return unmet.get(failed[0], f"hypothesis fails: {failed[0]}")
     if theorem.measure.accuracy == "gap" and not diagnosis.f_star_is_exact:
         return "the gap is not known, since f* is only a lower bound"
     if theorem.conjecture and request.sigma:
@@ -175,6 +175,7 @@ def _run_conjecture(
             budget = min(budget, PYTHON_STEPS)
 
     def watch(blocks: Iterator[Block]) -> Iterator[Block]:
+        """Pass the blocks on, and note the first step that is outside the box."""
         nonlocal left_at
         for block in blocks:
             if box and block.path is not None:
@@ -231,7 +232,7 @@ def _written_out(method: Method, diagnosis: Diagnosis) -> str:
 
 
 def _outcome(run: Run, promised: float) -> Outcome:
-    """Judge the run of a proved theorem. One that says little, or needs ℓ elsewhere, is open."""
+    """Judge the run of a proved theorem. One that shows little is inconclusive."""
     problem, path, judged = run.problem, run.trajectory, run.judged()
     if problem.g0 == 0:
         why = "the start is already stationary as far as float64 can tell, so no step moves"
@@ -300,7 +301,10 @@ def _times_up_to(last: int) -> list[int]:
 def _run_stochastic(
     theorem: Statement, problem: Problem, diagnosis: Diagnosis, request: CheckRequest
 ) -> TheoremRun:
-    """Run a stochastic theorem over many seeds. Its file has its `Guarantee`, and judges `Runs`."""
+    """Run a stochastic theorem over many seeds.
+
+    The theorem's file has the classes `Guarantee`, for its constants, and `Runs`, for its verdict.
+    """
     sigma, eps, seeds = request.sigma or 0.0, request.eps, request.seeds
     guarantee = theorem.parts.Guarantee(problem, sigma, request.delta)
     T = guarantee.steps_promised(eps)
@@ -321,6 +325,7 @@ def _run_stochastic(
         outcome = Outcome(Verdict.INCONCLUSIVE, f"{lost} of {seeds} runs leave the box")
 
     def worst_run() -> Iterator[Array]:
+        """Yield some iterates of the seed that did worst, up to any that is not finite."""
         k = int(mean_square[-1].argmax())
         gone = ~np.isfinite(paths.grad_norm[:, k])
         last = int(times[gone.argmax() if gone.any() else -1])

@@ -20,7 +20,10 @@ from gensmooth.verify.statement import Constants, Statement
 
 
 def as_theorem(rule: Rule, measure: str) -> Statement:
-    """Make the conjecture `own` of a rule. If it uses R it needs a minimiser, and μ convexity."""
+    """Make the conjecture `own` of a rule.
+
+    Its hypotheses are those that its constants need: a minimiser for R, and strong convexity for μ.
+    """
     step_and_momentum = _function(IN_A_STEP, rule.step, rule.momentum)
     conjectured = None if rule.bound is None else _function(IN_A_BOUND, rule.bound)
 

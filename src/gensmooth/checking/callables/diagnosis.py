@@ -9,7 +9,7 @@ from pydantic import Field, InstanceOf
 
 from gensmooth.checking import facts
 from gensmooth.checking.callables import searches
-from gensmooth.checking.callables.survey import Fit, Survey
+from gensmooth.checking.callables.survey import EllFit, Survey
 from gensmooth.checking.facts import AGREES, Diagnosis, Fact, Facts, Smoothness, not_convex
 from gensmooth.checking.request import CheckRequest
 from gensmooth.core.arrays import Array
@@ -46,7 +46,7 @@ def diagnose(request: CallablesRequest) -> Diagnosis:
     survey = Survey(f, centre, 2 * max(fraction * travel, f.scale), request.ell)
     survey.measure_value(end)
     if request.ell:
-        survey.test_ell()
+        survey.try_to_refute()
     else:
         survey.fit_ell()
     if not survey.is_refuted:
@@ -97,6 +97,7 @@ class _Evidence:
         )  # fmt: skip
 
     def _smoothness(self, region: Sampled, also: str) -> Smoothness:
+        """Return what the samples show of ℓ: that it fails, that none fits, or that it holds."""
         survey, claim = self.survey, self.request.ell_text
         ell, (_, point, secant), blow_up = survey.ell, survey.ratio, survey.blow_up
         if survey.is_refuted and point is not None and secant is not None:
@@ -116,7 +117,7 @@ class _Evidence:
             f"{region.points:,} points, within {region.radius:.3g} of the start or of a descent "
             f"from it{also}"
         )
-        note, growth = f"fitted to {samples}, and to an ascent on ‖∇²f‖/ℓ", Fit(survey).growth()
+        note, growth = f"fitted to {samples}, and to an ascent on ‖∇²f‖/ℓ", EllFit(survey).growth()
         if survey.ell_is_claimed:
             note = f"by {samples}, and by an ascent on ‖∇²f‖/ℓ out to {survey.distances[-1]:.3g}"
         if growth.trend == "growing":
@@ -129,6 +130,7 @@ class _Evidence:
         return Smoothness("sampled", ell, region, None, note, claim, growth)
 
     def _domain(self) -> Fact:
+        """Return the fact on closedness, which is taken on trust unless a run meets an edge."""
         if (edge := self.survey.open_edge) is None:
             return Fact(True, "supplied", "wherever f is finite")
         note = f"f is not closed, or overflows: it stops at {_at(edge)} without tending to +∞"
@@ -162,6 +164,7 @@ class _Evidence:
         return f(self.end) - slope * norm(point - self.end)
 
     def _f_star(self, convex: Fact) -> Fact:
+        """Return the fact on f*: the end of the descent if f is convex, or else the user's."""
         supplied, f = self.request.f_star, self.f
         if supplied is not None and self._is_above_lowest(supplied):
             return Fact(None, "refuted", f"{self._lowest_sample()}, below the supplied f_star")
@@ -175,6 +178,7 @@ class _Evidence:
         return Fact(None, "undecided", note)
 
     def _minimiser(self, f_star: Fact) -> Fact:
+        """Return the fact on x*: the end of the descent, unless the user's x* is refuted."""
         if (x_star := self.request.x_star) is not None:
             value = self.f(x_star) - AGREES * (self.f(self.f.x0) - self.survey.lowest.value)
             if not np.isfinite(value):

@@ -31,7 +31,7 @@ _HALVINGS = 5
 
 
 def budget(f: Callables, most: int, fewest: int) -> int:
-    """Return `most` for up to 1,000 variables, and for more less in proportion, or `fewest`."""
+    """Return a budget: `most` up to 1,000 variables, then falling in proportion to `fewest`."""
     return int(np.clip(most * 1000 // len(f.x0), fewest, most))
 
 
@@ -42,6 +42,9 @@ def _lbfgs(loss: Callable[[Array], ValueAndGradient | None], like: Array, **opti
         return loss(z) or (norm(z), np.zeros_like(z))  # At NaN, L-BFGS would give up.
 
     return minimize(walled, np.zeros_like(like), jac=True, method="L-BFGS-B", options=options)
+
+
+# The descent.
 
 
 def descend(f: Callables, x: Array) -> Array:
@@ -145,6 +148,9 @@ def gradient_flow(f: Callables) -> Iterator[Array]:
             length /= 2
 
 
+# The ascent.
+
+
 class Ascent:
     """An ascent on ‖∇²f‖/ℓ(‖∇f‖) in balls around a centre."""
 
@@ -165,7 +171,8 @@ class Ascent:
         If `small` is not 0, the first rounds follow valleys where ‖∇f‖ is about that small.
         """
         ratio, valley = partial(self._log_ratio, ell), partial(self._tilted, small * radius)
-        for height in [valley, valley, valley, ratio, None] if small else [ratio, ratio, None]:
+        rounds = [valley, valley, valley, ratio] if small else [ratio, ratio]
+        for height in [*rounds, None]:  # The last pass only finds v.
             if not (self.f.is_finite(x) and (directions := self.f.extreme_directions(x))):
                 return x, None
             if height:
@@ -226,6 +233,9 @@ class Ascent:
             ahead, behind = self.f.grad(x + h * v) - g, self.f.grad(x - h * v) - g
             curvature, rise = (ahead - behind) @ v / (2 * h), (ahead + behind) / h / h
         return np.log(abs(curvature)), rise / curvature
+
+
+# The search along lines.
 
 
 class Line(NamedTuple):

@@ -14,7 +14,7 @@ import numpy as np
 from gensmooth.checking.callables import searches
 from gensmooth.checking.callables.searches import Ascent, BlowUp, budget
 from gensmooth.checking.envelope import RHOS, SETTLED_RISE, StepSizeCriterion, fit_at
-from gensmooth.checking.facts import Growth, levels_off, round_up
+from gensmooth.checking.facts import Growth, Trend, levels_off, round_up
 from gensmooth.core.arrays import Array
 from gensmooth.core.smoothness import Ell
 from gensmooth.problems.callables import Callables, Secant
@@ -30,10 +30,12 @@ _AFFORDABLE_RISE = 8
 """How many times shorter a step size may be for the sake of the points around the runs."""
 _PARTS_OF_A_STEP = 8
 _GROWING_RISE = 1.5
+"""ℓ counts as growing if it must rise by this factor from one distance to the next."""
 _ERROR_OF_RHO = 0.05
+"""How far the samples' own exponent may exceed the fitted ρ."""
 
 
-class Extreme(NamedTuple):
+class Witness(NamedTuple):
     """The most extreme value of some quantity so far, and where it was measured."""
 
     value: float
@@ -62,13 +64,16 @@ class Survey:
         kink: Where the gradient jumps, if a fitted ℓ failed there.
         run_error: The largest rounding error of f along a run.
         plotted: ‖∇f‖ and ‖∇²f‖ at each point of the region, or NaN if differences cannot tell.
+        samples: All that a fitted ℓ should cover, also beyond the region.
+        blow_up: Where the curvature seems unbounded, if a search along lines finds that.
+        small_gradient: A gradient norm that is small for this function.
     """
 
     def __init__(self, f: Callables, centre: Array, radius: float, claimed: Ell | None) -> None:
         self.f, self.centre, self.radius = f, centre, radius
         self.ell, self.ell_is_claimed = claimed or Ell(1.0), claimed is not None
-        self.ratio = Extreme(0.0)
-        self.least_curvature = self.lowest = Extreme(math.inf)
+        self.ratio = Witness(0.0)
+        self.least_curvature = self.lowest = Witness(math.inf)
         self.open_edge: Array | None = None
         self.kink: Array | None = None
         self.blow_up: BlowUp | None = None
@@ -93,7 +98,7 @@ class Survey:
         scales = [*SCALES, *FURTHER] if self.ell_is_claimed else SCALES
         return [scale * self.radius for scale in scales]
 
-    def test_ell(self) -> None:
+    def try_to_refute(self) -> None:
         """Look for a point where the claimed ℓ fails."""
         self._scatter()
         self._explore()
@@ -146,8 +151,9 @@ class Survey:
         self._refit()
 
     def _refit(self) -> None:
+        """Fit ℓ to the samples so far, unless it is claimed."""
         if self.samples and not self.ell_is_claimed:
-            self.ell = Fit(self).ell()
+            self.ell = EllFit(self).ell()
 
     # Where the samples are taken.
 
@@ -239,14 +245,14 @@ class Survey:
         if value < self.lowest.value:
             value += self.f.value_error(x)
             if -math.inf < value < self.lowest.value:
-                self.lowest = Extreme(value, x)
+                self.lowest = Witness(value, x)
         return math.isfinite(value)
 
     def _measure(self, x: Array) -> None:
         """Sample x, along the directions of the least and of the largest curvature."""
         f = self.f
         directions = f.extreme_directions(x) if self.measure_value(x) else []
-        secants = [s for v in directions if (s := f.secant(x, f.width(x) * v, short=True))]
+        secants = list(filter(None, (f.secant(x, f.width(x) * v, short=True) for v in directions)))
         if not secants:
             return
         for secant in secants:
@@ -295,8 +301,9 @@ class Survey:
         self._measure_along(peak, (b - a) / norm(b - a))
 
     def _compare_with_ell(self, x: Array, secant: Secant) -> None:
+        """Keep the secant if it has the largest ‖∇²f‖/ℓ so far."""
         if (ratio := secant.curvature / self.ell(secant.gradient)) > self.ratio.value:
-            self.ratio = Extreme(ratio, x, secant)
+            self.ratio = Witness(ratio, x, secant)
 
     def _note(self, x: Array, secant: Secant) -> None:
         """Compare a secant with ℓ, and with the least curvature so far."""
@@ -304,17 +311,17 @@ class Survey:
         # Where the gradient cancels to nothing, its error shows in no difference.
         hidden = 16 * self.f.eps * self.ell(0.0) * self.f.scale / secant.width
         if secant.lowest + hidden < self.least_curvature.value:
-            self.least_curvature = Extreme(secant.lowest + hidden, x)
+            self.least_curvature = Witness(secant.lowest + hidden, x)
 
 
-class Fit:
+class EllFit:
     """An ℓ(u) = L₀ + L_ρ u^ρ over a survey's samples, and its growth with the distance."""
 
     def __init__(self, survey: Survey) -> None:
         f, self._small = survey.f, survey.small_gradient
         # Theorem 5.2 is the only one that a non-convex function can get, so its step is the aim.
         Delta = max(0.0, f(f.x0) - survey.lowest.value) if survey.is_non_convex else None
-        self._aim = StepSizeCriterion(norm(f.grad(f.x0)) or self._small, Delta)
+        self._criterion = StepSizeCriterion(norm(f.grad(f.x0)) or self._small, Delta)
         self._distances = survey.distances[: len(SCALES)]
         rows = np.array(survey.samples).reshape(-1, 3)
         self._gradient, self._curvature, self._distance = rows[rows[:, 2] <= self._distances[-1]].T
@@ -322,7 +329,7 @@ class Fit:
 
     def ell(self) -> Ell:
         """Cover the region, and the samples beyond it too if that costs little step size."""
-        L = self._aim.L
+        L = self._criterion.L
         if self._keeps_growing():
             fits = [self._cover(self._near, rho) for rho in RHOS if rho < 2]
             return next(ell for ell in fits if L(ell) <= 2 * min(map(L, fits)))
@@ -333,13 +340,13 @@ class Fit:
     def growth(self) -> Growth:
         """Give the least ℓ(u) within each distance, at a small u, where a valley cannot hide."""
         rho = self.ell().rho
-        growth = Growth("undecided", rho, self._distances, self._small, self._heights(rho))
-        return growth._replace(trend="growing") if self._keeps_growing() else growth
+        trend: Trend = "growing" if self._keeps_growing() else "undecided"
+        return Growth(trend, rho, self._distances, self._small, self._heights(rho))
 
     def _cover(self, chosen: Array, rho: float) -> Ell:
-        """Fit an ℓ with this exponent above the chosen samples, with some slack."""
+        """EllFit an ℓ with this exponent above the chosen samples, with some slack."""
         gradient, curvature = self._gradient[chosen], self._curvature[chosen]
-        ell = self._aim.fit(gradient, curvature, rho)
+        ell = self._criterion.fit(gradient, curvature, rho)
         # A step size that follows the gradient ends near 1/L₀, so the power gets most of the
         # slack, and L₀ is no higher than the points then need.
         Lrho = round_up(min(SLACK**2 * ell.Lrho, 1e305))
@@ -351,6 +358,7 @@ class Fit:
         return float(fit_at(self._gradient[chosen], self._curvature[chosen], rho, u)(u))
 
     def _heights(self, rho: float) -> list[float]:
+        """Return the least ℓ at the small gradient, for the samples within each distance."""
         return [self._height(self._distance <= far, rho, self._small) for far in self._distances]
 
     def _keeps_growing(self) -> bool:
@@ -365,7 +373,7 @@ class Fit:
 
     def _least_rho(self) -> float:
         """Return the least ρ for which the steepest samples ask little more than the milder."""
-        usual = max(self._aim.g0, np.median(self._gradient[self._near]))
+        usual = max(self._criterion.g0, np.median(self._gradient[self._near]))
         steepest = self._gradient[self._curvature.argmax()]
         middle = max(np.sqrt(usual) * np.sqrt(steepest), 4 * usual)
         allowed = SETTLED_RISE * max(1.0, steepest / middle) ** _ERROR_OF_RHO
