@@ -253,3 +253,19 @@ def test_an_answer_gives_one_ell_and_no_factor_of_1():
     text = str(gensmooth.check("cosh(x) - 1", "x=9", ell="1+u"))
     assert text.count("ℓ(u) = ") == text.count("ℓ(u) = u + 1")
     assert "1*u" not in text
+
+
+@pytest.mark.parametrize(
+    ("further", "reason"),
+    [
+        ("", "no minimiser was found"),
+        ("def further_hypotheses(problem): return [at_most('tiny', problem.g0, 0.1)]", "tiny"),
+    ],
+)
+def test_a_hypothesis_that_is_not_listed_is_named_when_it_fails(theorem, further, reason):
+    file = theorem(claims="" if further else 'at_most("near", b.distance, 9.0)')
+    file.write_text(file.read_text().replace('["convex", "minimiser"]', "[]") + further)
+    keys = {"gradient": lambda x: -np.exp(-x), "ell": "1 + u", "f_star": 0, "max_steps": 9}
+    run = verdict(lambda x: np.exp(-x[0]), [0.0], theorem=file, **keys)
+    assert run["verdict"] == "not applicable"
+    assert run["reason"].endswith(reason)
