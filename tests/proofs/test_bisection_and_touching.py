@@ -8,7 +8,7 @@ import sympy as sp
 
 from gensmooth.problems.formula import Formula
 from gensmooth.proofs.claims import proved_stretches
-from gensmooth.proofs.enclosures import Enclosure, Tape, maximise, suspects
+from gensmooth.proofs.enclosures import Enclosure, Tape, suspects
 
 x, y, u = sp.symbols("x y u", real=True)
 SPIKE = sp.exp(-(10**12) * (x - sp.Rational(3137, 10000)) ** 2)
@@ -17,7 +17,7 @@ SPIKE = sp.exp(-(10**12) * (x - sp.Rational(3137, 10000)) ** 2)
 def highest(f, box, within=1e-6, **options):
     enclosure = Enclosure(Formula(f, [x, y][: len(box)]))
     box = np.array(box, dtype=float)
-    return maximise(enclosure, box, lambda b: b.value, lambda seen: seen + within, **options)
+    return enclosure.maximise(box, lambda b: b.value, lambda seen: seen + within, **options)
 
 
 @pytest.mark.parametrize(
@@ -36,7 +36,7 @@ def test_the_maximum_is_enclosed(f, box, maximum):
 
 
 def test_the_bound_is_true_and_the_cells_cover_the_box_when_work_runs_out():
-    found = highest(SPIKE, [[-1, 1]], work=1)
+    found = highest(SPIKE, [[-1, 1]], effort=0)
     assert found.lower < 0.5 < 1 <= found.upper
     order = np.argsort(found.cells.low[:, 0])
     low, high = found.cells.low[order, 0], found.cells.high[order, 0]

@@ -5,6 +5,7 @@ import pytest
 import sympy as sp
 
 from gensmooth.proofs.covers import Cover, PowerEll
+from gensmooth.proofs.enclosures import enclose
 
 ONE = sp.S.One
 
@@ -18,7 +19,7 @@ def test_the_demand_of_a_cell(gradient, curvature, demand):
     cover = Cover.on_cells(
         np.array([gradient], dtype=float), np.array([curvature], dtype=float), ONE
     )
-    for same in (cover, cover.times(ONE, ONE)):
+    for same in (cover, cover.times(enclose(ONE), enclose(ONE))):
         [found] = same.demand(PowerEll(2, 3, ONE))
         assert demand <= found == pytest.approx(demand)
 

@@ -1,7 +1,8 @@
 """The envelope ℓ(u) = L₀ + L_ρu^ρ above the curvature, chosen to allow a large step size.
 
 Floats fit it to samples, which gives a target. A cover of a box, or of the whole domain, then
-decides how far the target must be raised.
+decides how far the target must be raised. Of two envelopes, the better has the smaller L = ℓ(2G),
+since the step size is about 1/L.
 """
 
 import math
@@ -71,12 +72,14 @@ def fit_at(gradient: Array, curvature: Array, rho: float, u: float) -> Ell:
     """Return the envelope above these points, with this ρ, that is lowest at u."""
     if not len(gradient):
         return Ell(1.0, 0.0, rho)
+    # Only a point whose curvature h is the highest up to its gradient norm g can touch ℓ.
     order = np.lexsort((-curvature, gradient))
     h = np.clip(curvature[order], 1e-100, 1e300)
     front = h >= np.maximum.accumulate(h)
     g, h = gradient[order][front], h[front]
     if rho == 0:
         return Ell(round_up(h[-1]))
+    # Search log L_ρ between these limits. Each value fixes the least L₀.
     least = np.log(_LEAST_L0 * np.interp(u, g, h)) - rho * np.log(u)
     most = np.max(np.log(h) - rho * np.log(np.maximum(g, u)))
 
@@ -120,23 +123,27 @@ def certify_on_a_box(
     affordable = (30 if settled else 3) * criterion.L(targets[-1])
     first = next(k for k, ell in enumerate(targets) if criterion.L(ell) <= affordable)
 
-    tried = []
+    def L(attempt: Smoothness) -> float:
+        return criterion.L(attempt.ell) if attempt.ell else math.inf
+
+    # Try that box, the next and the tightest, until one is certified near its target.
+    attempts = []
     for k in sorted({first, min(first + 1, len(boxes) - 1), len(boxes) - 1}):
-        found = _certified(f, boxes[k], targets[k], criterion)
-        L = criterion.L(found.ell) if found.ell else math.inf
-        tried.append((found.status != "certified", L, k, found))
-        if found.status == "certified" and 2 * criterion.L(targets[k]) >= L:
+        attempts.append(attempt := _certified(f, boxes[k], targets[k], criterion))
+        if attempt.status == "certified" and L(attempt) <= 2 * criterion.L(targets[k]):
             break
-    weak, least, *_ = min(tried)
-    found = next(found for sampled, L, _, found in tried if sampled == weak and 3 * least >= L)
-    ell, box = found.ell, found.box
-    if found.status != "certified" or ell is None or box is None:
-        return found
+    attempts = [attempt for attempt in attempts if attempt.status == "certified"] or attempts
+    widest = next(attempt for attempt in attempts if L(attempt) <= 3 * min(map(L, attempts)))
+
+    # A second certificate may lower L₀.
+    ell, box = widest.ell, widest.box
+    if widest.status != "certified" or ell is None or box is None:
+        return widest
     if (target := _with_lower_L0(ell, partial(samples.least_L0, rho=ell.rho), criterion)) == ell:
-        return found
+        return widest
     lower = _certified(f, box, target, criterion)
     gains = lower.status == "certified" and lower.ell and _worth(lower.ell, ell, criterion) > 0
-    return lower if gains else found
+    return lower if gains else widest
 
 
 def _certified(f: Function, box: Array, target: Ell, criterion: StepSizeCriterion) -> Smoothness:
@@ -158,6 +165,7 @@ def _certified(f: Function, box: Array, target: Ell, criterion: StepSizeCriterio
 
 
 def _raised(ell: Ell, factor: float) -> Ell:
+    """Multiply both constants by a factor, if that is above 1 and not absurdly large."""
     if not 1 < factor < 1e100:
         return ell
     return Ell(round_up(factor * ell.L0), round_up(factor * ell.Lrho), ell.rho)

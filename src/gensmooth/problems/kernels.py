@@ -27,6 +27,7 @@ from gensmooth.symbolic.floats import FLOAT_FUNCTIONS, float_literal
 from gensmooth.symbolic.graph import named_parts, parts, substituted
 
 _VECTOR_WIDTH = 4
+"""The floats in a vector register. A loop over fewer variables would gain nothing."""
 
 
 @dataclass
@@ -101,7 +102,7 @@ class SourceKernels(_Expressions):
 def as_weighted_sum(
     f: sp.Expr, variables: Sequence[sp.Symbol]
 ) -> tuple[sp.Expr, list[float]] | None:
-    """Return φ in the first variable, and the weights, if f = Σ wᵢφ(xᵢ) and it fills a vector."""
+    """Return φ in the first variable, and the weights, if f = Σ wᵢφ(xᵢ) in enough variables."""
     if len(variables) < _VECTOR_WIDTH:
         return None
     sums = dict.fromkeys(variables, sp.S.Zero)

@@ -16,27 +16,20 @@ from gensmooth.core.arrays import Array
 from gensmooth.core.smoothness import Ell
 from gensmooth.problems.formula import Formula
 from gensmooth.proofs import intervals as iv
-from gensmooth.proofs.enclosures import (
-    BISECTION_WORK,
-    Bounds,
-    Maximum,
-    Tape,
-    grid,
-    maximise,
-    until_positive,
-)
+from gensmooth.proofs.enclosures import Bounds, Maximum, Tape, grid
 from gensmooth.proofs.function import Function, t, u
 from gensmooth.proofs.intervals import Interval
 from gensmooth.proofs.tail import CELLS, tail_for
 from gensmooth.proofs.wording import as_formula
 from gensmooth.symbolic.floats import stable
-from gensmooth.symbolic.functions import Extreme
+from gensmooth.symbolic.functions import MaxOrMin
 from gensmooth.symbolic.graph import Derivatives, degree, parts, rebuilt
 
 _HALF_LINE = Interval(np.zeros((1, 1)), np.full((1, 1), np.inf))
 _WITH_LIMITED_DOMAINS = (sp.tan, sp.asin, sp.acos, sp.acosh, sp.atanh)
 _MOST_DERIVATIVES = 4
 _LARGEST_FORMULA = 40
+"""Parts of a formula for which the exact proof is tried."""
 
 
 class ClaimedEll:
@@ -52,18 +45,18 @@ class ClaimedEll:
     def excess(self, bounds: Bounds) -> Interval:
         """Return ‖∇²f‖ − ℓ(‖∇f‖) relative to ℓ. Only the signs of its ends are proved."""
         allowed = self.limit(bounds.gradient)
-        low, high = iv.add(bounds.curvature, iv.negative(allowed))
+        low, high = iv.subtract(bounds.curvature, allowed)
         size = np.clip(np.nan_to_num(allowed.low), 1e-100, 1e100)
         return Interval(low / size, np.where(high > 0, np.maximum(high / size, 1e-300), high))
 
-    def search(self, box: Array, flattest: Array) -> Maximum:
+    def largest_excess(self, box: Array, flattest: Array) -> Maximum:
         """Bound the largest excess on a box. In one variable, ℓ may touch ‖∇²f‖ at `flattest`."""
         f = self._f
-        work = BISECTION_WORK / (4 if len(box) == 1 else 1)
-        found = maximise(f.enclosure, box, self.excess, until_positive, work)
-        if not (found.lower <= 0 < found.upper and len(box) == 1):
-            return found
-        unproved = Interval(found.cells.low, found.cells.high).pick((found.cells.upper > 0, 0))
+        excess = f.enclosure.maximise(box, self.excess, effort=1 / 4 if len(box) == 1 else 1)
+        if not (excess.lower <= 0 < excess.upper and len(box) == 1):
+            return excess
+        # It is neither proved nor refuted. Bisect again, without the stretches proved exactly.
+        unproved = Interval(excess.cells.low, excess.cells.high).pick((excess.cells.upper > 0, 0))
         near = np.append(np.quantile(iv.middles(unproved), np.linspace(0, 1, 5)), flattest)
         stretches = proved_stretches(f.expression, sp.Lambda(u, self._claim), near, box)
         ends = np.array([*stretches]).reshape(-1, 2)
@@ -71,7 +64,7 @@ class ClaimedEll:
         def exempt(cells: Interval) -> Array:
             return np.any((ends[:, 0] <= cells.low) & (cells.high <= ends[:, 1]), axis=1)
 
-        return maximise(f.enclosure, box, self.excess, until_positive, exempt=exempt)
+        return f.enclosure.maximise(box, self.excess, exempt=exempt)
 
 
 def is_increasing(claim: sp.Expr) -> bool:
@@ -106,8 +99,8 @@ def lies_above(claim: sp.Expr, ell: Ell) -> bool:
     last = max(np.flatnonzero(~holds), default=-1) + 1
     if last == len(holds) or CELLS.low[last] > 600:
         return False
-    grid = np.append(0.0, np.geomspace(1e-12, 1.01 * np.exp(CELLS.low[last]), 20_000))
-    low, high = Tape([stable(claim), power], [u]).at(grid[:, None])
+    norms = np.append(0.0, np.geomspace(1e-12, 1.01 * np.exp(CELLS.low[last]), 20_000))
+    low, high = Tape([stable(claim), power], [u]).at(norms[:, None])
     return bool(np.all(low[:-1, 0] >= high[1:, 1]))
 
 
@@ -120,26 +113,31 @@ def proved_stretches(
         return
     f = Formula(_without_abs(expression, x, box), [x])
     [slope], [curvature] = f.partials, f.second_partials
-    if sp.count_ops(curvature) > _LARGEST_FORMULA or ell(slope).has(sp.Abs, sp.sign, Extreme):
+    if sp.count_ops(curvature) > _LARGEST_FORMULA or ell(slope).has(sp.Abs, sp.sign, MaxOrMin):
         return
-    simple = {Fraction(point).limit_denominator(12) for point in near}
-    for a in sorted(a for a in simple if box[0, 0] <= a <= box[0, 1]):
-        stretch = [float(a), float(a)]
-        for side, edge in enumerate(box[0]):
-            for k in range(12):
-                end = edge + (float(a) - edge) * (1 - 4.0**-k)
-                along = _Stretch(x, sp.Rational(a), end)
-                signed = [s * slope for s in (1, -1) if along.nonnegative(s * slope)]
-                margins = (ell(signed[0]) + s * curvature for s in (-1, 1))
-                if (end > a) == side and signed and all(map(along.nonnegative, margins)):
-                    stretch[side] = end
-                    break
-        if stretch[0] < a < stretch[1] or (stretch[0] < stretch[1] and Fraction(float(a)) == a):
-            yield stretch[0], stretch[1]
+
+    def furthest_end(a: Fraction, edge: float, rightwards: bool) -> float:
+        """Return the end of the longest proved stretch from a towards the edge, or else a."""
+        for k in range(12):
+            end = edge + (float(a) - edge) * (1 - 4.0**-k)
+            stretch = _Stretch(x, sp.Rational(a), end)
+            # Where f′ keeps its sign, |f′| is one of ±f′.
+            norms = [sign * slope for sign in (1, -1) if stretch.nonnegative(sign * slope)]
+            margins = (ell(norms[0]) + sign * curvature for sign in (-1, 1))
+            if (end > a) == rightwards and norms and all(map(stretch.nonnegative, margins)):
+                return end
+        return float(a)
+
+    [[left, right]], simple = box, {Fraction(point).limit_denominator(12) for point in near}
+    for a in sorted(a for a in simple if left <= a <= right):
+        low, high = furthest_end(a, left, rightwards=False), furthest_end(a, right, rightwards=True)
+        # A stretch can end at a only if a is exactly a float.
+        if low < a < high or (low < high and Fraction(float(a)) == a):
+            yield low, high
 
 
 def _without_abs(expression: sp.Expr, x: sp.Symbol, box: Array) -> sp.Expr:
-    """Rewrite |u| as u or −u, wherever u keeps its sign on the box."""
+    """Rewrite |z| as z or −z, wherever z keeps its sign on the box."""
 
     def resolved(e: sp.Expr) -> sp.Expr:
         if not isinstance(e, sp.Abs):

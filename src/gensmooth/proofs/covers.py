@@ -17,14 +17,14 @@ import sympy as sp
 from gensmooth.core.arrays import Array
 from gensmooth.core.smoothness import Ell
 from gensmooth.proofs import intervals as iv
-from gensmooth.proofs.enclosures import Bounds, Quantity, enclose, maximise
+from gensmooth.proofs.enclosures import Bounds, Quantity, enclose
 from gensmooth.proofs.function import Function, UndecidedError, u
 from gensmooth.proofs.intervals import Interval
 from gensmooth.proofs.no_ell import gradient_is_continuous
 from gensmooth.proofs.wording import Sentence
 
 SLACK = 1.02
-"""Cells are split until none demands more than this many times what is asked, or is seen."""
+"""A cell may demand this many times 1, or the largest demand at a point, without being split."""
 
 
 class PowerEll(NamedTuple):
@@ -36,7 +36,7 @@ class PowerEll(NamedTuple):
 
 
 class Cover(NamedTuple):
-    """Two upper bounds on each cell. On one that reaches an end, only the second may be finite."""
+    """Two upper bounds on each cell. Either may be ∞, as the first is where ‖∇²f‖ is unbounded."""
 
     curvature: Array
     """‖∇²f‖"""
@@ -59,13 +59,16 @@ class Cover(NamedTuple):
         """Return one cover with the cells of all."""
         return cls(*map(np.concatenate, zip(*covers, strict=True)))
 
-    def times(self, curvature: sp.Expr, ratio: sp.Expr) -> "Cover":
-        """Return the cover with each of its two bounds multiplied by a constant."""
-        scaled = zip(self, (curvature, ratio), strict=True)
-        return Cover.of(*(iv.multiply(iv.exactly(b), enclose(c)).high for b, c in scaled))
+    def times(self, *factors: Interval) -> "Cover":
+        """Return the cover with each of its two bounds multiplied by an enclosed factor."""
+        pairs = zip(self, factors, strict=True)
+        return Cover.of(*(iv.multiply(iv.exactly(bound), factor).high for bound, factor in pairs))
 
     def demand(self, ell: PowerEll) -> Array:
-        """Return, for each cell, a proved bound on ‖∇²f‖/ℓ(‖∇f‖)."""
+        """Return, for each cell, a proved bound on ‖∇²f‖/ℓ(‖∇f‖).
+
+        The reciprocal of that is L₀/‖∇²f‖ + L_ρ‖∇f‖^ρ/‖∇²f‖ ≥ L₀/curvature + L_ρ/ratio.
+        """
         if not ell.Lrho:
             return upper_quotient(self.curvature, np.nextafter(ell.L0, 0))
         constants = np.nextafter([ell.L0, ell.Lrho], 0)  # The printed decimal may be the lower.
@@ -88,39 +91,11 @@ class Cover(NamedTuple):
         return float(np.where(left > 0, self.curvature * left, 0.0).max())
 
 
-def upper_quotient(top: Array | float, bottom: Array | float) -> Array:
-    """Return an upper bound, which may be ∞, on the quotient of two numbers that are at least 0."""
-    return np.fmin(_quotient(top, bottom).high, np.inf)
-
-
-def _quotient(top: Array | float, bottom: Array | float) -> Interval:
-    """Enclose a quotient whose bottom may be exactly 0, where `iv.reciprocal` finds no value."""
-    quotient = np.divide(top, np.abs(bottom))
-    return iv.outward(quotient, quotient)
-
-
-def raised(x: Interval, power: sp.Expr) -> Interval:
-    """Enclose an exact power of an x that is at least 0."""
-    if power == 0:
-        return iv.exactly(np.ones_like(x.low))
-    return iv.exp(iv.multiply(enclose(power), iv.log(x)))
-
-
-def ratio_to(ell: Ell) -> Quantity:
-    """Return the quantity ‖∇²f‖/ℓ(‖∇f‖), in floats. It only tells which cells to split."""
-
-    def ratio(bounds: Bounds) -> Interval:
-        low, high = bounds.gradient
-        return Interval(bounds.curvature.low / ell(high), bounds.curvature.high / ell(low))
-
-    return ratio
-
-
 class BoxCover:
     """A cover of a box, fine enough to prove an ℓ near the target if the target is true."""
 
     def __init__(self, f: Function, box: Array, target: Ell) -> None:
-        self.ratio = maximise(f.enclosure, box, ratio_to(target), lambda r: SLACK * max(1.0, r))
+        self.ratio = f.enclosure.maximise(box, ratio_to(target), with_slack)
         """The largest ‖∇²f‖/ℓ(‖∇f‖) for the target, in floats. It only proposes constants."""
         cells = self.ratio.cells
         finite = np.all(cells.curvature_high < 1e300) and np.isfinite(cells.gradient_low).all()
@@ -145,6 +120,7 @@ class Judgement(NamedTuple):
     witness: float | None = None
     """In one variable, a point at which it is proved to fail."""
     grows_too_slowly: bool = False
+    """Whether its highest power is under a ρ that is proved to be needed."""
 
 
 class Argument(ABC):
@@ -161,6 +137,7 @@ class Argument(ABC):
     closed: bool = True
     """Proved: f tends to +∞ at the boundary of its domain, if there is one."""
     reason: Sentence
+    """The argument in words."""
 
     @abstractmethod
     def cover(self, target: PowerEll) -> Cover:
@@ -175,7 +152,7 @@ class Argument(ABC):
         return -math.inf
 
     def judge(self, claim: sp.Expr) -> Judgement:
-        """Judge a non-decreasing formula in u. It is proved if two of its terms are."""
+        """Judge a non-decreasing formula in u. It holds if its constant plus one term does."""
         steep_enough = (power for power in powers_in(claim) if power.rho >= self.rho)
         return Judgement(any(self.cover(power).proves(power) for power in steep_enough))
 
@@ -188,3 +165,36 @@ def powers_in(claim: sp.Expr) -> list[PowerEll]:
     if not (L0.is_positive and all(c.is_number and c.is_nonnegative for c, _ in terms)):
         return []
     return [PowerEll(float(enclose(L0).low), max(0.0, float(enclose(c).low)), k) for c, k in terms]
+
+
+def ratio_to(ell: Ell) -> Quantity:
+    """Return the quantity ‖∇²f‖/ℓ(‖∇f‖), in floats. It only tells which cells to split."""
+
+    def ratio(bounds: Bounds) -> Interval:
+        low, high = bounds.gradient
+        return Interval(bounds.curvature.low / ell(high), bounds.curvature.high / ell(low))
+
+    return ratio
+
+
+def with_slack(seen: float) -> float:
+    """Return the demand at which splitting stops, given the largest that is seen at a point."""
+    return SLACK * max(1.0, seen)
+
+
+def raised(x: Interval, power: sp.Expr) -> Interval:
+    """Enclose an exact power of an x that is at least 0."""
+    if power == 0:
+        return iv.exactly(np.ones_like(x.low))
+    return iv.exp(iv.multiply(enclose(power), iv.log(x)))
+
+
+def upper_quotient(top: Array | float, bottom: Array | float) -> Array:
+    """Return an upper bound, which may be ∞, on the quotient of two numbers that are at least 0."""
+    return np.fmin(_quotient(top, bottom).high, np.inf)
+
+
+def _quotient(top: Array | float, bottom: Array | float) -> Interval:
+    """Enclose a quotient whose bottom may be exactly 0, where `iv.reciprocal` finds no value."""
+    quotient = np.divide(top, np.abs(bottom))
+    return iv.outward(quotient, quotient)

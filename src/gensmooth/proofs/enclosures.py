@@ -20,10 +20,10 @@ from gensmooth.problems.formula import Formula
 from gensmooth.proofs import intervals as iv
 from gensmooth.proofs.intervals import Interval
 
-BISECTION_WORK = 2.5e7
-"""For one bisection."""
+_BISECTION_WORK = 2.5e7
+"""Interval operations for one bisection at full effort."""
 _BATCH = 512
-# A longer one gets smaller batches, since a single batch would take seconds.
+# A longer tape gets smaller batches, since a single batch would take seconds.
 _LONG_TAPE = 5000
 # Far above the error of LAPACK's symmetric eigenvalues, relative to the matrix's norm.
 _EIGENVALUE_ERROR = 2.0**-42
@@ -146,9 +146,48 @@ class Bounds(NamedTuple):
     cells: Interval
     """Where they hold."""
 
+    def negated_value(self) -> Interval:
+        """Enclose −f, whose maximum gives a lower bound on f."""
+        return iv.negative(self.value)
+
+    def negated_lowest(self) -> Interval:
+        """Enclose minus the least eigenvalue of ∇²f, whose maximum gives μ."""
+        return iv.negative(self.lowest)
+
+
+Quantity = Callable[[Bounds], Interval]
+"""A function that encloses, on each cell, what a bisection maximises."""
+
+
+class Partition(NamedTuple):
+    """Cells that fill a box, with what is proved on each."""
+
+    low: Array
+    high: Array
+    upper: Array
+    """An upper bound on the quantity that was maximised."""
+    gradient_low: Array
+    curvature_high: Array
+
+
+class Maximum(NamedTuple):
+    """An enclosure of the largest value of a quantity on a box."""
+
+    upper: float
+    """The quantity is at most this on the whole box."""
+    lower: float
+    """It is at least this at `point`."""
+    point: Array
+    cells: Partition
+
+
+def until_positive(seen: float) -> float:
+    """Ask `maximise` for the upper bound 0, and give up once a positive value is seen."""
+    return math.inf if seen > 0 else 0.0
+
 
 class Enclosure:
-    """The tapes of f, ∇f and ∇²f, which give `Bounds`.
+    """The tapes of f, ∇f and ∇²f, which give `Bounds` on cells, and maxima on a box.
 
     They are valid only on cells where f is smooth: inside the domain, and with no kink.
     """
@@ -167,7 +206,7 @@ class Enclosure:
         return self.directly(iv.exactly(points))
 
     def directly(self, cells: Interval) -> Bounds:
-        """Return bounds over each cell. It may be unbounded, but `over` gives tighter ones."""
+        """Return bounds over each cell. Cells may be infinite, but `over` is tighter."""
         with np.errstate(all="ignore"):
             return self._bounds(*_split(self._all(cells), cells.low.shape[1]), cells)
 
@@ -179,12 +218,51 @@ class Enclosure:
         centre = _split(both.pick(slice(count, None)), dimension)
         with np.errstate(all="ignore"):
             # The mean value theorem gives bounds whose excess falls as the width squared.
-            offset = iv.add(cells, iv.exactly(-middle))
+            offset = iv.subtract(cells, iv.exactly(middle))
             change = iv.total(iv.multiply(hessian, offset.pick((slice(None), None))))
             gradient = iv.intersect(gradient, iv.add(centre[1], change))
             value = iv.intersect(value, iv.add(centre[0], iv.total(iv.multiply(gradient, offset))))
             at_middle = self._bounds(*centre, iv.exactly(middle))
             return self._bounds(value, gradient, hessian, cells), at_middle
+
+    def maximise(
+        self,
+        box: Array,
+        quantity: Quantity,
+        enough: Callable[[float], float] = until_positive,
+        effort: float = 1,
+        exempt: Callable[[Interval], Array] | None = None,
+    ) -> Maximum:
+        """Enclose the maximum of a quantity on a box, by splitting the cells that bound it worst.
+
+        It stops once no cell's bound is above `enough(the largest value seen)`, or the fraction
+        `effort` of the usual work is done. Cells for which `exempt` is true are left out.
+        """
+        batch, work = _BATCH if self.cost < _LONG_TAPE else _BATCH // 8, effort * _BISECTION_WORK
+        cells, lower, point = grid(box, batch), -np.inf, box.mean(axis=1)
+        leaves = Partition(*cells.pick(slice(0)), *np.empty((3, 0)))
+        while True:
+            on_cells, at_middles = self.over(cells)
+            with np.errstate(all="ignore"):
+                upper, seen = quantity(on_cells).high, quantity(at_middles).low
+            upper, seen = np.where(np.isnan(upper), np.inf, upper), np.fmax(seen, -np.inf)
+            if exempt:
+                skipped = exempt(cells)
+                upper[skipped] = seen[skipped] = -np.inf
+            if seen.max() > lower:
+                lower, point = float(seen.max()), iv.middles(cells)[seen.argmax()]
+            new = (*cells, upper, on_cells.gradient.low, on_cells.curvature.high)
+            leaves = Partition(*map(np.concatenate, zip(leaves, new, strict=True)))
+            work -= 2 * _BATCH * (self.cost + 40 * len(box) + 100)
+            worst = np.flatnonzero(leaves.upper > enough(lower))
+            if work <= 0 or not len(worst):
+                return Maximum(float(leaves.upper.max()), lower, point, leaves)
+            # The worst cells give way to their parts, which are the next batch.
+            worst = worst[np.argsort(-leaves.upper[worst], kind="stable")[:batch]]
+            cells = _halves(Interval(leaves.low[worst], leaves.high[worst]), box)
+            while len(cells.low) <= batch:
+                cells = _halves(cells, box)
+            leaves = Partition(*(np.delete(column, worst, axis=0) for column in leaves))
 
     def _bounds(
         self, value: Interval, gradient: Interval, hessian: Interval, cells: Interval
@@ -195,6 +273,7 @@ class Enclosure:
 
 
 def _split(table: Interval, dimension: int) -> tuple[Interval, Interval, Interval]:
+    """Split the columns of a tape's result into f, ∇f and ∇²f."""
     hessian = (end[:, 1 + dimension :].reshape(-1, dimension, dimension) for end in table)
     return table.pick((..., 0)), table.pick((..., slice(1, 1 + dimension))), Interval(*hessian)
 
@@ -225,86 +304,6 @@ def spectrum(hessian: Interval) -> tuple[Interval, Interval]:
     )
 
 
-Quantity = Callable[[Bounds], Interval]
-"""It encloses what a bisection maximises."""
-
-
-def negated_value(bounds: Bounds) -> Interval:
-    """Enclose −f, whose maximum gives a lower bound on f."""
-    return iv.negative(bounds.value)
-
-
-def negated_lowest(bounds: Bounds) -> Interval:
-    """Enclose minus the least eigenvalue of ∇²f, whose maximum gives μ."""
-    return iv.negative(bounds.lowest)
-
-
-def until_positive(seen: float) -> float:
-    """Ask `maximise` for the upper bound 0, and give up once a positive value is seen."""
-    return math.inf if seen > 0 else 0.0
-
-
-class Partition(NamedTuple):
-    """Cells that fill a box, with what is proved on each."""
-
-    low: Array
-    high: Array
-    upper: Array
-    """Of the quantity that was maximised."""
-    gradient_low: Array
-    curvature_high: Array
-
-
-class Maximum(NamedTuple):
-    """An enclosure of the largest value of a quantity on a box."""
-
-    upper: float
-    """The quantity is at most this on the whole box."""
-    lower: float
-    """It is at least this at `point`."""
-    point: Array
-    cells: Partition
-
-
-def maximise(
-    enclosure: Enclosure,
-    box: Array,
-    quantity: Quantity,
-    enough: Callable[[float], float],
-    work: float = BISECTION_WORK,
-    exempt: Callable[[Interval], Array] | None = None,
-) -> Maximum:
-    """Enclose the maximum of a quantity on a box, by splitting the cells that bound it worst.
-
-    It stops once no cell's bound is above `enough(the largest value seen)`, or work runs out. Cells
-    for which `exempt` is true are left out.
-    """
-    batch = _BATCH if enclosure.cost < _LONG_TAPE else _BATCH // 8
-    cells, lower, point = grid(box, batch), -np.inf, box.mean(axis=1)
-    leaves = Partition(*cells.pick(slice(0)), *np.empty((3, 0)))
-    while True:
-        over, centre = enclosure.over(cells)
-        with np.errstate(all="ignore"):
-            upper, seen = quantity(over).high, quantity(centre).low
-        upper, seen = np.where(np.isnan(upper), np.inf, upper), np.fmax(seen, -np.inf)
-        if exempt:
-            skipped = exempt(cells)
-            upper[skipped] = seen[skipped] = -np.inf
-        if seen.max() > lower:
-            lower, point = float(seen.max()), iv.middles(cells)[seen.argmax()]
-        new = (*cells, upper, over.gradient.low, over.curvature.high)
-        leaves = Partition(*map(np.concatenate, zip(leaves, new, strict=True)))
-        work -= 2 * _BATCH * (enclosure.cost + 40 * len(box) + 100)
-        worst = np.flatnonzero(leaves.upper > enough(lower))
-        if work <= 0 or not len(worst):
-            return Maximum(float(leaves.upper.max()), lower, point, leaves)
-        worst = worst[np.argsort(-leaves.upper[worst], kind="stable")[:batch]]
-        cells = _halves(Interval(leaves.low[worst], leaves.high[worst]), box)
-        while len(cells.low) <= batch:
-            cells = _halves(cells, box)
-        leaves = Partition(*(np.delete(column, worst, axis=0) for column in leaves))
-
-
 def suspects(
     may_fail: Callable[[Interval], Array],
     box: Array,
@@ -319,6 +318,7 @@ def suspects(
     for _ in range(min(52 * len(box), most_rounds)):
         left = np.flatnonzero(may_fail(cells))
         if not len(left):
+            # Once cells have been dropped, nothing is proved, so a point is returned anyway.
             return iv.middles(cells)[: 0 if complete else 1]
         if hopeless(iv.middles(cells)[left]):
             break

@@ -1,7 +1,8 @@
 """A function to minimise, with its enclosures, and proofs about its domain.
 
 The domain's conditions are positive on it, but also on other pieces beyond a pole. The domain is
-the start's piece: a point belongs only if the conditions are proved on a whole path from x₀.
+the start's piece: a point belongs only if the conditions are proved on a whole path from x₀. A walk
+looks for such a path along a straight line, in strides that shrink where the proof fails.
 """
 
 import math
@@ -123,11 +124,11 @@ class Piece:
     ) -> None:
         derivatives = Derivatives()
         slopes = [[derivatives.of(condition, x) for x in symbols] for condition in conditions]
-        self._linear = np.array([all(s.is_number for s in row) for row in slopes], dtype=bool)
+        self._linear = np.array([all(e.is_number for e in row) for row in slopes], dtype=bool)
         self.conditions, self._start, self._work = Tape(conditions, symbols), start, _PIECE_WORK
         self._slopes = Tape([slope for row in slopes for slope in row], symbols)
-        # Of `crosses_no_pole`, in operations on floats.
         self.cost = 0 if self._linear.all() else 20 * (2 * len(self.conditions) + len(self._slopes))
+        """The cost of `crosses_no_pole`, in operations on floats."""
 
     @property
     def exhausted(self) -> bool:
@@ -172,7 +173,7 @@ class Piece:
             cells, shape = cells.pick(left), (*proved[left].shape, -1)
             slopes = Interval(*(end.reshape(shape) for end in self._slopes(cells)))
             middle = iv.middles(cells)
-            offset = iv.add(cells, iv.exactly(-middle)).pick((slice(None), None))
+            offset = iv.subtract(cells, iv.exactly(middle)).pick((slice(None), None))
             change = iv.total(iv.multiply(slopes, offset))
             proved[left] |= iv.add(self.conditions.at(middle), change).low > 0
         return np.asarray(proved.all(axis=1))
@@ -207,14 +208,14 @@ class Piece:
     def proves(self, box: Array) -> bool:
         """Return whether a box that holds the start is proved to lie in the piece."""
 
-        def may_fail(cells: Interval) -> Array:
+        def unproved(cells: Interval) -> Array:
             self._charge(len(cells.low))
             return ~self._positive(cells)
 
         def hopeless(points: Array) -> bool:
             return self.exhausted or all(self._linear) or not all(self.allows(points))
 
-        return not len(suspects(may_fail, box, hopeless))
+        return not len(suspects(unproved, box, hopeless))
 
 
 def exact_ends(f: Function) -> list[sp.Expr]:
@@ -224,6 +225,7 @@ def exact_ends(f: Function) -> list[sp.Expr]:
     """
     [x0], [x] = f.x0, f.symbols
     zeros = [zero for condition in f.domain for zero in _real_roots(condition, x)]
+    # Where a walk stops, guess an exact number nearby, and keep it if a condition is 0 there.
     for edge in f.piece.towards(x0 + _FAR * (1 + abs(x0)) * np.array([[-1], [1]])).ravel():
         simple = [_fraction(edge), sp.pi * _fraction(edge / math.pi)]
         zeros += [
@@ -240,6 +242,7 @@ def exact_ends(f: Function) -> list[sp.Expr]:
 
 
 def _real_roots(condition: sp.Expr, x: sp.Symbol) -> list[sp.Expr]:
+    """List the exact zeros of a condition, if it is a small quotient of polynomials."""
     if degree(condition) > _HIGHEST_DEGREE or not condition.is_rational_function(x):
         return []
     top = sp.Poly(sp.numer(sp.cancel(condition)), x)

@@ -89,6 +89,11 @@ def add(x: Interval, y: Interval) -> Interval:
     return Interval(_sum_down(x.low, y.low), -_sum_down(-x.high, -y.high))
 
 
+def subtract(x: Interval, y: Interval) -> Interval:
+    """Enclose x − y."""
+    return add(x, negative(y))
+
+
 def multiply(x: Interval, y: Interval) -> Interval:
     """Enclose x·y."""
     a, b, c, d = x.low * y.low, x.low * y.high, x.high * y.low, x.high * y.high
@@ -126,11 +131,7 @@ def _increasing(
     function: Callable[[Array], Array], calls: int = 1
 ) -> Callable[[Interval], Interval]:
     """Return the enclosure of an increasing function, in which `calls` library errors add up."""
-
-    def enclose(x: Interval) -> Interval:
-        return outward(function(x.low), function(x.high), calls * LIBRARY_ULPS)
-
-    return enclose
+    return lambda x: outward(function(x.low), function(x.high), calls * LIBRARY_ULPS)
 
 
 def _odd(function: Callable[[Array], Array]) -> Callable[[Interval], Interval]:
@@ -190,7 +191,7 @@ def log_add_exp(x: Interval, y: Interval) -> Interval:
 
     def at(a: Array, b: Array) -> Interval:
         larger = exactly(np.maximum(a, b))
-        excess = log1p(exp(add(exactly(np.minimum(a, b)), negative(larger))))
+        excess = log1p(exp(subtract(exactly(np.minimum(a, b)), larger)))
         return add(larger, Interval(np.fmax(excess.low, 0.0), np.fmin(excess.high, 0.7)))
 
     return Interval(at(x.low, y.low).low, at(x.high, y.high).high)
@@ -231,20 +232,19 @@ def _holds_point(x: Interval, phase: float, period: float) -> Array:
 
 
 def _after_reduction(x: Interval, low: Array, high: Array) -> Interval:
+    """Widen values of sin, cos or tan by the library's error, with that of reducing x."""
     error = np.where(x.magnitude > 1, _REDUCTION_ERROR * x.magnitude, 0.0)
     return outward(low - error, high + error, LIBRARY_ULPS + 1)
 
 
-def _wave(function: Callable[[Array], Array], peak: float) -> Callable[[Interval], Interval]:
-    def enclose(x: Interval) -> Interval:
-        a, b = function(x.low), function(x.high)
-        low, high = _after_reduction(x, np.minimum(a, b), np.maximum(a, b))
-        return Interval(
-            np.where(_holds_point(x, peak + np.pi, 2 * np.pi), -1.0, np.maximum(low, -1.0)),
-            np.where(_holds_point(x, peak, 2 * np.pi), 1.0, np.minimum(high, 1.0)),
-        )
-
-    return enclose
+def _wave(function: Callable[[Array], Array], peak: float, x: Interval) -> Interval:
+    """Enclose sin x or cos x, given a point at which the function is 1."""
+    a, b = function(x.low), function(x.high)
+    low, high = _after_reduction(x, np.minimum(a, b), np.maximum(a, b))
+    return Interval(
+        np.where(_holds_point(x, peak + np.pi, 2 * np.pi), -1.0, np.maximum(low, -1.0)),
+        np.where(_holds_point(x, peak, 2 * np.pi), 1.0, np.minimum(high, 1.0)),
+    )
 
 
 def tan(x: Interval) -> Interval:
@@ -267,8 +267,8 @@ FUNCTIONS: dict[str, Callable[..., Interval]] = {
     "log_cosh": log_cosh,
     "sigmoid": sigmoid,
     "sigmoid_slope": sigmoid_slope,
-    "sin": _wave(np.sin, np.pi / 2),
-    "cos": _wave(np.cos, 0.0),
+    "sin": lambda x: _wave(np.sin, np.pi / 2, x),
+    "cos": lambda x: _wave(np.cos, 0.0, x),
     "tan": tan,
     "sinh": _odd(np.sinh),
     "cosh": cosh,

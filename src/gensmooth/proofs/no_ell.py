@@ -1,7 +1,7 @@
 """Proofs that f has no ℓ, because of a kink or of a curve, and the proof that it has no jump.
 
 A kink is a point where the gradient jumps, or changes without a Lipschitz constant. It can lie only
-where a switch is 0: the u of |u|, the a − b of max(a, b) or min(a, b), or the base of a root.
+where a switch is 0: the z of |z|, the a − b of max(a, b) or min(a, b), or the base of a root.
 
 No ℓ exists either if, on some curve, the gradient stays bounded while the curvature does not.
 """
@@ -25,16 +25,9 @@ from gensmooth.proofs.function import Function, UndecidedError, shortened, t
 from gensmooth.proofs.intervals import Interval
 from gensmooth.proofs.tail import Curve, Tail, tail_for
 from gensmooth.proofs.wording import Sentence, equations, say, shown
-from gensmooth.symbolic.functions import Abs, Extreme, as_printed, maximum, sign
-from gensmooth.symbolic.graph import (
-    Derivatives,
-    at_point,
-    degree,
-    folded,
-    is_polynomial,
-    parts,
-    substituted,
-)
+from gensmooth.symbolic import graph
+from gensmooth.symbolic.functions import Abs, MaxOrMin, as_printed, maximum, sign
+from gensmooth.symbolic.graph import Derivatives, parts, substituted
 
 _SWITCHES_SEARCHED = 6
 _POINTS_PER_SWITCH = 32
@@ -70,34 +63,6 @@ def gradient_is_continuous(f: Function, box: Array) -> bool:
     return next(_zeros(f, jump_switches(f.formula), box), None) is None
 
 
-@cache
-def jump_switches(f: Formula) -> list[sp.Expr]:
-    """List each switch u at whose zeros the gradient may jump.
-
-    The gradient holds sign(u) with a factor that is not exactly 0 there, or it divides by |u|.
-    """
-    every = parts(f.partials)
-    signs = [e for e in every if isinstance(e, sp.sign)]
-    divisors = [e.base for e in every if e.is_Pow and e.exp.is_negative]
-    divided_by = [e.args[0] for e in divisors if isinstance(e, sp.Abs)]
-    if len(signs) * len(every) > _SYMBOLIC_WORK:
-        return divided_by + [s.args[0] for s in signs]
-    slopes = Derivatives()
-    return divided_by + [
-        s.args[0]
-        for s in signs
-        if not all(_on_switch(slopes.of(partial, s), s.args[0]) == 0 for partial in f.partials)
-    ]
-
-
-def _on_switch(e: sp.Expr, u: sp.Expr) -> sp.Expr:
-    """Return e where u = 0, by solving for one term of u. Other signs keep their values."""
-    term = next(term for term in sp.Add.make_args(u) if not term.is_number)
-    weight, core = term.as_coeff_Mul()
-    unknown = {s: sp.Dummy(real=True) for s in parts([e]) if isinstance(s, sp.sign)}
-    return substituted(substituted(e, unknown), {core: (term - u) / weight})
-
-
 def find_kink(f: Function, box: Array) -> Kink | None:
     """Return a kink in the box, and a proved one if it can.
 
@@ -107,15 +72,17 @@ def find_kink(f: Function, box: Array) -> Kink | None:
     every = parts([f.formula.expression, *f.formula.partials])
     powers = (e for e in every if e.is_Pow and not e.exp.is_Integer)
     roots = [power.base for power in powers if not power.base.is_number]
+    # The shortest step of the difference quotients.
     fine = np.maximum(1e-10 * np.ptp(box, axis=1), 2e-14 * np.abs(box).max(axis=1))
     fine *= f.rng.uniform(0.5, 1, len(box))
     unproved = None
     # A base such as max(x, 0) is 0 on a whole side, and only its switch marks the kink.
-    inner = [e.args[0] - e.args[1] for e in parts(roots) if isinstance(e, Extreme)]
+    inner = [e.args[0] - e.args[1] for e in parts(roots) if isinstance(e, MaxOrMin)]
     switches = [*jump_switches(f.formula), *inner, *roots]
     for points in islice(_zeros(f, switches, box), _SWITCHES_SEARCHED):
         points = points[:: 1 + len(points) // _POINTS_PER_SWITCH]
-        near, far, further = (_change(f, points, width * fine) for width in (1, 1e5, 1e7))
+        steps = (width * fine for width in (1, 1e5, 1e7))
+        near, far, further = (_change(f.enclosure, points - step, points + step) for step in steps)
         # In acosh(1 + x²), rounding hides the jump at the shortest step.
         jumps = ~(near.low > 0) & (far.low > further.high / 2)
         for point in points[(1e5 * near.low > 1.05 * far.high) | jumps][:2]:
@@ -143,6 +110,35 @@ def at_a_kink(f: Function, point: Array) -> Sentence:
     return say(reason, equations(f, map(as_printed, point)))
 
 
+@cache
+def jump_switches(f: Formula) -> list[sp.Expr]:
+    """List each switch z at whose zeros the gradient may jump.
+
+    The gradient holds sign(z) with a factor that is not exactly 0 there, or it divides by |z|.
+    """
+    every = parts(f.partials)
+    signs = [e for e in every if isinstance(e, sp.sign)]
+    divisors = [e.base for e in every if e.is_Pow and e.exp.is_negative]
+    divided_by = [e.args[0] for e in divisors if isinstance(e, sp.Abs)]
+    if len(signs) * len(every) > _SYMBOLIC_WORK:
+        return divided_by + [e.args[0] for e in signs]
+    slopes = Derivatives()
+
+    def may_jump(sign_of_z: sp.Expr) -> bool:
+        factors = (slopes.of(partial, sign_of_z) for partial in f.partials)
+        return not all(_on_switch(factor, sign_of_z.args[0]) == 0 for factor in factors)
+
+    return divided_by + [e.args[0] for e in signs if may_jump(e)]
+
+
+def _on_switch(e: sp.Expr, z: sp.Expr) -> sp.Expr:
+    """Return e where z = 0, by solving for one term of z. Other signs keep their values."""
+    term = next(term for term in sp.Add.make_args(z) if not term.is_number)
+    weight, core = term.as_coeff_Mul()
+    unknown = {s: sp.Dummy(real=True) for s in parts([e]) if isinstance(s, sp.sign)}
+    return substituted(substituted(e, unknown), {core: (term - z) / weight})
+
+
 def _zeros(f: Function, switches: list[sp.Expr], box: Array) -> Iterator[Array]:
     """Yield the points at which a switch may be 0, for each that is not proved to miss the box."""
     for switch in dict.fromkeys(switches):
@@ -156,9 +152,9 @@ def _zeros(f: Function, switches: list[sp.Expr], box: Array) -> Iterator[Array]:
             yield points
 
 
-def _change(f: Function, points: Array, step: Array) -> Interval:
-    before, after = (f.gradients(points + side * step) for side in (-1, 1))
-    return iv.norm(iv.add(after, iv.negative(before)))
+def _change(enclosure: Enclosure, a: Array, b: Array) -> Interval:
+    """Enclose ‖∇f(b) − ∇f(a)‖ for each row of a and b."""
+    return iv.norm(iv.subtract(enclosure.gradients.at(b), enclosure.gradients.at(a)))
 
 
 def _kink_on_a_line(f: Function, box: Array, point: Array, fine: Array) -> bool:
@@ -169,12 +165,12 @@ def _kink_on_a_line(f: Function, box: Array, point: Array, fine: Array) -> bool:
     exact = [sp.Rational(Fraction(x).limit_denominator(10**6)) for x in point]
     if not contains(box + np.outer(fine, [2, -2]), np.array(exact, dtype=float)):
         return False
-    s = sp.Symbol("t", real=True)
+    offset = sp.Symbol("t", real=True)
     for k in range(len(point)):
-        line = [x + s * int(i == k) for i, x in enumerate(exact)]
-        restricted = at_point(f.formula.expression, f.symbols, line)
-        if restricted is not None and restricted.has(s) and not restricted.has(sp.nan, sp.zoo):
-            along, step = Formula(restricted, [s]), fine[k : k + 1]
+        line = [x + offset * int(i == k) for i, x in enumerate(exact)]
+        restricted = graph.at_point(f.formula.expression, f.symbols, line)
+        if restricted is not None and restricted.has(offset) and not restricted.has(sp.nan, sp.zoo):
+            along, step = Formula(restricted, [offset]), fine[k : k + 1]
             if _has_kink(Enclosure(along), along, -step, step):
                 return True
     return False
@@ -183,11 +179,10 @@ def _kink_on_a_line(f: Function, box: Array, point: Array, fine: Array) -> bool:
 def _has_kink(enclosure: Enclosure, f: Formula, a: Array, b: Array) -> bool:
     """Return whether a kink is proved between two points that span a cell of the domain."""
     cell = Interval(np.minimum(a, b)[None], np.maximum(a, b)[None])
-    slopes = enclosure.gradients.at(np.array([a, b]))
-    change = iv.norm(iv.add(slopes.pick(0), iv.negative(slopes.pick(1))))
-    distance = iv.norm(iv.add(iv.exactly(a), iv.exactly(-b)))
+    change = _change(enclosure, a[None], b[None])
+    distance = iv.norm(iv.subtract(iv.exactly(a), iv.exactly(b)))
     # A continuous gradient changes by at most the curvature times the distance.
-    jumps = change.low > iv.multiply(enclosure.over(cell)[0].curvature, distance).high[0]
+    jumps = change.low > iv.multiply(enclosure.over(cell)[0].curvature, distance).high
     return bool(jumps) or _curvature_is_unbounded(f, cell, a, b)
 
 
@@ -203,17 +198,16 @@ def _curvature_is_unbounded(f: Formula, cell: Interval, a: Array, b: Array) -> b
         return False
     sizes = [(e, e.args[0]) for e in every if isinstance(e, sp.Abs)]
     sizes += [(e, sum(e.args)) for e in every if isinstance(e, maximum) and 0 in e.args]
-    for equal_to_u, u in sizes:
-        switch = Tape([u], f.variables)
-        ends = switch.at(np.array([a, b]))
-        if not (ends.low.max() > 0 > ends.high.min() and np.isfinite(switch(cell).magnitude)):
+    for equal_to_z, z in sizes:
+        switch = Tape([z], f.variables)
+        ends, largest = switch.at(np.array([a, b])), switch(cell).magnitude
+        if not (ends.low.max() > 0 > ends.high.min() and np.isfinite(largest)):
             continue
-        largest = switch(cell).magnitude
         cell_and_size = Interval(np.hstack([cell.low, [[0.0]]]), np.hstack([cell.high, largest]))
-        where_u_is_positive = {equal_to_u: _size, Abs(u): _size, u: _size}
-        where_u_is_positive |= {sign(-u): sp.S.NegativeOne, sign(u): sp.S.One}
+        where_z_is_positive = {equal_to_z: _size, Abs(z): _size, z: _size}
+        where_z_is_positive |= {sign(-z): sp.S.NegativeOne, sign(z): sp.S.One}
         for entry in diagonal:
-            power, factor = _leading_power(substituted(entry, where_u_is_positive))
+            power, factor = _leading_power(substituted(entry, where_z_is_positive))
             size = iv.absolute(Tape([factor], [*f.variables, _size])(cell_and_size))
             if power < 0 < size.low.item():
                 return True
@@ -221,7 +215,7 @@ def _curvature_is_unbounded(f: Formula, cell: Interval, a: Array, b: Array) -> b
 
 
 def _leading_power(expression: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
-    """Return k and r such that the expression is |u|ᵏ·r, where `_size` stands for |u|."""
+    """Return k and r such that the expression is |z|ᵏ·r, where `_size` stands for |z|."""
 
     @cache
     def split(e: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
@@ -250,14 +244,15 @@ def refuting_curve(f: Function) -> Sentence | None:
     """
     cost, domain = f.enclosure.cost, f.formula.domain
     # Linear conditions give a domain of one piece, so a curve that meets them is in the start's.
-    if cost > _LARGEST_FOR_CURVES or not all(is_polynomial(c) and degree(c) == 1 for c in domain):
+    are_linear = (graph.is_polynomial(e) and graph.degree(e) == 1 for e in domain)
+    if cost > _LARGEST_FOR_CURVES or not all(are_linear):
         return None
     runs = [t, -t, *([1 / t, -1 / t] if domain else [])]
     count = 1 + _CURVE_WORK // (len(runs) * len(f.symbols) * (cost + 40))
     for x in f.symbols:
         solver = _Solver(_SOLVING_WORK / len(f.symbols))
-        found = solver.solutions(_to_solve(f.formula), [y for y in f.symbols if y != x])
-        for solved in islice(_distinct(found), count):
+        solutions = solver.solutions(_to_solve(f.formula), [y for y in f.symbols if y != x])
+        for solved in islice(_distinct(solutions), count):
             for run in runs:
                 with suppress(UndecidedError):
                     if reason := _refutation_along(f, {x: run, **solved}):
@@ -266,7 +261,7 @@ def refuting_curve(f: Function) -> Sentence | None:
 
 
 def _to_solve(f: Formula) -> list[sp.Expr]:
-    """List what is 0 where a partial derivative is, a bracket, or the slope of a sine or cosine."""
+    """List what a curve may make 0: partial derivatives, brackets, and slopes of sin or cos."""
     every = parts([f.expression])
     return [
         *f.partials,
@@ -329,12 +324,13 @@ def _root(e: sp.Expr, y: sp.Symbol, slopes: Derivatives) -> sp.Expr | None:
 
 def _is_short(e: sp.Expr) -> bool:
     """Return whether e is short when it is written out in full, as SymPy's own walks see it."""
-    return folded(e, lambda _, lengths: 1 + sum(lengths)) <= _LARGEST_FOR_CURVES
+    return graph.folded(e, lambda _, lengths: 1 + sum(lengths)) <= _LARGEST_FOR_CURVES
 
 
 def _refutation_along(f: Function, curve: Curve) -> Sentence | None:
     """Describe the curve, if it is proved that ‖∇f‖ stays bounded on it and ‖∇²f‖ does not."""
     partials, glance = f.formula.partials, Tail(curve)
+    # A tail with few terms rules out most curves cheaply.
     if any(glance.lead_of(e).is_unbounded for e in partials):
         return None
     tail = tail_for(curve, partials)

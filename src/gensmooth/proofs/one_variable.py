@@ -1,7 +1,9 @@
 """The argument in one variable: orders of growth settle both ends, and bisection the middle.
 
 An end of the domain is ±∞, a pole or an edge. The factor of a `Lead`, and each array here, has one
-entry for each of the `CELLS` of t, which lead ever nearer to that end.
+entry for each of the `CELLS` of t, which lead ever nearer to that end. `firsts` holds, for both
+ends, the cell from which on the orders settle a question. The middle is the box between those two.
+A phase is the argument of a sin or cos, modulo 2π.
 """
 
 import math
@@ -14,37 +16,13 @@ import sympy as sp
 
 from gensmooth.core.arrays import Array
 from gensmooth.core.smoothness import Ell
+from gensmooth.proofs import covers, no_ell
 from gensmooth.proofs import intervals as iv
 from gensmooth.proofs.claims import ClaimedEll
-from gensmooth.proofs.covers import (
-    SLACK,
-    Argument,
-    Cover,
-    Judgement,
-    PowerEll,
-    raised,
-    ratio_to,
-    upper_quotient,
-)
-from gensmooth.proofs.enclosures import (
-    BISECTION_WORK,
-    Maximum,
-    Quantity,
-    enclose,
-    maximise,
-    negated_lowest,
-    negated_value,
-    on_intervals,
-)
+from gensmooth.proofs.covers import SLACK, Argument, Cover, Judgement, PowerEll
+from gensmooth.proofs.enclosures import Bounds, Maximum, Quantity, enclose, on_intervals
 from gensmooth.proofs.function import Function, UndecidedError, exact_ends, simplest, t, u
 from gensmooth.proofs.intervals import Interval
-from gensmooth.proofs.no_ell import (
-    NoEllError,
-    at_a_kink,
-    find_kink,
-    gradient_is_continuous,
-    jump_switches,
-)
 from gensmooth.proofs.tail import CELLS, Curve, Lead, Tail, tail_for
 from gensmooth.proofs.wording import Sentence, listed, named, say, shown
 
@@ -69,13 +47,12 @@ class OneVariable(Argument):
         middle = self._middle(end.first() for end in self.ends)
         if not f.piece.proves(middle):
             raise UndecidedError
-        if (kink := find_kink(f, middle)) and kink.proved:
-            raise NoEllError(at_a_kink(f, kink.point))
+        if (kink := no_ell.find_kink(f, middle)) and kink.proved:
+            raise no_ell.NoEllError(no_ell.at_a_kink(f, kink.point))
         if refutation := next(filter(None, (end.refutation() for end in self.ends)), None):
-            raise NoEllError(refutation)
-        if not gradient_is_continuous(f, middle):
-            raise UndecidedError
-        if not all(end.ends_the_domain() for end in self.ends):
+            raise no_ell.NoEllError(refutation)
+        is_smooth = no_ell.gradient_is_continuous(f, middle)
+        if not (is_smooth and all(end.ends_the_domain() for end in self.ends)):
             raise UndecidedError
         self.rho = max(end.rho for end in self.ends)
         sharp = (end.infimum for end in self.ends if end.infimum and end.is_sharp)
@@ -84,6 +61,7 @@ class OneVariable(Argument):
         self.reason = self._described()
 
     def _described(self) -> Sentence:
+        """Return the argument in words."""
         lower, upper = self.ends
         clauses = [say("as {}, {}", end.approach, end.growth()) for end in self.ends]
         if (lower.limit, upper.limit) == (-sp.oo, sp.oo) and lower.growth() == upper.growth():
@@ -106,8 +84,7 @@ class OneVariable(Argument):
     def _maximum(
         self, firsts: Iterable[int | None], quantity: Quantity, enough: Callable[[float], float]
     ) -> Maximum:
-        middle = self._middle(firsts)
-        return maximise(self._f.enclosure, middle, quantity, enough, BISECTION_WORK / 2)
+        return self._f.enclosure.maximise(self._middle(firsts), quantity, enough, effort=1 / 2)
 
     def cover(self, target: PowerEll) -> Cover:
         """Return the cells of the middle, and of each end from where they suit the target."""
@@ -115,8 +92,8 @@ class OneVariable(Argument):
         pairs = zip(self.ends, tails, strict=True)
         reached = [end.first_under(tail.demand(target), 1.0, SLACK) for end, tail in pairs]
         firsts, demands = zip(*reached, strict=True)
-        ratio = ratio_to(Ell(target.L0, target.Lrho, float(target.rho)))
-        middle = self._maximum(firsts, ratio, lambda seen: max(SLACK * max(1.0, seen), *demands))
+        ratio = covers.ratio_to(Ell(target.L0, target.Lrho, float(target.rho)))
+        middle = self._maximum(firsts, ratio, lambda seen: max(covers.with_slack(seen), *demands))
         outer = (Cover(*(b[k:] for b in tail)) for tail, k in zip(tails, firsts, strict=True))
         inner = Cover.on_cells(middle.cells.gradient_low, middle.cells.curvature_high, target.rho)
         return Cover.joined([inner, *outer])
@@ -135,8 +112,8 @@ class OneVariable(Argument):
             firsts.append(end.first(holds.all(axis=0)))
         if None in firsts:
             return Judgement(False)
-        found = claimed.search(self._middle(firsts), f.x0)
-        return Judgement(found.upper <= 0, found.point.item() if found.lower > 0 else None)
+        excess = claimed.largest_excess(self._middle(firsts), f.x0)
+        return Judgement(excess.upper <= 0, excess.point.item() if excess.lower > 0 else None)
 
     def proves_convex(self, mu: sp.Expr) -> bool:
         """Return whether f″ ≥ μ is proved."""
@@ -146,11 +123,13 @@ class OneVariable(Argument):
         def enough(seen: float) -> float:
             return math.inf if seen > -least else -least
 
-        return None not in firsts and self._maximum(firsts, negated_lowest, enough).upper <= -least
+        if None in firsts:
+            return False
+        return self._maximum(firsts, Bounds.negated_lowest, enough).upper <= -least
 
     def lower_bound(self, margin: float) -> float:
         """Return a proved lower bound on f."""
-        return -self._largest([-self._f.formula.expression], negated_value, margin)
+        return -self._largest([-self._f.formula.expression], Bounds.negated_value, margin)
 
     def sizes(self) -> list[float]:
         """Return upper bounds on |f|, |f′| and |f″|."""
@@ -205,12 +184,13 @@ class End:
             self.slope = self._over_every_phase(self._slope, self.slope)
         self.tail.require_positive(f.formula.domain)
         # Where no switch changes its sign, the gradient is continuous.
-        if not all(self.tail.sign(self.tail.of(e)) for e in jump_switches(f.formula)):
+        if not all(self.tail.sign(self.tail.of(e)) for e in no_ell.jump_switches(f.formula)):
             raise UndecidedError
         self.starts = on_intervals(curve, t, iv.exp(iv.exactly(CELLS.low)))
         """Where each cell starts, in x."""
         at_starts = f.enclosure.directly(self.starts.pick((..., None)))
         fits = at_starts.gradient.high + at_starts.curvature.high < 1e290
+        # The cells at which the middle may end, since floats still cope there.
         self._within_reach = _from_here_on(self.tail.valid) & fits & (CELLS.low < 45)
         self._within_reach &= f.piece.allows(self.starts.low[:, None])
         self._within_reach &= f.piece.allows(self.starts.high[:, None])
@@ -255,7 +235,7 @@ class End:
         """Return the cover by the cells of this end."""
         (slope, a), (curvature, b) = self.slope, self.curvature
         b = iv.absolute(b)
-        factor = iv.exactly(upper_quotient(b.high, raised(iv.absolute(a), rho).low))
+        factor = iv.exactly(covers.upper_quotient(b.high, covers.raised(iv.absolute(a), rho).low))
         return Cover.of(
             self.tail.values({curvature: b}).high,
             self.tail.values({curvature / slope**rho: factor}).high,
@@ -313,14 +293,14 @@ class End:
         """
         phases = Interval(np.append(_TURN, _TURN[:-1]), np.append(_TURN, _TURN[1:]))
         last = CELLS.pick(np.full(len(phases.low), -1))
-        found = []
+        factors = []
         for argument in list(dict.fromkeys(self.tail.turning))[:4]:
             tail = Tail(self.tail.curve, self.tail.terms, last, {argument: phases})
             slope, curvature = map(tail.lead_of, (self._slope, self._curvature))
             if tail.valid.all() and curvature.order == self.curvature.order:
                 at, between = slice(len(_TURN)), slice(len(_TURN), None)
-                found.append((slope.factor.pick(at), curvature.factor.pick(between)))
-        return found
+                factors.append((slope.factor.pick(at), curvature.factor.pick(between)))
+        return factors
 
     @cached_property
     def infinite_limit(self) -> int:
@@ -334,6 +314,7 @@ class End:
     def point_in(self, cells: Array) -> float | None:
         """Return a short float that is proved to lie in one of these cells."""
         ends = np.sort([self.starts.pick(slice(-1)), self.starts.pick(slice(1, None))], axis=0)
+        # From above the enclosure of one start to below that of the other.
         low, high = ends[0, 1], ends[1, 0]
         usable = (cells & _from_here_on(self.tail.valid))[:-1]
         usable &= (low < high) & (high - low < np.inf)

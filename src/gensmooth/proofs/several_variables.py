@@ -1,7 +1,8 @@
 """Arguments for four kinds of function of several variables.
 
 Three have bounded curvature, so ρ = 0: a log-sum-exp, a function whose Hessian intervals enclose
-everywhere, and a product of bounded factors. The fourth is a polynomial.
+everywhere, and a product of bounded factors. The fourth is a polynomial, whose leading form is the
+sum of its terms of the highest degree.
 """
 
 import math
@@ -13,21 +14,10 @@ import sympy as sp
 
 from gensmooth.core.arrays import Array
 from gensmooth.problems.formula import Formula
+from gensmooth.proofs import enclosures
 from gensmooth.proofs import intervals as iv
-from gensmooth.proofs.covers import SLACK, Argument, Cover, Judgement, PowerEll, raised
-from gensmooth.proofs.enclosures import (
-    BISECTION_WORK,
-    Bounds,
-    Enclosure,
-    Maximum,
-    Quantity,
-    Tape,
-    enclose,
-    maximise,
-    negated_lowest,
-    spectrum,
-    until_positive,
-)
+from gensmooth.proofs.covers import Argument, Cover, Judgement, PowerEll, raised, with_slack
+from gensmooth.proofs.enclosures import Bounds, Enclosure, Maximum, Quantity, Tape, enclose
 from gensmooth.proofs.function import DERIVATIVE_WORK, Function, UndecidedError, u
 from gensmooth.proofs.intervals import Interval
 from gensmooth.proofs.no_ell import NoEllError, jump_switches
@@ -35,7 +25,7 @@ from gensmooth.proofs.one_variable import OneVariable
 from gensmooth.proofs.wording import say
 from gensmooth.symbolic.floats import exponents_of, stable
 from gensmooth.symbolic.functions import log_add_exp
-from gensmooth.symbolic.graph import Derivatives, degree, folded, is_polynomial
+from gensmooth.symbolic.graph import degree, folded, is_polynomial
 
 _HIGHEST_DEGREE = 40
 _s = sp.Symbol("s", real=True)
@@ -70,8 +60,7 @@ class LogSumExp(ConstantEll):
         self._weight, call = f.formula.expression.as_independent(*f.symbols, as_Add=False)
         if f.domain or not isinstance(call, log_add_exp):
             raise UndecidedError
-        rule = Derivatives()
-        slopes = [sp.Matrix([rule.of(e, x) for x in f.symbols]) for e in exponents_of(call)]
+        slopes = [sp.Matrix(Formula(e, f.symbols).partials) for e in exponents_of(call)]
         if any(slope.free_symbols for slope in slopes):
             raise UndecidedError
         ranges = (abs(self._weight) * (a - b).dot(a - b) / 4 for a, b in combinations(slopes, 2))
@@ -153,7 +142,7 @@ def _by_variable(f: Function) -> dict[sp.Symbol, sp.Expr]:
 def eigenvalue_range(matrix: sp.Matrix) -> tuple[sp.Rational, sp.Rational]:
     """Return a lower bound on a symmetric matrix's eigenvalues, and an upper bound on its norm."""
     ends = np.array([enclose(entry) for entry in matrix]).T.reshape(2, 1, *matrix.shape)
-    norm, lowest = spectrum(Interval(*ends))
+    norm, lowest = enclosures.spectrum(Interval(*ends))
     if not np.isfinite(norm.high):
         raise UndecidedError
     return sp.Rational(lowest.low.item()), sp.Rational(norm.high.item())
@@ -203,9 +192,11 @@ class Polynomial(Argument):
         """Maximise on each face, that around x = 0 first. Opposite faces hold the same x."""
         for k in np.flatnonzero(cube[:, 1] > 0)[::-1]:
             face = np.where(np.arange(len(cube))[:, None] == k, cube[:, 1:], cube)
-            yield maximise(self._enclosure, face, quantity, enough, BISECTION_WORK / len(cube))
+            yield self._enclosure.maximise(face, quantity, enough, effort=1 / len(cube))
 
     def _has_no_critical_direction(self) -> bool:
+        """Return whether the gradient of the leading form is proved to be 0 only at z = 0."""
+
         def vanishes(bounds: Bounds) -> Interval:
             """Return 1 on a cell where ∇F may be 0, and at a point where it all but is."""
             low, high = bounds.gradient
@@ -213,18 +204,16 @@ class Polynomial(Argument):
             return Interval(1.0 * flat, 1.0 * ~(low > 0))
 
         at_infinity = np.vstack([self._cube[:-1], [0.0, 0.0]])
-        maxima = self._maxima(vanishes, until_positive, at_infinity)
-        return all(found.upper == 0 for found in maxima)
+        maxima = self._maxima(vanishes, enclosures.until_positive, at_infinity)
+        return all(face.upper == 0 for face in maxima)
 
     def _cover_of_f(
         self, cells: Interval, gradient: Array, curvature: Array, rho: sp.Expr
     ) -> Cover:
         """Return the cover for f, given bounds on the gradient and the curvature of F."""
         n, s = self._degree, _size_of_s(cells)
-        cover = Cover.on_cells(gradient, curvature, rho)
         factors = raised(s, sp.Integer(2 - n)), raised(s, (n - 1) * rho - (n - 2))
-        pairs = zip(cover, factors, strict=True)
-        return Cover.of(*(iv.multiply(iv.exactly(bound), factor).high for bound, factor in pairs))
+        return Cover.on_cells(gradient, curvature, rho).times(*factors)
 
     def cover(self, target: PowerEll) -> Cover:
         """Return the cells of a bisection of each face."""
@@ -235,10 +224,10 @@ class Polynomial(Argument):
             seen = self._cover_of_f(bounds.cells, high, bounds.curvature.low, target.rho)
             return Interval(seen.demand(target), cover.demand(target))
 
-        maxima = self._maxima(demand, lambda seen: SLACK * max(1.0, seen), self._cube)
+        maxima = self._maxima(demand, with_slack, self._cube)
         return Cover.joined(
             self._cover_of_f(Interval(low, high), gradient_low, curvature_high, target.rho)
-            for low, high, _, gradient_low, curvature_high in (found.cells for found in maxima)
+            for low, high, _, gradient_low, curvature_high in (face.cells for face in maxima)
         )
 
     def proves_convex(self, mu: sp.Expr) -> bool:
@@ -246,10 +235,10 @@ class Polynomial(Argument):
 
         def shortfall(bounds: Bounds) -> Interval:
             needed = iv.multiply(enclose(mu), iv.power(_size_of_s(bounds.cells), self._degree - 2))
-            return iv.add(needed, negated_lowest(bounds)) if mu else negated_lowest(bounds)
+            return iv.add(needed, bounds.negated_lowest()) if mu else bounds.negated_lowest()
 
-        maxima = self._maxima(shortfall, until_positive, self._cube)
-        return self._degree % 2 == 0 and all(found.upper <= 0 for found in maxima)
+        maxima = self._maxima(shortfall, enclosures.until_positive, self._cube)
+        return self._degree % 2 == 0 and all(face.upper <= 0 for face in maxima)
 
     def lower_bound(self, margin: float) -> float:
         """Return a proved lower bound on f = F/sⁿ, if n is even."""
@@ -265,8 +254,8 @@ class Polynomial(Argument):
         def enough(seen: float) -> float:
             return max(seen + margin, deepest)
 
-        for found in self._maxima(depth, enough, self._cube):
-            deepest = max(deepest, found.upper)
+        for face in self._maxima(depth, enough, self._cube):
+            deepest = max(deepest, face.upper)
         return -deepest
 
 

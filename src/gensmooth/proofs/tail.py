@@ -16,7 +16,7 @@ import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache, reduce
+from functools import cache, lru_cache, reduce
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -35,7 +35,7 @@ class Order:
     exponent: tuple[tuple["Order", sp.Expr], ...] = ()
     """The pairs (mᵢ, cᵢ), the fastest first. No cᵢ is 0."""
     logs: sp.Expr = sp.S.Zero
-    """k"""
+    """The power k of log t."""
 
     @lru_cache(maxsize=2**14)  # noqa: B019
     def __mul__(self, other: "Order") -> "Order":
@@ -130,18 +130,12 @@ class _SeriesArithmetic:
 
     def __init__(self, cells: Interval, terms: int) -> None:
         self.terms, self._log, self._work = terms, cells, _SERIES_WORK
-        self._sizes: dict[Order, Interval] = {}
+        self._size = cache(self._enclose_order)
         # (log log t)/(log t) is positive and falls, once log t > e.
         ratio = iv.multiply(iv.log(cells), iv.reciprocal(cells))
         first = iv.multiply(iv.log(iv.exactly(cells.low)), iv.reciprocal(iv.exactly(cells.low)))
         falls = cells.low > 3
         self._log_ratio = Interval(ratio.low, np.where(falls, first.high, ratio.high))
-
-    def _size(self, order: Order) -> Interval:
-        """Enclose an order on each cell, once."""
-        if order not in self._sizes:
-            self._sizes[order] = self._enclose_order(order)
-        return self._sizes[order]
 
     def _enclose_order(self, order: Order) -> Interval:
         """Enclose an order, with its exponent's fastest term as a factor: ∞ must not meet −∞."""
@@ -172,6 +166,7 @@ class _SeriesArithmetic:
         return factor if order == _ONE else iv.multiply(factor, self._size(order))
 
     def _collected(self, terms: Iterable[tuple[Order, Coefficient]]) -> Series:
+        """Add up the terms of each order. Those past the limit move into the last that is kept."""
         sums: Series = {}
         for order, c in terms:
             sums[order] = self._combined(sums[order], c, added=True) if order in sums else c
@@ -194,6 +189,7 @@ class _SeriesArithmetic:
         )
 
     def _combined(self, a: Coefficient, b: Coefficient, added: bool) -> Coefficient:
+        """Add or multiply two coefficients, exactly while the result stays short."""
         self._charge(1)
         if isinstance(a, Interval) or isinstance(b, Interval):
             return (iv.add if added else iv.multiply)(self._interval(a), self._interval(b))
@@ -306,6 +302,7 @@ class Tail(_SeriesArithmetic):
         return self._call(name, arguments[0], e.args[0])
 
     def _call(self, name: str, x: Series, argument: sp.Expr) -> Series:
+        """Return the series of a named function, given its argument as a series and a formula."""
         if name in ("exp", "log", "Abs"):
             return {"exp": self._exp, "log": self._log_of, "Abs": self._abs}[name](x)
         if name == "sign" and (sign := self.sign(x)):
@@ -329,6 +326,7 @@ class Tail(_SeriesArithmetic):
         return {order: iv.absolute(factor)}
 
     def _extreme(self, direction: int, a: Series, b: Series) -> Series:
+        """Return the series of max(a, b) or min(a, b), which is (a + b ± |a − b|)/2."""
         difference = self.sum(a, self.product(_constant(sp.S.NegativeOne), b))
         if sign := self.sign(difference):
             return a if sign == direction else b

@@ -91,7 +91,7 @@ class Proof:
 
 
 def _argument_for(f: Function, changed: bool = False) -> Argument:
-    """Return the first argument that fits. Variables that are already `changed` stay."""
+    """Return the first argument that fits. Variables are `changed` linearly at most once."""
     if len(f.symbols) == 1:
         return _first(f, OneVariable, EnclosedHessian)
     cheap = [Separable, BoundedTerms, LogSumExp, EnclosedHessian]
@@ -267,7 +267,7 @@ class _Changed(Argument):
     def cover(self, target: PowerEll) -> Cover:
         factors = self._largest, self._largest / self._least ** (target.rho / 2)
         L0, Lrho = (c / float(k) for c, k in zip(target[:2], factors, strict=True))
-        return self._inner.cover(PowerEll(L0, Lrho, target.rho)).times(*factors)
+        return self._inner.cover(PowerEll(L0, Lrho, target.rho)).times(*map(enclose, factors))
 
     def judge(self, claim: sp.Expr) -> Judgement:
         inner = claim.xreplace({u: sp.sqrt(self._least) * u}) / self._largest

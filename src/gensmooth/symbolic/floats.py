@@ -63,13 +63,8 @@ def numpy_function(symbols: Sequence[sp.Symbol], entries: list[sp.Expr]) -> Call
     settings = {"fully_qualified_modules": False, "order": "none", "user_functions": own}
     return sp.lambdify(
         symbols, entries, [FLOAT_FUNCTIONS, "numpy"], _FloatPrinter(settings),
-        use_imps=False, cse=_with_shared_parts, docstring_limit=0,
+        use_imps=False, cse=named_parts, docstring_limit=0,
     )  # fmt: skip
-
-
-def _with_shared_parts(entries: list[sp.Expr]) -> tuple[Any, tuple[sp.Expr, ...]]:
-    shared, results = named_parts(entries)
-    return shared, tuple(results)
 
 
 def float_literal(number: sp.Expr) -> str:

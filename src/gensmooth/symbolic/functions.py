@@ -26,7 +26,7 @@ class sign(sp.sign):  # type: ignore[misc]
         return sp.sign(u) if u.is_extended_real else None
 
 
-class Extreme(sp.Function):  # type: ignore[misc]
+class MaxOrMin(sp.Function):  # type: ignore[misc]
     """The larger (`direction` 1) or the smaller (−1) of two terms.
 
     SymPy's own Max and Min compare their arguments, at a cost that nothing bounds.
@@ -52,7 +52,7 @@ class Extreme(sp.Function):  # type: ignore[misc]
         return True
 
 
-class maximum(Extreme):
+class maximum(MaxOrMin):
     """max(a, b)."""
 
     direction = 1
@@ -61,7 +61,7 @@ class maximum(Extreme):
         return any(term.is_nonnegative for term in self.args) or None
 
 
-class minimum(Extreme):
+class minimum(MaxOrMin):
     """min(a, b)."""
 
     direction = -1

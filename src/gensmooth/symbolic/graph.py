@@ -18,6 +18,8 @@ from gensmooth.symbolic.functions import Abs, sign
 _FEW_PARTS = 400
 # Python cannot compile a sum of thousands of terms.
 _LONGEST_LINE = 100
+# The product rule gives n² factors for n, so a longer product is cut in two first.
+_LONGEST_PRODUCT = 4
 _HIGHEST_DEGREE = 200
 
 Value = TypeVar("Value")
@@ -26,17 +28,17 @@ Assignments = list[tuple[sp.Symbol, sp.Expr]]
 
 def parts(expressions: Iterable[sp.Expr]) -> list[sp.Expr]:
     """List every distinct part of the expressions, each after the parts that it is made of."""
-    found: dict[sp.Expr, None] = {}
+    visited: dict[sp.Expr, None] = {}
 
     def visit(e: sp.Expr) -> None:
-        if e not in found:
+        if e not in visited:
             for argument in e.args:
                 visit(argument)
-            found[e] = None
+            visited[e] = None
 
     for expression in expressions:
         visit(expression)
-    return list(found)
+    return list(visited)
 
 
 def folded(expression: sp.Expr, combine: Callable[[sp.Expr, list[Value]], Value]) -> Value:
@@ -97,14 +99,15 @@ def at_point(
     return substituted(expression, dict(zip(symbols, point, strict=True)))
 
 
-def named_parts(expressions: Sequence[sp.Expr]) -> tuple[Assignments, list[sp.Expr]]:
+def named_parts(expressions: Sequence[sp.Expr]) -> tuple[Assignments, tuple[sp.Expr, ...]]:
     """Return assignments for what the expressions share, and the expressions in terms of those."""
     every, names = parts(expressions), sp.numbered_symbols("c", real=True)
     if any(isinstance(e, sp.Piecewise) for e in every):
         # Hoisting out of a Piecewise would evaluate every branch.
-        return [], list(expressions)
+        return [], tuple(expressions)
     if len(every) <= _FEW_PARTS:
-        return sp.cse(expressions, names)
+        shared, results = sp.cse(expressions, names)
+        return shared, tuple(results)
     uses = Counter(argument for e in every for argument in e.args) + Counter(expressions)
     assignments: Assignments = []
     short: dict[sp.Expr, sp.Expr] = {}
@@ -120,11 +123,7 @@ def named_parts(expressions: Sequence[sp.Expr]) -> tuple[Assignments, list[sp.Ex
         short[e] = e.func(*arguments, evaluate=False) if arguments else e
         if arguments and (uses[e] > 1 or not e.is_Mul):
             short[e] = named(short[e])
-    return assignments, [short[e] for e in expressions]
-
-
-# The product rule gives n² factors for n, so a longer product is cut in two first.
-_LONGEST_PRODUCT = 4
+    return assignments, tuple(short[e] for e in expressions)
 
 
 class TooLargeError(Exception):
@@ -204,12 +203,12 @@ def _absorb_signs(product: sp.Expr) -> sp.Expr:
     if not signs:
         return product
     powers = dict(map(_as_power, factors))
-    for s in signs:
-        powers[s] %= 2
-        u = s.args[0]
+    for sign_of_u in signs:
+        powers[sign_of_u] %= 2
+        u = sign_of_u.args[0]
         for old, new in ((u, Abs(u)), (Abs(u), u)):
-            if powers[s] and (powers.get(old, 0) - sp.S.One).is_nonnegative:
-                powers |= {s: 0, old: powers[old] - 1, new: powers.get(new, 0) + 1}
+            if powers[sign_of_u] and (powers.get(old, 0) - sp.S.One).is_nonnegative:
+                powers |= {sign_of_u: 0, old: powers[old] - 1, new: powers.get(new, 0) + 1}
     return sp.Mul(*(base**exponent for base, exponent in powers.items()))
 
 

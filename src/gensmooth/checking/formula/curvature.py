@@ -12,12 +12,8 @@ from typing import NamedTuple
 import numpy as np
 import sympy as sp
 
-from gensmooth.checking.envelope import (
-    StepSizeCriterion,
-    certify_on_a_box,
-    choose_ell,
-    prove_everywhere,
-)
+from gensmooth.checking import envelope
+from gensmooth.checking.envelope import StepSizeCriterion
 from gensmooth.checking.facts import (
     Fact,
     GlobalSmoothness,
@@ -27,11 +23,7 @@ from gensmooth.checking.facts import (
     not_convex,
     round_up,
 )
-from gensmooth.checking.formula.growth import (
-    GrowthEstimate,
-    exponent_at_infinity,
-    measure_rho_at_ends,
-)
+from gensmooth.checking.formula import growth
 from gensmooth.checking.formula.sampling import SCALES, Samples, remoteness
 from gensmooth.checking.language.reading import TypedProblem, show_ell
 from gensmooth.checking.request import CheckRequest
@@ -39,7 +31,7 @@ from gensmooth.core.arrays import Array
 from gensmooth.core.problem import EVERYWHERE, Box, contains
 from gensmooth.core.smoothness import Ell
 from gensmooth.proofs.claims import ClaimedEll
-from gensmooth.proofs.enclosures import BISECTION_WORK, maximise, negated_lowest, until_positive
+from gensmooth.proofs.enclosures import Bounds
 from gensmooth.proofs.function import Function, scaled, u
 from gensmooth.proofs.no_ell import Kink, find_kink, find_kink_in_domain, gradient_is_continuous
 from gensmooth.proofs.whole_domain import Proof
@@ -63,31 +55,37 @@ def find_ell(
     Valleys are followed from `centre`.
     """
     f, box, claimed = typed.f, boxes[0], typed.claimed
+
+    # On the whole domain. A proved kink, in the box or beyond, leaves no ℓ.
     kink = find_kink(f, box)
     far_kink = None if kink else find_kink_in_domain(f, scaled(box, SCALES[-1]))
     proof = Proof(f, kink.point if kink and kink.proved else far_kink)
-    whole = prove_everywhere(proof, samples, criterion)
+    whole = envelope.prove_everywhere(proof, samples, criterion)
     if claimed is not None:
         ell = as_ell(claimed)
         whole = whole._replace(claim=_claim_everywhere(proof, claimed, whole.ell))
     if kink:
         return _with_a_kink(f, kink, box), whole, proof
 
-    ends = proof.least_rho_at_ends() or (measure_rho_at_ends(f, box) if len(box) == 1 else [])
-    estimate = GrowthEstimate(f, samples, box, criterion, ends)
+    # For the theorems.
+    ends = proof.least_rho_at_ends()
+    if len(box) == 1 and not ends:
+        ends = growth.measure_rho_at_ends(f, box)
+    estimate = growth.GrowthEstimate(f, samples, box, criterion, ends)
     if whole.claim is None:
-        found = _our_ell(typed, estimate, boxes, criterion, whole.ell)
+        used = _our_ell(typed, estimate, boxes, criterion, whole.ell)
     else:
-        found = _claimed_ell(typed, samples, boxes, ell, whole.claim)
-        found = replace(found, claim=show_ell(claimed))
-        if found.status == "refuted" and whole.claim.value is None:
-            whole = whole._replace(claim=Fact(found.witness, "refuted", _EXCEEDED))
+        used = _claimed_ell(typed, samples, boxes, ell, whole.claim)
+        used = replace(used, claim=show_ell(claimed))
+        if used.status == "refuted" and whole.claim.value is None:
+            whole = whole._replace(claim=Fact(used.witness, "refuted", _EXCEEDED))
 
-    rho = found.ell.rho if found.ell and found.ell.rho < math.inf else estimate.allowed[-1]
-    growth = estimate.growth(centre, rho, whole)
+    # What the samples suggest beyond the box.
+    rho = used.ell.rho if used.ell and used.ell.rho < math.inf else estimate.allowed[-1]
+    beyond = estimate.growth(centre, rho, whole)
     if far_kink is not None:
-        growth = growth._replace(kink=f.show_point(far_kink))
-    return replace(found, growth=growth, least_rho_at_ends=ends), whole, proof
+        beyond = beyond._replace(kink=f.show_point(far_kink))
+    return replace(used, growth=beyond, least_rho_at_ends=ends), whole, proof
 
 
 def _with_a_kink(f: Function, kink: Kink, box: Array) -> Smoothness:
@@ -101,7 +99,7 @@ def _with_a_kink(f: Function, kink: Kink, box: Array) -> Smoothness:
 
 def _our_ell(
     typed: TypedProblem,
-    estimate: GrowthEstimate,
+    estimate: growth.GrowthEstimate,
     boxes: list[Array],
     criterion: StepSizeCriterion,
     everywhere: Ell | None,
@@ -111,15 +109,15 @@ def _our_ell(
     settled = [rho for rho in estimate.settled if rho < 2]
     settled = settled or (estimate.settled[:1] if criterion.Delta is None else [])
     rhos = settled or [rho for rho in estimate.allowed if rho < 2] or estimate.allowed[:1]
-    note = ""
+    samples, note = estimate.samples, ""
     if everywhere and (everywhere.sub_quadratic or criterion.Delta is None or rhos[0] >= 2):
-        near = choose_ell(estimate.samples, boxes[-1], rhos, bool(settled), criterion)
+        near = envelope.choose_ell(samples, boxes[-1], rhos, bool(settled), criterion)
         price = _PRICE_IN_OUR_BOX if typed.box is None else _PRICE_IN_A_GIVEN_BOX
         if criterion.L(everywhere) <= price * criterion.L(near):
             return Smoothness("certified", everywhere, Box(boxes[0]), everywhere=True)
         note = "it allows a longer step than the global ℓ"
-    found = certify_on_a_box(typed.f, estimate.samples, boxes, rhos, bool(settled), criterion)
-    return replace(found, note=found.note or note)
+    on_box = envelope.certify_on_a_box(typed.f, samples, boxes, rhos, bool(settled), criterion)
+    return replace(on_box, note=on_box.note or note)
 
 
 @np.errstate(all="ignore")
@@ -131,7 +129,7 @@ def as_ell(claim: sp.Expr) -> Ell:
         return Ell(float(L0), float(Lrho), float(rho))
     evaluate = numpy_function([u], [stable(claim)])
     unbounded = Ell(1.0, 1.0, math.inf, lambda norm: evaluate(norm)[0])
-    rho = exponent_at_infinity(claim)
+    rho = growth.exponent_at_infinity(claim)
     if not rho < math.inf:
         return unbounded
     norms = np.geomspace(1e-9, 1e300 ** (1 / (rho + 1)), 4000)
@@ -161,11 +159,11 @@ def _claimed_ell(
     box, witness = Box(boxes[0]), everywhere.value
     if everywhere.status == "certified":
         return Smoothness("certified", ell, box, everywhere=True)
-    found = _claim_on_a_box(typed, samples, boxes, ell)
-    if typed.box is None and witness is not None and found.status != "refuted":
+    on_box = _claim_on_a_box(typed, samples, boxes, ell)
+    if typed.box is None and witness is not None and on_box.status != "refuted":
         note = f"at {typed.f.show_point(witness)}, ‖∇²f‖ exceeds ℓ(‖∇f‖)"
         return Smoothness("refuted", ell, box.holding(witness), witness, note)
-    return found
+    return on_box
 
 
 def _claim_on_a_box(
@@ -177,12 +175,12 @@ def _claim_on_a_box(
     def excess_at(points: Array) -> Array:
         return claim.excess(f.enclosure.at(points)).low
 
-    def refuted(found: Array, box: Array) -> Smoothness:
+    def refuted(witness: Array, box: Array) -> Smoothness:
         def will_do(points: Array) -> Array:
             allowed = beyond | contains(box, points)
-            return allowed & (excess_at(points) > excess_at(found[None]) / 2)
+            return allowed & (excess_at(points) > excess_at(witness[None]) / 2)
 
-        point = f.piece.simplest(found, will_do)
+        point = f.piece.simplest(witness, will_do)
         at = f.enclosure.at(point[None])
         limit = claim.limit(at.gradient).high[0]
         note = against_ell(f.show_point(point), at.gradient.high[0], at.curvature.low[0], limit)
@@ -192,23 +190,24 @@ def _claim_on_a_box(
     against = samples.where(samples.curvature > (1 + 1e-12) * ell(samples.gradient))
     excess = excess_at(against.points) if len(against.points) else np.empty(0)
     if np.any(excess > 0):
+        # Of the samples that refute it, take the worst among the nearest.
         nearness = np.ceil(np.log2(remoteness(f, against.points, boxes[0])))
         return refuted(against.points[np.lexsort((-excess, nearness, ~(excess > 0)))[0]], boxes[0])
 
     if beyond and f.piece.proves(wide := scaled(boxes[0], 16)):
         # A claim that is barely false fails on too small a set for a sample to land in.
-        found = maximise(f.enclosure, wide, claim.excess, until_positive, BISECTION_WORK / 16)
-        if found.lower > 0:
-            return refuted(found.point, boxes[0])
+        largest = f.enclosure.maximise(wide, claim.excess, effort=1 / 16)
+        if largest.lower > 0:
+            return refuted(largest.point, boxes[0])
 
     bounded = False
     for box in boxes[::2]:
-        found = claim.search(box, samples.points[np.argsort(samples.gradient)[:1]])
-        if found.lower > 0:
-            return refuted(found.point, box)
-        if found.upper <= 0 and gradient_is_continuous(f, box):
+        largest = claim.largest_excess(box, samples.points[np.argsort(samples.gradient)[:1]])
+        if largest.lower > 0:
+            return refuted(largest.point, box)
+        if largest.upper <= 0 and gradient_is_continuous(f, box):
             return Smoothness("certified", ell, Box(box))
-        bounded |= found.lower > -math.inf
+        bounded |= largest.lower > -math.inf
     if not bounded:
         return Smoothness("undecided", ell, Box(boxes[0]), note="the formula overflows on this box")
     note = (
@@ -258,6 +257,7 @@ class _LeastCurvature(NamedTuple):
 
 
 def _least_curvature(f: Function, samples: Samples, box: Array) -> _LeastCurvature:
+    """Bound the least eigenvalue by bisection, unless a sample shows that it is negative."""
     if len((concave := samples.where(samples.lowest < 0)).points):
         k = np.abs((concave.points - f.x0) / np.ptp(box, axis=1)).max(axis=1).argmin()
         return _LeastCurvature(-math.inf, math.inf, concave.lowest[k], concave.points[k])
@@ -265,12 +265,13 @@ def _least_curvature(f: Function, samples: Samples, box: Array) -> _LeastCurvatu
     def enough(seen: float) -> float:
         return math.inf if seen > 0 else 0.97 * seen
 
-    found = maximise(f.enclosure, box, negated_lowest, enough, BISECTION_WORK / 3)
-    smooth = np.isfinite(found.cells.curvature_high).all() and gradient_is_continuous(f, box)
+    negated = f.enclosure.maximise(box, Bounds.negated_lowest, enough, effort=1 / 3)
+    smooth = np.isfinite(negated.cells.curvature_high).all() and gradient_is_continuous(f, box)
     near = samples.where(remoteness(f, samples.points, box) <= SCALES[-1])
-    values = np.append(np.nan_to_num(near.lowest, nan=np.inf), -found.lower)
-    point = np.vstack([near.points, found.point])[values.argmin()]
-    return _LeastCurvature(-found.upper if smooth else -math.inf, -found.lower, values.min(), point)
+    values = np.append(np.nan_to_num(near.lowest, nan=np.inf), -negated.lower)
+    point = np.vstack([near.points, negated.point])[values.argmin()]
+    proved = -negated.upper if smooth else -math.inf
+    return _LeastCurvature(proved, -negated.lower, values.min(), point)
 
 
 def _mu(

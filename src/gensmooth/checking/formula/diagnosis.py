@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,16 +17,8 @@ from gensmooth.checking.facts import (
     first_obstacle,
     levels_off,
 )
-from gensmooth.checking.formula.curvature import convexity, convexity_everywhere, find_ell
-from gensmooth.checking.formula.minimum import (
-    comes_down_to,
-    find_lowest,
-    gap_error,
-    minimiser,
-    optimal_value,
-    supplied_value,
-)
-from gensmooth.checking.formula.sampling import LARGEST, choose_boxes, draw_samples, path_from
+from gensmooth.checking.formula import curvature, minimum, sampling
+from gensmooth.checking.formula.sampling import LARGEST
 from gensmooth.checking.language.reading import TypedProblem, read_problem
 from gensmooth.checking.request import FormulaRequest
 from gensmooth.core.arrays import Array
@@ -38,11 +29,11 @@ from gensmooth.proofs.function import Function, shortened
 from gensmooth.proofs.intervals import Interval, norm
 from gensmooth.proofs.whole_domain import Proof
 from gensmooth.proofs.wording import Sentence, inequality, latex_lemma, listed, named, say, shown
-from gensmooth.symbolic.functions import Extreme, as_printed
+from gensmooth.symbolic.functions import MaxOrMin, as_printed
 from gensmooth.symbolic.graph import TooLargeError
 
 _RUN_WORK = 1e9
-"""Of one run, in arithmetic operations."""
+"""Arithmetic operations for one run."""
 _BY_MACHINE = say("The inequalities are verified by gensmooth, in interval arithmetic.")
 
 
@@ -66,43 +57,44 @@ def _diagnose(
     f0, g0 = _at_start(f)
 
     # Where to look: boxes around the descents from x₀ and from the user's x*.
-    path, from_x_star = path_from(f, f.x0), []
+    path, from_x_star = sampling.path_from(f, f.x0), []
     if typed.x_star is not None and f.piece.contains(typed.x_star[None]):
-        from_x_star = [path_from(f, typed.x_star)]
+        from_x_star = [sampling.path_from(f, typed.x_star)]
     if typed.box is not None:
         boxes = [_checked_box(f, typed.box)]
-    elif not (boxes := choose_boxes(f, path, [other[-1] for other in from_x_star])):
+    elif not (boxes := sampling.choose_boxes(f, path, [other[-1] for other in from_x_star])):
         return undiagnosed(settings, "no box around the start is proved to lie in the domain")
     open_edge = _open_edge(f, boxes[0]) if f.domain else None
     visited = np.array([f.x0, *iterates])
     visited = visited[f.piece.contains(visited)]
-    low = find_lowest(f, boxes[0], [*from_x_star, path, visited], bool(from_x_star))
+    low = minimum.find_lowest(f, boxes[0], [*from_x_star, path, visited], bool(from_x_star))
     end = path[contains(boxes[0], path)][-1]
-    samples = draw_samples(f, boxes, np.vstack([visited, end, low.point if low.attained else end]))
+    anchors = np.vstack([visited, end, low.point if low.attained else end])
+    samples = sampling.draw_samples(f, boxes, anchors)
 
     # ℓ. Theorem 5.2 is the only one for a non-convex function, so its step size then counts.
     Delta = max(0.0, f0 - low.lower)
     needs_Delta = np.any(samples.lowest < 0) and not low.unbounded and Delta < LARGEST
     criterion = StepSizeCriterion(g0 or 1.0, Delta if needs_Delta else None)
-    smoothness, whole, proof = find_ell(typed, samples, boxes, criterion, end)
+    smoothness, whole, proof = curvature.find_ell(typed, samples, boxes, criterion, end)
     box = boxes[0] if smoothness.box is None or smoothness.status == "refuted" else smoothness.box
 
     # The other hypotheses, on that box or everywhere.
-    convex, mu = convexity(f, samples, box, settings)
+    convex, mu = curvature.convexity(f, samples, box, settings)
     if smoothness.ell is None and convex.value:
         convex = mu = Fact(None, "undecided", "the Hessian cannot show it here")
-    convex, mu = convexity_everywhere(proof, convex, mu)
-    f_star = optimal_value(f, low, box, convex, proof, Delta)
+    convex, mu = curvature.convexity_everywhere(proof, convex, mu)
+    f_star = minimum.optimal_value(f, low, box, convex, proof, Delta)
     if settings.f_star is not None:
-        f_star = supplied_value(f, low, f_star, convex, settings.f_star)
-    x_star = minimiser(f, low, f_star, typed.x_star)
+        f_star = minimum.supplied_value(f, low, f_star, convex, settings.f_star)
+    x_star = minimum.minimiser(f, low, f_star, typed.x_star)
     has_kink = smoothness.witness is not None and smoothness.ell is None
     if has_kink and not low.attained and x_star.status not in ("certified", "refuted"):
         x_star = Fact(None, "undecided", "not examined, because of the kink")
-    facts = Facts(_domain(f, open_edge, proof), convex, mu, f_star, x_star)
+    facts = Facts(_domain(f, boxes[0], open_edge, proof), convex, mu, f_star, x_star)
 
     # The problem for the theorems.
-    objective, is_exact = _stopping_at_a_box(f), comes_down_to(low, f_star)
+    objective, is_exact = _stopping_at_a_box(f), minimum.comes_down_to(low, f_star)
     problem, obstacle = None, first_obstacle(smoothness, facts)
     if smoothness.ell and not obstacle:
         problem = Problem(
@@ -110,7 +102,7 @@ def _diagnose(
             x_star=low.point if x_star.value is not None and low.attained and is_exact else None,
             convex=bool(convex.value),
             mu=mu.value or 0.0,
-            f_star_error=gap_error(f, low, f_star, box, np.vstack([end, visited[1:]])),
+            f_star_error=minimum.gap_error(f, low, f_star, box, np.vstack([end, visited[1:]])),
             diagnosed=True,
             resting_point=None if convex.value else end,
         ).within(Box(box))  # fmt: skip
@@ -186,21 +178,14 @@ def _conditions(f: Function) -> str:
     return " and ".join(conditions) or "everywhere"
 
 
-class _Edge(NamedTuple):
-    """A point at which one of the domain's conditions falls to 0."""
-
-    point: Array
-    is_final: bool
-    """Whether a condition is negative just past it. Otherwise f may be defined there too."""
-
-
-def _open_edge(f: Function, box: Array) -> _Edge | None:
+def _open_edge(f: Function, box: Array) -> Array | None:
     """Return a point of the boundary at which f does not tend to +∞, if random rays find one."""
     rays = f.rng.standard_normal((64, len(box))) * np.ptp(box, axis=1)
     rays[::2] *= f.rng.integers(len(box), size=(32, 1)) == np.arange(len(box))
     edges = f.piece.towards(f.x0 + np.vstack([rays * scale for scale in (1, 30, 1000)]))
     # A walk can also end at its target or for lack of work, with every condition far from 0.
     edges = edges[np.any(f.piece.margins(edges) < 1e-9 * f.piece.margins(f.x0[None]), axis=1)]
+    # Approach each edge in eleven steps, each ten times nearer.
     points = edges[:, None] + (f.x0 - edges)[:, None] * 10.0 ** -np.arange(1, 12)[:, None]
     flat = points.reshape(-1, len(box))
     margins, values = f.piece.conditions.at(flat), f.values(flat)
@@ -212,25 +197,29 @@ def _open_edge(f: Function, box: Array) -> _Edge | None:
     rows = zip(edges, values.high.reshape(-1, 11), resolved.reshape(-1, 11), strict=True)
     for edge, approach, usable in rows:
         if usable.sum() >= 3 and levels_off(*approach[usable][-3:]):
-            past = edge + np.outer([1e-9, 1e-6, 1e-3], edge - f.x0)
-            is_final = bool(np.any(f.piece.margins(past) < 0))
-            return _Edge(shortened(edge, 1e-7 * np.ptp(box, axis=1)), is_final)
+            return edge
     return None
 
 
-def _domain(f: Function, open_edge: _Edge | None, proof: Proof) -> Fact:
+def _domain(f: Function, box: Array, open_edge: Array | None, proof: Proof) -> Fact:
     """Return whether f is closed, with its domain in the note."""
     if not f.domain:
         return Fact(True, "certified", "everywhere", EVERYWHERE)
-    domain = _conditions(f) + (" is examined" if open_edge and not open_edge.is_final else "")
+    may_go_on = open_edge is not None and not _ends_the_domain(f, open_edge)
+    domain = _conditions(f) + (" is examined" if may_go_on else "")
     if proof.is_closed:
         return Fact(True, "certified", f"{domain}; f tends to +∞ at its boundary", EVERYWHERE)
     if open_edge is None:
         return Fact(True, "sampled", f"{domain}; f tends to +∞ at every pole or edge found")
-    where = f.show_point(open_edge.point)
-    if not open_edge.is_final:
+    where = f.show_point(shortened(open_edge, 1e-7 * np.ptp(box, axis=1)))
+    if may_go_on:
         return Fact(None, "undecided", f"{domain}; f stays finite at {where}, and may go on")
     return Fact(False, "sampled", f"{domain}; f is not closed: it does not tend to +∞ at {where}")
+
+
+def _ends_the_domain(f: Function, edge: Array) -> bool:
+    """Return whether a condition is negative just past the edge, so that f cannot go on there."""
+    return bool(np.any(f.piece.margins(edge + np.outer([1e-9, 1e-6, 1e-3], edge - f.x0)) < 0))
 
 
 def _stopping_at_a_box(f: Function) -> Formula:
@@ -241,7 +230,7 @@ def _stopping_at_a_box(f: Function) -> Formula:
     return f.formula.within([*margins, *f.domain], ends)
 
 
-def _lemma(f: Function, found: Smoothness, whole: GlobalSmoothness, claimed: sp.Expr | None) -> str:
+def _lemma(f: Function, used: Smoothness, whole: GlobalSmoothness, claimed: sp.Expr | None) -> str:
     """State what is proved on the whole domain, or else on the box, in LaTeX, if anything is."""
     variables = listed(shown(f, x) for x in f.symbols)
     let = say("Let $f({}) = {}${}.", variables, shown(f, f.expression), _domain_in_words(f))
@@ -249,17 +238,17 @@ def _lemma(f: Function, found: Smoothness, whole: GlobalSmoothness, claimed: sp.
         claim = "{} Then no non-decreasing function $ℓ$ has $‖∇²f‖ ≤ ℓ(‖∇f‖)$ with $∇f$ continuous."
         return latex_lemma(say(claim, let), whole.proof)
     # The Hessian need not exist where an abs, max or min switches.
-    where = "almost everywhere" if f.expression.has(sp.Abs, Extreme) else "everywhere"
-    if (ell := claimed if claimed is not None and found.everywhere else whole.ell) is not None:
+    where = "almost everywhere" if f.expression.has(sp.Abs, MaxOrMin) else "everywhere"
+    if (ell := claimed if claimed is not None and used.everywhere else whole.ell) is not None:
         proof = say("{} {}", whole.proof, _BY_MACHINE) if whole.ell else _BY_MACHINE
         return latex_lemma(say("{} Then {} {}.", let, where, inequality(ell)), proof)
-    if found.status != "certified" or found.box is None:
+    if used.status != "certified" or used.box is None:
         return ""
     sides = (
         say("${} ≤ {} ≤ {}$", _number(low), shown(f, x), _number(high))
-        for x, (low, high) in zip(f.symbols, found.box, strict=True)
+        for x, (low, high) in zip(f.symbols, used.box, strict=True)
     )
-    bound = inequality(found.ell if claimed is None else claimed)
+    bound = inequality(used.ell if claimed is None else claimed)
     statement = say("{} Then {} on the box {}, {}.", let, where, listed(sides), bound)
     return latex_lemma(statement, say("By bisection of the box. {}", _BY_MACHINE))
 

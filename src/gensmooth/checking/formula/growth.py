@@ -21,22 +21,19 @@ import sympy as sp
 
 from gensmooth.checking.envelope import RHOS, SETTLED_RISE, StepSizeCriterion, fit_at
 from gensmooth.checking.facts import GlobalSmoothness, Growth, Trend
-from gensmooth.checking.formula.sampling import (
-    SCALES,
-    Samples,
-    affordable,
-    in_eigenbasis,
-    remoteness,
-)
+from gensmooth.checking.formula import sampling
+from gensmooth.checking.formula.sampling import SCALES, Samples
 from gensmooth.core.arrays import Array
 from gensmooth.problems.differences import EPS
 from gensmooth.proofs.function import Function, u
 from gensmooth.symbolic.graph import named_parts, rebuilt
 
 _BITS = 700
+"""The precision of mpmath."""
 _LARGEST_FORMULA = 1000
 """Operations in f and its derivatives."""
 _OCTAVES = [*np.arange(0, 48, 0.25), *range(48, 200, 4)]
+"""An end is approached by the factors 2ᵏ, for these k."""
 _DOUBLINGS = 40
 _NEWTON_STEPS = 10
 _VALLEY_WORK = 1.5e6
@@ -59,7 +56,7 @@ class GrowthEstimate:
     ) -> None:
         """Fit the samples. In one variable, `ends` has the least ρ at each end of the domain."""
         self._f, self._box, self._ends = f, box, ends
-        remote = remoteness(f, samples.points, box)
+        remote = sampling.remoteness(f, samples.points, box)
         self.samples = samples.where(remote <= SCALES[-1])
         self._remoteness = remote[remote <= SCALES[-1]]
         # At the start's gradient, and at a small one, where a valley cannot hide.
@@ -79,6 +76,7 @@ class GrowthEstimate:
         return float(fit_at(self.samples.gradient[kept], self.samples.curvature[kept], rho, u)(u))
 
     def _settles(self, rho: float) -> bool:
+        """Return whether the constants for this ρ hardly rise between the two widest scales."""
         for norm in {self._small, self._large}:
             first, _, before, last = self._constants(rho, norm)
             if last > SETTLED_RISE * before or last > max(1e8 * first, 1e30):
@@ -191,6 +189,7 @@ def _towards_end(f: Function, side: int, scale: float) -> list[Any]:
 
     margin_at_start, inner = min(conditions(mpmath.mpf(x0))), mpmath.mpf(edge)
     outer = inner + (inner - x0) / 10**4
+    # A ternary search for the point at which the margin is least.
     for _ in range(_BITS):
         near, further = (2 * inner + outer) / 3, (inner + 2 * outer) / 3
         inner, outer = (inner, further) if margin(near) <= margin(further) else (near, outer)
@@ -199,40 +198,7 @@ def _towards_end(f: Function, side: int, scale: float) -> list[Any]:
 
 
 def _precise(x: sp.Symbol, entries: list[sp.Expr]) -> Callable[[Any], list[Any]]:
-    """Return a function that evaluates the entries in mpmath.
-
-    mpmath has no overflow, and would work on the exponential of a huge number for ever. So a huge
-    argument raises `OverflowError` here.
-    """
-
-    def limited(function: Callable[[Any], Any], sizes: Callable[[Any], Any]) -> Any:
-        def call(argument: Any) -> Any:
-            if sizes(argument) > 1e9:
-                raise OverflowError
-            return function(argument)
-
-        return call
-
-    guarded = {name: limited(getattr(mpmath, name), abs) for name in ("sinh", "cosh")}
-    guarded["exp"] = limited(lambda a: mpmath.exp(max(a.real, -1e9)), lambda a: a.real)
-    for name in ("sin", "cos", "tan"):
-        guarded[name] = limited(getattr(mpmath, name), lambda a: abs(a) / 1e200)
-    guarded["tanh"] = lambda a: mpmath.tanh(min(max(a, -1e9), 1e9))
-    exp = guarded["exp"]
-
-    def softplus(a: Any) -> Any:
-        return max(a, 0) + mpmath.log1p(exp(-abs(a)))
-
-    guarded |= {
-        "maximum": max,
-        "minimum": min,
-        "expm1": limited(lambda a: mpmath.expm1(max(a, -1e9)), lambda a: a),
-        "log1p": mpmath.log1p,
-        "log_add_exp": lambda a, b: max(a, b) + softplus(-abs(a - b)),
-        "log_cosh": lambda a: softplus(2 * a) - a - mpmath.log(2),
-        "sigmoid": lambda a: exp(-softplus(-a)),
-        "sigmoid_slope": lambda a: exp(-softplus(a) - softplus(-a)),
-    }
+    """Return a function that evaluates the entries in mpmath. It may raise `OverflowError`."""
 
     def through_exp(e: sp.Expr) -> sp.Expr:
         if e.is_Pow and not e.exp.is_number:
@@ -241,9 +207,43 @@ def _precise(x: sp.Symbol, entries: list[sp.Expr]) -> Callable[[Any], list[Any]]
 
     entries = [rebuilt(entry, through_exp) for entry in entries]
     evaluate = sp.lambdify(
-        x, entries, [guarded, "mpmath"], use_imps=False, cse=named_parts, docstring_limit=0
+        x, entries, [_IN_MPMATH, "mpmath"], use_imps=False, cse=named_parts, docstring_limit=0
     )
     return lambda point: [mpmath.mpmathify(value) for value in evaluate(point)]
+
+
+def _limited(function: Callable[[Any], Any], size: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """Make a function overflow at a huge argument, on which mpmath would work for ever."""
+
+    def call(argument: Any) -> Any:
+        if size(argument) > 1e9:
+            raise OverflowError
+        return function(argument)
+
+    return call
+
+
+_exp = _limited(lambda a: mpmath.exp(max(a.real, -1e9)), lambda a: a.real)
+
+
+def _softplus(a: Any) -> Any:
+    return max(a, 0) + mpmath.log1p(_exp(-abs(a)))
+
+
+_IN_MPMATH = {
+    **{f: _limited(getattr(mpmath, f), abs) for f in ("sinh", "cosh")},
+    **{f: _limited(getattr(mpmath, f), lambda a: abs(a) / 1e200) for f in ("sin", "cos", "tan")},
+    "exp": _exp,
+    "tanh": lambda a: mpmath.tanh(min(max(a, -1e9), 1e9)),
+    "maximum": max,
+    "minimum": min,
+    "expm1": _limited(lambda a: mpmath.expm1(max(a, -1e9)), lambda a: a),
+    "log1p": mpmath.log1p,
+    "log_add_exp": lambda a, b: max(a, b) + _softplus(-abs(a - b)),
+    "log_cosh": lambda a: _softplus(2 * a) - a - mpmath.log(2),
+    "sigmoid": lambda a: _exp(-_softplus(-a)),
+    "sigmoid_slope": lambda a: _exp(-_softplus(a) - _softplus(-a)),
+}
 
 
 def _rho_in_valleys(f: Function, box: Array, centre: Array, small: float) -> float:
@@ -252,7 +252,8 @@ def _rho_in_valleys(f: Function, box: Array, centre: Array, small: float) -> flo
     A function with no ℓ usually shows it there, too far away for a random point to land on. A
     gradient counts as resolved if its rounding error is under half of it, or far under `small`.
     """
-    if affordable(f, _DOUBLINGS * _NEWTON_STEPS, _VALLEY_WORK) < _DOUBLINGS * _NEWTON_STEPS:
+    steps = _DOUBLINGS * _NEWTON_STEPS
+    if sampling.affordable(f, steps, _VALLEY_WORK) < steps:
         return math.nan
     bottoms = _follow_valleys(f, box, centre)
     points = bottoms.reshape(-1, len(box))
@@ -301,7 +302,7 @@ def _relaxed(f: Function, x: Array, free: Array) -> Array:
         diagonal = np.abs(np.diagonal(hessians, axis1=1, axis2=2))
         units = np.where(free & (diagonal > 0), diagonal**-0.5, 0.0)
         balanced = hessians * units[:, :, None] * units[:, None, :]
-        values, vectors, slopes = in_eigenbasis(balanced, units * f.derivative(1, x))
+        values, vectors, slopes = sampling.in_eigenbasis(balanced, units * f.derivative(1, x))
         step = units * np.einsum("nij,nj->ni", vectors, slopes / (np.abs(values) + 1e-14))
         trials = x - _STEP_FACTORS[:, None, None] * np.nan_to_num(step)
         heights = f.derivative(0, trials.reshape(-1, x.shape[1])).reshape(len(trials), -1)

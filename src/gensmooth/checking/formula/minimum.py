@@ -10,21 +10,12 @@ import numpy as np
 import sympy as sp
 
 from gensmooth.checking.facts import AGREES, Fact, apart, round_up
-from gensmooth.checking.formula.sampling import (
-    OUT_OF_SIGHT,
-    SAME_DISTANCE,
-    affordable,
-    descend,
-    distance_from_x0,
-    is_stationary,
-    path_from,
-    remoteness,
-    scatter,
-)
+from gensmooth.checking.formula import sampling
+from gensmooth.checking.formula.sampling import OUT_OF_SIGHT, distance_from_x0, is_stationary
 from gensmooth.core.arrays import ROUNDING, Array
 from gensmooth.core.problem import EVERYWHERE, Box
 from gensmooth.problems.differences import EPS
-from gensmooth.proofs.enclosures import BISECTION_WORK, maximise, negated_value
+from gensmooth.proofs.enclosures import Bounds
 from gensmooth.proofs.function import Function, scaled, shortened
 from gensmooth.proofs.intervals import Interval, norm, whole_space
 from gensmooth.proofs.no_ell import gradient_is_continuous
@@ -33,7 +24,7 @@ from gensmooth.symbolic.functions import as_printed
 from gensmooth.symbolic.graph import at_point
 
 _START_SCALES = [1, 1, 1, 4, 4, 16, *(100.0**k for k in range(1, 17)), *[2] * 8]
-# How many times the box each search for a narrow well covers, and its part of a bisection's work.
+# How many times the box each search for a narrow well covers, and its effort.
 _WELL_SEARCHES = [(64, 1 / 8), (64**2, 1 / 16), (64**4, 1 / 16)]
 _ROUNDS_TOWARDS_THE_START = 12
 # −log x drops by the same amount over each third of the way, in logarithms, and 1/x by next to
@@ -51,9 +42,12 @@ class LowestPoint:
     lower: float
     upper: float
     """These two enclose f at the point."""
+    descent: float
+    """At most how far f falls from the start to the point."""
     attained: bool
     """Whether the point is stationary, and not a stop on the way to an infimum."""
     unbounded: bool
+    """Whether f appears to be unbounded below."""
     global_bound: float
     """Proved: f is at least this everywhere. It is −∞ if nothing could be proved."""
     tolerance: float
@@ -73,14 +67,17 @@ def find_lowest(f: Function, box: Array, paths: list[Array], is_supplied: bool) 
     """
     bound = float(np.fmax(f.enclosure.values(whole_space(len(box))).low.item(), -np.inf))
     starts = _starts(f, box)
-    ends = descend(f, starts, affordable(f, 60, 5e5))[-1]
-    points = np.vstack([*(path[-1] for path in paths), *paths, starts, ends])
+    ends = sampling.descend(f, starts, 60, 5e5)[-1]
+    path_ends = [path[-1] for path in paths]
+    points = np.vstack([*path_ends, *paths, starts, ends])
     values = f.values(points).high
     values[np.isnan(values) | ~f.piece.allows(points)] = np.inf
-    remote = remoteness(f, points, box)
+    remote = sampling.remoteness(f, points, box)
     start = f.values(f.x0[None]).high.item()
     tolerance = 1e-13 * min(abs(start), 1) + 1e-12 * abs(values.min()) + 1e-300
-    # The first end loses only to a point that is proved lower.
+
+    # The first path's end loses only to a point that is proved lower. Of other ties, a stationary
+    # end of a descent comes first, and then the least remote point.
     if f.values(points[:1]).low <= values.min() + tolerance and is_stationary(f, points[:1]):
         best, remote[0] = 0, 1.0
     else:
@@ -89,20 +86,21 @@ def find_lowest(f: Function, box: Array, paths: list[Array], is_supplied: bool) 
         settled = ties[(ties >= len(points) - len(ends)) & (remote[ties] < 100)]
         best = int(next(iter(settled[is_stationary(f, points[settled])]), ties[0]))
 
+    # If f is unbounded, a simple and deep point shows it. Otherwise the best point is polished.
     unbounded = bound == -np.inf and _keeps_falling(values, remote, best)
     if unbounded and (deep := values < start - 1e6 * (1 + abs(start))).any():
         best = int(np.argmin(np.where(deep, remote, np.inf)))
     in_sight = not unbounded and remote[best] < OUT_OF_SIGHT
-    point = path_from(f, points[best])[-1] if in_sight and best else points[best]
+    point = sampling.path_from(f, points[best])[-1] if in_sight and best else points[best]
     if unbounded:
         nearly_as_low = values[best] + abs(values[best]) / 10
         point = f.piece.simplest(point, lambda points: f.values(points).high <= nearly_as_low)
     attained = bool(in_sight and is_stationary(f, point[None]))
     if attained and (best or not is_supplied):
-        found = np.vstack([*(path[-1] for path in paths), ends])
-        point = _nearest_minimiser(f, point, found, tolerance)
+        point = _nearest_minimiser(f, point, np.vstack([*path_ends, ends]), tolerance)
     lower, upper = (end.item() for end in f.values(point[None]))
-    return LowestPoint(point, lower, upper, attained, unbounded, bound, float(tolerance))
+    descent = max(0.0, start - lower)
+    return LowestPoint(point, lower, upper, descent, attained, unbounded, bound, float(tolerance))
 
 
 def _starts(f: Function, box: Array) -> Array:
@@ -112,10 +110,11 @@ def _starts(f: Function, box: Array) -> Array:
         return seen + 1e-3 * abs(seen)
 
     wells = []
-    for scale, part in _WELL_SEARCHES[: affordable(f, len(_WELL_SEARCHES), 1e4)]:
-        wide, work, outside = scaled(box, scale), part * BISECTION_WORK, f.piece.excludes
-        wells.append(maximise(f.enclosure, wide, negated_value, enough, work, outside).point)
-    starts = np.vstack([scatter(f, box, _START_SCALES, 16), np.zeros(len(box)), *wells])
+    for scale, effort in _WELL_SEARCHES[: sampling.affordable(f, len(_WELL_SEARCHES), 1e4)]:
+        wide, outside = scaled(box, scale), f.piece.excludes
+        depth = f.enclosure.maximise(wide, Bounds.negated_value, enough, effort, outside)
+        wells.append(depth.point)
+    starts = np.vstack([sampling.scatter(f, box, _START_SCALES, 16), np.zeros(len(box)), *wells])
     return starts[f.piece.contains(starts)]
 
 
@@ -129,19 +128,19 @@ def _nearest_minimiser(f: Function, point: Array, others: Array, tolerance: floa
     fractions = np.r_[np.linspace(1 / 16, 15 / 16, 15), 2.0 ** -np.arange(5, 10)][:, None]
 
     def is_better(points: Array) -> Array:
-        limit = (1 - SAME_DISTANCE) * distance_from_x0(f, point[None])
+        limit = (1 - sampling.SAME_DISTANCE) * distance_from_x0(f, point[None])
         is_nearer = distance_from_x0(f, points) < limit
         is_as_low = f.values(points).high <= level
         return is_nearer & is_as_low & f.piece.allows(points) & is_stationary(f, points)
 
-    for _ in range(affordable(f, _ROUNDS_TOWARDS_THE_START, 1e4)):
+    for _ in range(sampling.affordable(f, _ROUNDS_TOWARDS_THE_START, 1e4)):
         between = point + fractions * (f.x0 - point)
         between = between[f.piece.joins(f.x0[None], between)]
         if len(between):
-            others = np.vstack([others, descend(f, between, affordable(f, 200, 5e5))[-1]])
+            others = np.vstack([others, sampling.descend(f, between, 200, 5e5)[-1]])
         if not len(better := others[is_better(others)]):
             break
-        nearest = path_from(f, better[distance_from_x0(f, better).argmin()])[-1:]
+        nearest = sampling.path_from(f, better[distance_from_x0(f, better).argmin()])[-1:]
         if not is_better(nearest):
             break
         point, others = nearest[0], nearest
@@ -170,20 +169,22 @@ def optimal_value(
         value = 0.0 if abs(low.global_bound) < 1e-300 else low.global_bound
         return Fact(value, "certified", f"to within {round_up(2 * low.tolerance, 1):g}", EVERYWHERE)
     is_global = convex.value and low.attained
-    if is_global and _is_resolved(f, low):
+    # Whether the value there is more than what cancellation has left.
+    is_resolved = low.upper - low.lower <= 1e-3 * low.descent + low.tolerance
+    if is_global and (is_resolved or np.array_equal(low.point, f.x0)):
         note = "at a stationary point of a convex function"
         return Fact(low.value, "sampled", note, convex.region)
     where = f.show_point(shortened(low.point, 1e-9 * np.abs(low.point)))
-    found = f"f is about {low.value:.10g} at {where}, the lowest point found"
+    lowest = f"f is about {low.value:.10g} at {where}, the lowest point found"
     if low.global_bound > -math.inf:
-        return Fact(low.global_bound, "certified", f"a lower bound only; {found}", EVERYWHERE)
+        return Fact(low.global_bound, "certified", f"a lower bound only; {lowest}", EVERYWHERE)
     if not (on_box := _lower_bound_on(f, low, box)) > -math.inf:
-        return Fact(None, "undecided", f"no lower bound on f is known, so supply f*; {found}")
+        return Fact(None, "undecided", f"no lower bound on f is known, so supply f*; {lowest}")
     # A bound on the whole domain is taken if it is hardly lower.
     everywhere = -math.inf if is_global else min(on_box, proof.lower_bound(1e-9 * Delta))
     if everywhere >= on_box - 1e-3 * Delta:
-        return Fact(everywhere, "certified", f"a lower bound only; {found}", EVERYWHERE)
-    note = f"a lower bound that is proved only on the box; {found}"
+        return Fact(everywhere, "certified", f"a lower bound only; {lowest}", EVERYWHERE)
+    note = f"a lower bound that is proved only on the box; {lowest}"
     return Fact(on_box, "sampled", note, Box(box))
 
 
@@ -191,24 +192,13 @@ def _lower_bound_on(f: Function, low: LowestPoint, box: Array) -> float:
     """Return a lower bound on f that is proved on the box, and lies under the lowest point."""
     if not gradient_is_continuous(f, box):
         return -math.inf
-    margin = 1e-9 * _descent(f, low) + low.tolerance
+    margin = 1e-9 * low.descent + low.tolerance
 
     def enough(seen: float) -> float:
         return max(seen, -low.lower) + margin
 
-    found = maximise(f.enclosure, box, negated_value, enough, BISECTION_WORK / 3)
-    return min(-found.upper, low.lower - margin)
-
-
-def _descent(f: Function, low: LowestPoint) -> float:
-    """Return how far f falls from the start to the lowest point, at most."""
-    return max(0.0, f.values(f.x0[None]).high.item() - low.lower)
-
-
-def _is_resolved(f: Function, low: LowestPoint) -> bool:
-    """Return whether f's value at the lowest point is more than what cancellation has left."""
-    moved = not np.array_equal(low.point, f.x0)
-    return not moved or low.upper - low.lower <= 1e-3 * _descent(f, low) + low.tolerance
+    depth = f.enclosure.maximise(box, Bounds.negated_value, enough, effort=1 / 3)
+    return min(-depth.upper, low.lower - margin)
 
 
 def _reaches_bound(f: Function, low: LowestPoint) -> bool:
@@ -254,7 +244,7 @@ def minimiser(f: Function, low: LowestPoint, f_star: Fact, supplied: Array | Non
         if not f.piece.contains(supplied[None]):
             note = "the supplied x* is not proved to lie in the start's piece of the domain"
             return Fact(None, "undecided", note)
-        slack = AGREES * _descent(f, low) + low.tolerance
+        slack = AGREES * low.descent + low.tolerance
         if f.values(supplied[None]).low > low.upper + slack:
             note = f"f is lower at {f.show_point(low.point)} than at the supplied x*"
             return Fact(None, "refuted", note)

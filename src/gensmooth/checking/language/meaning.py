@@ -360,11 +360,11 @@ def _repeated_factors(e: sp.Expr) -> sp.Expr | None:
     def repeated_degree(powers: list[tuple[sp.Expr, int]]) -> float:
         return sum(degree(factor) * (count - 1) for factor, count in powers)
 
-    found = [(factor.as_expr(), count) for factor, count in factors]
+    square_free = [(factor.as_expr(), count) for factor, count in factors]
     typed = [factor.as_base_exp() for factor in sp.Mul.make_args(polynomial)]
-    if repeated_degree(found) <= repeated_degree(typed):
+    if repeated_degree(square_free) <= repeated_degree(typed):
         return None
-    product = sp.Mul(constant, *(factor**count for factor, count in found))
+    product = sp.Mul(constant, *(factor**count for factor, count in square_free))
     return substituted(product, {name: unknown for unknown, name in names.items()})
 
 

@@ -10,14 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import sympy as sp
 
-from gensmooth.checking.language.meaning import (
-    CONSTANTS,
-    Condition,
-    Meaning,
-    plain,
-    read_meaning,
-    sign_changing_factors,
-)
+from gensmooth.checking.language import meaning
+from gensmooth.checking.language.meaning import Condition, Meaning, read_meaning
 from gensmooth.checking.language.syntax import FUNCTIONS
 from gensmooth.checking.request import CheckRequest, FormulaRequest
 from gensmooth.core.arrays import Array
@@ -51,29 +45,6 @@ class Rule(NamedTuple):
         return any(s.name == name for part in self if part is not None for s in part.free_symbols)
 
 
-def read_rule(claims: CheckRequest) -> Rule | None:
-    """Read the typed rule, or return None if no step size is given."""
-    if claims.step is None:
-        return None
-    return Rule(
-        _read_part_of_rule("step", claims.step, IN_A_STEP),
-        _read_part_of_rule(
-            "momentum", "0" if claims.momentum is None else claims.momentum, IN_A_STEP
-        ),
-        None if claims.bound is None else _read_part_of_rule("bound", claims.bound, IN_A_BOUND),
-    )
-
-
-def _read_part_of_rule(what: str, text: str, symbols: list[sp.Symbol]) -> sp.Expr:
-    names = {symbol.name: symbol for symbol in symbols}
-    unknown = f"is unknown: a {what} may use {', '.join(names)} and ell( )"
-    greek = {letter: names[name] for name, letter in _GREEK.items()}
-    try:
-        return read_meaning(text, names | greek, unknown, with_ell=True).expression
-    except InputError as error:
-        raise InputError(f"{what}: {error}") from None
-
-
 class TypedProblem(NamedTuple):
     """A function, and what the user gave with it."""
 
@@ -102,10 +73,10 @@ def read_function(formula: str, x0: Values, domain: str | None = None) -> Functi
     start = _pairs(x0, "x0")
     if len(start) > MAX_VARIABLES:
         raise InputError(f"x0 has {len(start)} variables; the limit is {MAX_VARIABLES}")
-    symbols, meaning = _read_in_variables(formula, tuple(start))
+    symbols, (expression, conditions, _) = _read_in_variables(formula, tuple(start))
     point = np.array([_read_number(value, f"x0 for {name}") for name, value in start.items()])
-    f = Function(list(symbols), list(symbols.values()), meaning.expression, [], point)
-    conditions = [*meaning.conditions, *_read_inequalities(domain or "", symbols)]
+    f = Function(list(symbols), list(symbols.values()), expression, [], point)
+    conditions = [*conditions, *_read_inequalities(domain or "", symbols)]
     return replace(f, domain=_domain(f, conditions))
 
 
@@ -116,14 +87,47 @@ def _read_in_variables(
     """Read a formula in exactly these variables. Return their symbols too."""
     symbols = {name: sp.Symbol(f"v{i}", real=True) for i, name in enumerate(names)}
     for name in symbols:
-        if name in CONSTANTS or name.lower() in FUNCTIONS:
+        if name in meaning.CONSTANTS or name.lower() in FUNCTIONS:
             raise InputError(f"{name} is a constant or a function, so it cannot be a variable")
-    meaning = read_meaning(formula, symbols, "is missing from the start x0")
-    if not meaning.expression.free_symbols:
+    read = read_meaning(formula, symbols, "is missing from the start x0")
+    if not read.expression.free_symbols:
         raise InputError("the function is constant, so there is nothing to minimise")
-    if extra := [name for name in symbols if name not in meaning.used]:
+    if extra := [name for name in symbols if name not in read.used]:
         raise InputError(f"x0 gives {extra[0]}, which is not a variable of the formula")
-    return symbols, meaning
+    return symbols, read
+
+
+def read_ell(text: str) -> sp.Expr:
+    """Read a claimed ℓ, as a formula in u."""
+    unknown = "is unknown: ℓ is a formula in u, the gradient norm"
+    return read_meaning(text, {"u": u}, unknown).expression
+
+
+def show_ell(expression: sp.Expr) -> str:
+    """Return a claimed ℓ as text."""
+    return written(expression, {u: "u"})
+
+
+def read_rule(claims: CheckRequest) -> Rule | None:
+    """Read the typed rule, or return None if no step size is given."""
+    if claims.step is None:
+        return None
+    momentum = "0" if claims.momentum is None else claims.momentum
+    return Rule(
+        _read_part_of_rule("step", claims.step, IN_A_STEP),
+        _read_part_of_rule("momentum", momentum, IN_A_STEP),
+        None if claims.bound is None else _read_part_of_rule("bound", claims.bound, IN_A_BOUND),
+    )
+
+
+def _read_part_of_rule(what: str, text: str, symbols: list[sp.Symbol]) -> sp.Expr:
+    names = {symbol.name: symbol for symbol in symbols}
+    unknown = f"is unknown: a {what} may use {', '.join(names)} and ell( )"
+    greek = {letter: names[name] for name, letter in _GREEK.items()}
+    try:
+        return read_meaning(text, names | greek, unknown, with_ell=True).expression
+    except InputError as error:
+        raise InputError(f"{what}: {error}") from None
 
 
 def _read_number(value: Any, what: str) -> float:
@@ -143,24 +147,24 @@ def _read_number(value: Any, what: str) -> float:
 
 
 def _read_x_star(values: Values, f: Function) -> Array:
-    given = _for_each_variable(_pairs(values, "x_star"), f, "x_star")
-    return np.array([_read_number(given[name], f"x_star for {name}") for name in f.names])
+    typed = _for_each_variable(values, f, "x_star")
+    return np.array([_read_number(typed[name], f"x_star for {name}") for name in f.names])
 
 
-def _for_each_variable(given: dict[str, Any], f: Function, what: str) -> dict[str, Any]:
-    """Return the values, once they are seen to be for the variables of f."""
-    if given.keys() != set(f.names):
+def _for_each_variable(values: Values, f: Function, what: str) -> dict[str, Any]:
+    """Return the value of each name, once the names are seen to be the variables of f."""
+    if (typed := _pairs(values, what)).keys() != set(f.names):
         raise InputError(f"{what} must give each of {', '.join(f.names)}, and nothing else")
-    return given
+    return typed
 
 
 def _read_box(values: Values, f: Function) -> Array:
     """Read one row (low, high) for each variable, from "x=-5:5,y=0:1", or "-5:5" for all."""
-    for_all = isinstance(values, str) and "=" not in values
-    given = dict.fromkeys(f.names, values) if for_all else _pairs(values, "box")
-    given, rows = _for_each_variable(given, f, "box"), []
+    if isinstance(values, str) and "=" not in values:
+        values = dict.fromkeys(f.names, values)
+    sides, rows = _for_each_variable(values, f, "box"), []
     for name, start in zip(f.names, f.x0, strict=True):
-        side: Any = given[name]
+        side = sides[name]
         ends = re.split(r":|\.\.|,", side.strip().strip("[]")) if isinstance(side, str) else side
         if not isinstance(ends, list | tuple | np.ndarray) or len(ends) != 2:
             raise InputError(f"box for {name}: write LOW:HIGH, or [LOW, HIGH] in a file")
@@ -175,17 +179,6 @@ def _read_box(values: Values, f: Function) -> Array:
     return np.array(rows)
 
 
-def read_ell(text: str) -> sp.Expr:
-    """Read a claimed ℓ, as a formula in u."""
-    unknown = "is unknown: ℓ is a formula in u, the gradient norm"
-    return read_meaning(text, {"u": u}, unknown).expression
-
-
-def show_ell(expression: sp.Expr) -> str:
-    """Return a claimed ℓ as text."""
-    return written(expression, {u: "u"})
-
-
 def _pairs(values: Values, what: str) -> dict[str, Any]:
     """Return the value of each name, from a mapping or from text such as "x=1, y=2"."""
     if isinstance(values, Mapping):
@@ -195,7 +188,7 @@ def _pairs(values: Values, what: str) -> dict[str, Any]:
         pairs = [item.split("=") for item in items]
     if any(len(pair) != 2 for pair in pairs):
         raise InputError(f"{what} needs a name for each value, as in x=1,y=2 (got {values!r})")
-    named = {plain(name): value for name, value in pairs}
+    named = {meaning.plain(name): value for name, value in pairs}
     if len(named) < len(pairs):
         raise InputError(f"{what} gives a variable twice")
     return named
@@ -218,13 +211,14 @@ def _read_inequalities(text: str, symbols: Mapping[str, sp.Symbol]) -> list[Cond
 def _domain(f: Function, conditions: list[Condition]) -> list[sp.Expr]:
     """List what is positive on the start's piece of the domain, once the start is seen inside."""
     domain, start = [], f"the start {f.show_point(f.x0)}"
+    # The order of the relations decides which mistake is reported first.
     for typed, relation in sorted(dict.fromkeys(conditions), key=lambda c: ">≥≠".index(c[1])):
         expression = over_one_denominator(typed)
         if expression.is_positive:
             continue
         factors = _factors(expression)
         if relation == "≥":
-            changing = sign_changing_factors(expression)
+            changing = meaning.sign_changing_factors(expression)
             expression = expression if changing is None else sp.Mul(*changing)
             factors = [expression] if changing is None else _factors(expression)
         factors = [factor for factor in factors if not factor.is_positive]

@@ -80,6 +80,7 @@ class _Context(PostLex):
 
     def process(self, stream: Iterator[Token]) -> Iterator[Token]:
         opened: list[str] = []
+        # `run_on`: an operand has directly followed a closing bar, as in |a|b|c|.
         previous, run_on = "", False
         for token, following in pairwise(chain(stream, [None])):
             assert token is not None
@@ -128,6 +129,6 @@ def parse(text: str, with_ell: bool = False) -> Tree[Token]:
             ending = "ends too soon: a term or a closing bracket is missing"
             message = f"the formula {ending if body.strip() else 'is empty'}"
             raise MistakeError(len(text.rstrip()), message) from None
-        found = text[error.pos_in_stream or 0]
-        message = _HINTS.get(found, f"unexpected {found!r}")
+        character = text[error.pos_in_stream or 0]
+        message = _HINTS.get(character, f"unexpected {character!r}")
         raise MistakeError(error.pos_in_stream, message) from None
