@@ -30,7 +30,7 @@ from gensmooth.core.files import write_text
 from gensmooth.core.records import Record
 from gensmooth.core.smoothness import Ell
 from gensmooth.core.validation import Count, Number, Seed, Settings, validated
-from gensmooth.verify.loading import by_name, from_files
+from gensmooth.verify.loading import built_in, by_name, from_files
 from gensmooth.verify.runs import Run
 from gensmooth.verify.statement import Statement
 
@@ -200,13 +200,13 @@ def _read_request(
 
 def _statement(theorem: Any) -> Statement:
     """Load a theorem, by the name of one of ours or from a user's file."""
-    ours = modules_in("theorems")
-    if isinstance(theorem, str) and theorem in ours:
+    if isinstance(theorem, str) and theorem in modules_in("theorems"):
         if (statement := by_name(theorem)).kind != "deterministic":
             raise InputError(f"{theorem} is not a bound for a deterministic method")
         return statement
     if Path(theorem).suffix != ".py" and not Path(theorem).is_file():
-        names = [name for name in ours if by_name(name).kind == "deterministic"]
+        by_source = sorted(built_in(), key=lambda each: (each.labels["source"], each.name))
+        names = [each.name for each in by_source if each.kind == "deterministic"]
         raise InputError(f"there is no theorem {theorem}; give a .py file, or {', '.join(names)}")
     return from_files([theorem])[0]
 
