@@ -5,6 +5,8 @@ tables, which closed_forms.py defines and evaluates: the *segments* of ℓ, and 
 the left and on the right. The *level* of a slope g is p = ∫₀ᵍ dv/ℓ(|v|).
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -20,8 +22,9 @@ from gensmooth.attacking import closed_forms
 from gensmooth.core.arrays import ROUNDING, Array
 from gensmooth.core.problem import Problem
 from gensmooth.core.smoothness import Ell
-from gensmooth.engine.jit import compiled, compiled_rule, inlined
+from gensmooth.engine.jit import compiled, inlined
 from gensmooth.engine.numba_internals import INLINED
+from gensmooth.engine.rule import compiled_rule
 from gensmooth.proofs.enclosures import Tape
 from gensmooth.proofs.function import u
 from gensmooth.proofs.intervals import Interval
@@ -39,139 +42,6 @@ value_and_slope, along, steepest, level = (
     compiled_rule(getattr(closed_forms, name), INLINED)
     for name in ("value_and_slope", "along", "steepest", "level")
 )
-
-
-@compiled
-def integrate(side: Any, segments: Any) -> None:
-    """Complete a side, whose first piece has its p and f, and whose every piece its sign and μ.
-
-    A flat piece ends at the d of the next, and a steep one at its p. So the slope on a flat piece
-    does not depend on the rounding of those before it.
-    """
-    for k in range(len(side)):
-        piece, before = side[k], side[max(k - 1, 0)]
-        if k > 0 and before.sign == 0:
-            piece.d = max(piece.d, before.d)
-            piece.f, piece.g = along(before, piece.d - before.d, segments)
-            piece.p = level(piece.g, segments) if before.mu > 0 else before.p
-            piece.Phi = steepest(piece.p, segments)[0] if before.mu > 0 else before.Phi
-            continue
-        if k > 0 and before.sign * (piece.p - before.p) < 0:
-            piece.p = before.p
-        piece.Phi, piece.g = steepest(piece.p, segments)
-        if k > 0:
-            piece.d = before.d + abs(piece.p - before.p)
-            piece.f = before.f + before.sign * (piece.Phi - before.Phi)
-
-
-@compiled
-def settle(left: Any, right: Any) -> float:
-    """Shift f so that its least value is 0, and return where it is taken.
-
-    On a piece of sign 1, f − Φ is constant, and it is the value at which the slope would be 0.
-    Nowhere is it under the least value.
-    """
-    lowest, x_star = np.inf, 0.0
-    for side, direction in ((right, 1), (left, -1)):
-        for k in range(len(side)):
-            piece = side[k]
-            if piece.sign == 1 and piece.p <= 0 and piece.f - piece.Phi < lowest:
-                lowest, x_star = piece.f - piece.Phi, direction * (piece.d - piece.p)
-    for side in (right, left):
-        for k in range(len(side)):
-            side[k].f -= lowest
-    return x_star
-
-
-@dataclass(frozen=True)
-class Kernels:
-    """An `Objective` in one variable, whose parameters are a member's tables."""
-
-    value: Any
-    gradient: Any
-    has_boundary: bool = False
-    compiles: bool = True
-    lane_gradient: Any = None
-    has_its_loops: bool = True
-    """The search compiles them, so the driver needs no shared one."""
-
-    def derivatives(self, order: int, points: Array, tables: Any) -> Array:
-        """Return f, or for order 1 its gradient, at each row of `points`."""
-        slopes = np.empty_like(points)
-        values = [self.gradient(x, tables, g) for x, g in zip(points, slopes, strict=True)]
-        return slopes if order else np.array(values)
-
-
-def kernels_of(evaluate: Any) -> Kernels:
-    """Return the objective of a compiled `evaluate(x, *tables)`, which gives f(x) and f′(x)."""
-
-    def value(x: Array, tables: Any) -> float:
-        return evaluate(x[0], *tables)[0]
-
-    def gradient(x: Array, tables: Any, g: Array) -> float:
-        f, g[0] = evaluate(x[0], *tables)
-        return f
-
-    return Kernels(inlined(value), inlined(gradient))
-
-
-_PIECEWISE = kernels_of(value_and_slope)
-
-
-@dataclass(frozen=True)
-class Members:
-    """Members of the class, side by side. Each array has one entry for each.
-
-    The attributes are named as those of a `Problem`, so that a typed rule's formulas take either.
-    """
-
-    objective: Kernels
-    parameters: list[Any]
-    ell: Ell
-    convex: bool
-    mu: float
-    x0: Array
-    x_star: Array
-    g0: Array
-    Delta: Array
-    f_scale: Array
-    """The size of what cancels in f."""
-
-    @property
-    def R(self) -> Array:
-        """The distance from the start to the minimiser."""
-        return np.abs(self.x0 - self.x_star)
-
-    @property
-    def x_scale(self) -> Array:
-        """The size of what cancels in x − x*."""
-        return np.abs(self.x_star)
-
-    @property
-    def gradient_scale(self) -> Array:
-        """The size of what cancels in f′ near the minimiser."""
-        return self.x_scale * self.ell(0.0)
-
-    def put(self, places: Array, others: "Members") -> None:
-        """Overwrite the members at these places with others."""
-        for k, tables in zip(places, others.parameters, strict=True):
-            self.parameters[k] = tables
-        for name in ("x0", "x_star", "g0", "Delta", "f_scale"):
-            getattr(self, name)[places] = getattr(others, name)
-
-    def problem(self, k: int) -> Problem:
-        """Return member k as a problem."""
-        problem = Problem(
-            "the worst function", self.objective, self.x0[k : k + 1], self.ell, 0.0,
-            self.x_star[k : k + 1], self.convex, self.mu, self.parameters[k],
-            f_star_error=ROUNDING * self.f_scale[k], diagnosed=True,
-        )  # fmt: skip
-        # The problem would work these out again, in more time than a short run takes.
-        x_star = self.x_star[k]
-        vars(problem).update(
-            g0=self.g0[k], Delta=self.Delta[k], R=abs(self.x0[k] - x_star), x_scale=abs(x_star)
-        )
-        return problem
 
 
 @dataclass(frozen=True)
@@ -262,12 +132,145 @@ def _last_float(holds: Callable[[float], bool], high: float) -> float:
     return float(np.int64(low).view(float))
 
 
+@dataclass(frozen=True)
+class Members:
+    """Members of the class, side by side. Each array has one entry for each.
+
+    The attributes are named as those of a `Problem`, so that a typed rule's formulas take either.
+    """
+
+    objective: Kernels
+    parameters: list[Any]
+    ell: Ell
+    convex: bool
+    mu: float
+    x0: Array
+    x_star: Array
+    g0: Array
+    Delta: Array
+    f_scale: Array
+    """The size of what cancels in f."""
+
+    @property
+    def R(self) -> Array:
+        """The distance from the start to the minimiser."""
+        return np.abs(self.x0 - self.x_star)
+
+    @property
+    def x_scale(self) -> Array:
+        """The size of what cancels in x − x*."""
+        return np.abs(self.x_star)
+
+    @property
+    def gradient_scale(self) -> Array:
+        """The size of what cancels in f′ near the minimiser."""
+        return self.x_scale * self.ell(0.0)
+
+    def put(self, places: Array, others: Members) -> None:
+        """Overwrite the members at these places with others."""
+        for k, tables in zip(places, others.parameters, strict=True):
+            self.parameters[k] = tables
+        for name in ("x0", "x_star", "g0", "Delta", "f_scale"):
+            getattr(self, name)[places] = getattr(others, name)
+
+    def problem(self, k: int) -> Problem:
+        """Return member k as a problem."""
+        problem = Problem(
+            "the worst function", self.objective, self.x0[k : k + 1], self.ell, 0.0,
+            self.x_star[k : k + 1], self.convex, self.mu, self.parameters[k],
+            f_star_error=ROUNDING * self.f_scale[k], diagnosed=True,
+        )  # fmt: skip
+        # The problem would work these out again, in more time than a short run takes.
+        x_star = self.x_star[k]
+        vars(problem).update(
+            g0=self.g0[k], Delta=self.Delta[k], R=abs(self.x0[k] - x_star), x_scale=abs(x_star)
+        )
+        return problem
+
+
+@dataclass(frozen=True)
+class Kernels:
+    """An `Objective` in one variable, whose parameters are a member's tables."""
+
+    value: Any
+    gradient: Any
+    has_boundary: bool = False
+    compiles: bool = True
+    lane_gradient: Any = None
+    has_its_loops: bool = True
+    """The search compiles them, so the driver needs no shared one."""
+
+    def derivatives(self, order: int, points: Array, tables: Any) -> Array:
+        """Return f, or for order 1 its gradient, at each row of `points`."""
+        slopes = np.empty_like(points)
+        values = [self.gradient(x, tables, g) for x, g in zip(points, slopes, strict=True)]
+        return slopes if order else np.array(values)
+
+
+def kernels_of(evaluate: Any) -> Kernels:
+    """Return the objective of a compiled `evaluate(x, *tables)`, which gives f(x) and f′(x)."""
+
+    def value(x: Array, tables: Any) -> float:
+        return evaluate(x[0], *tables)[0]
+
+    def gradient(x: Array, tables: Any, g: Array) -> float:
+        f, g[0] = evaluate(x[0], *tables)
+        return f
+
+    return Kernels(inlined(value), inlined(gradient))
+
+
+_PIECEWISE = kernels_of(value_and_slope)
+
+
+@compiled
+def integrate(side: Any, segments: Any) -> None:
+    """Complete a side, whose first piece has its p and f, and whose every piece its sign and μ.
+
+    A flat piece ends at the d of the next, and a steep one at its p. So the slope on a flat piece
+    does not depend on the rounding of those before it.
+    """
+    for k in range(len(side)):
+        piece, before = side[k], side[max(k - 1, 0)]
+        if k > 0 and before.sign == 0:
+            piece.d = max(piece.d, before.d)
+            piece.f, piece.g = along(before, piece.d - before.d, segments)
+            piece.p = level(piece.g, segments) if before.mu > 0 else before.p
+            piece.Phi = steepest(piece.p, segments)[0] if before.mu > 0 else before.Phi
+            continue
+        if k > 0 and before.sign * (piece.p - before.p) < 0:
+            piece.p = before.p
+        piece.Phi, piece.g = steepest(piece.p, segments)
+        if k > 0:
+            piece.d = before.d + abs(piece.p - before.p)
+            piece.f = before.f + before.sign * (piece.Phi - before.Phi)
+
+
+@compiled
+def settle(left: Any, right: Any) -> float:
+    """Shift f so that its least value is 0, and return where it is taken.
+
+    On a piece of sign 1, f − Φ is constant, and it is the value at which the slope would be 0.
+    Nowhere is it under the least value.
+    """
+    lowest, x_star = np.inf, 0.0
+    for side, direction in ((right, 1), (left, -1)):
+        for k in range(len(side)):
+            piece = side[k]
+            if piece.sign == 1 and piece.p <= 0 and piece.f - piece.Phi < lowest:
+                lowest, x_star = piece.f - piece.Phi, direction * (piece.d - piece.p)
+    for side in (right, left):
+        for k in range(len(side)):
+            side[k].f -= lowest
+    return x_star
+
+
 Lines = Callable[[Array, Array], tuple[Array, Array]]
 """From the ends of intervals to the first value and the slope of a line under ℓ on each."""
 
 
 @np.errstate(all="ignore")
-def _segments_of(ell: Ell, formula: sp.Expr | None = None) -> Array:
+def _segments_of(ell: Ell, formula: sp.Expr | None) -> Array:
     """Tabulate ℓ in segments with closed forms: ℓ itself if it has one, or a function under it.
 
     `formula` is ℓ in the symbol u. Without it, a `function` is only known not to decrease.

@@ -18,8 +18,7 @@ from gensmooth.core.arrays import ROUNDING, Array
 from gensmooth.core.errors import InputError
 from gensmooth.core.problem import Problem
 from gensmooth.engine.driver import Block, Stepper, Stop, as_meant, errors_of, row_names
-from gensmooth.engine.jit import compiled_rule
-from gensmooth.engine.rule import Method, Oracle
+from gensmooth.engine.rule import Method, Oracle, compiled_rule
 from gensmooth.engine.state import Prepared, first_state
 from gensmooth.engine.user_code import is_a_users
 from gensmooth.verify.checks import TINY, Sides
@@ -133,11 +132,12 @@ class Scorer:
         """Take the kind of method that the theorem has from `probes`, one or two members."""
         self._target, self._theorem = target, target.theorem
         self.on_arrays = getattr(target.theorem.parts, "ON_ARRAYS", False)
+        """Whether the theorem's parts take all members at once, as those of a typed rule do."""
         self._t = np.arange(target.steps + 1.0)[:, None]
         self._steppers: dict[Kernels, Stepper] = {}
         self.method = _usual_method(target, probes)
         self.claims = {"bound": None} if self.on_arrays else {}
-        """The names of those that the runs have met so far, in order."""
+        """The names of the claims that the runs have met so far, in order."""
 
     @np.errstate(all="ignore")
     def scores(self, members: Members, goal: str) -> Array:
@@ -232,7 +232,7 @@ class Scorer:
         return states
 
     def _against_the_bound(self, members: Members, runs: Batch, every_step: bool) -> Array:
-        """Return the measure over the bound, or the measure itself if there is no bound."""
+        """Score each run by its measure over the bound, at T or at its worst step."""
         measure, since = self._theorem.measure, 1 if every_step else -1
         problems = cast(Problem, members)
         allowance = ROUNDING * measure.scale(problems, runs.block)[since:]
@@ -248,12 +248,14 @@ class Scorer:
             # A measure such as the least gap so far outlasts a run that overflows.
             is_lost = stop is Stop.NOT_FINITE and measure.values(problems, block)[-1] == np.inf
             lost = OVERFLOW_SCORE if self._target.has_bound else np.inf
-            before = np.fmax.reduce(ratios[: len(block.t) - 1, k], initial=-np.inf)
             scores[k] = lost if is_lost and len(block.t) > 1 and bounds[-1, k] < np.inf else np.nan
-            scores[k] = np.fmax(scores[k], min(before, 1e300)) if every_step else scores[k]
+            if every_step:
+                before = np.fmax.reduce(ratios[: len(block.t) - 1, k], initial=-np.inf)
+                scores[k] = np.fmax(scores[k], min(before, 1e300))
         return scores
 
     def _bounds(self, members: Members, runs: Batch, T: Array) -> Array:
+        """Return the bound, with a row for each T and a column for each member. Without one, 1."""
         bounds = np.full((len(T), len(members.x0)), np.nan)
         if not self._target.has_bound:
             bounds[:] = 1.0

@@ -1,7 +1,7 @@
 """The deterministic driver, which runs a method and hands out its iterates in blocks.
 
 A *block* holds a few numbers for each of some consecutive iterates, so every iterate can be checked
-while memory stays flat.
+while memory stays flat. A *fault* is an overflow, a step out of the domain, or an invalid step.
 """
 
 import math
@@ -19,9 +19,9 @@ from numba.extending import overload, register_jitable
 
 from gensmooth.core.arrays import Array
 from gensmooth.core.problem import Problem
-from gensmooth.engine.jit import compiled, entry_point, mentions
+from gensmooth.engine.jit import compiled, entry_point
 from gensmooth.engine.numba_internals import INLINED
-from gensmooth.engine.rule import Method, Oracle, coordinates, squared_norm
+from gensmooth.engine.rule import Method, Oracle, coordinates, mentions, squared_norm
 from gensmooth.engine.state import Layout, first_state, named, prepare
 from gensmooth.engine.user_code import is_a_users, located
 
@@ -36,6 +36,8 @@ _RESTING_STEPS = 64
 _NUDGE = 1e-150
 """The last digit of a coordinate that is 0. Its square does not yet underflow."""
 _LARGEST_FLOAT = float(np.finfo(float).max)
+Least = dict[tuple[str, float], float]
+"""Shared by the blocks of a run: the least value of each name up to each block's last t."""
 
 
 class Stop(StrEnum):
@@ -75,8 +77,7 @@ class Block:
     """Every iterate, one per row, if they were asked for."""
     sound: bool = False
     """Whether the driver saw nothing go wrong, which spares the search for a fault."""
-    _least: dict[tuple[str, float], float] = field(default_factory=dict)
-    """Shared by the blocks of a run: the least value of each name up to each block's end."""
+    _least: Least = field(default_factory=dict)
 
     def __getattr__(self, name: str) -> Array:
         if name not in self.columns:
@@ -147,7 +148,7 @@ def drive(
     stepper_for = cache(partial(Stepper, method, problem, keep_path))
     numbers, layout = first_state(method, problem)
     x, tiny = named(numbers, layout).x, np.finfo(float).tiny
-    least: dict[tuple[str, float], float] = {}
+    least: Least = {}
     start, length = 0, 1
     while start < steps:
         stepper = stepper_for(compiles=start >= uncompiled, shared=start < shared_steps)
@@ -156,13 +157,13 @@ def drive(
         numbers[np.abs(numbers) < tiny] = 0.0
         before = numbers.copy() if forms else numbers
         with errors_of(method, problem, stepper.prepared.compiled):
-            columns, path, sound = stepper.advance(numbers, start, length)
-        if forms and not forms.agree_on_block(before, numbers, start, length, sound):
+            block = stepper.advance(numbers, start, length, least)
+        if forms and not forms.agree_on_block(block, before, numbers):
             # The block is made again, and the run goes on, as plain Python.
             forms, numbers[:], uncompiled = None, before, sys.maxsize
             continue
-        yield Block(columns, x.copy(), path, sound, least)
-        if restless and columns["grad_norm"][-1] < _NUDGE:
+        yield block
+        if restless and block.grad_norm[-1] < _NUDGE:
             x[:] = np.where(abs(x) < _NUDGE, _NUDGE, np.nextafter(x, 2 * x))
         start, length = start + length, min(2 * length, LONGEST_BLOCK)
 
@@ -183,10 +184,8 @@ class Stepper:
         self.fill = entry_point(fill_block, self.prepared.compiled)
         self._problem, self._names, self._keep_path = problem, row_names(method), keep_path
 
-    def advance(
-        self, numbers: Array, start: int, steps: int
-    ) -> tuple[dict[str, Array], Array | None, bool]:
-        """Move the state `numbers` on, and return the `columns`, `path` and `sound` of a block."""
+    def advance(self, numbers: Array, start: int, steps: int, least: Least | None = None) -> Block:
+        """Move the state `numbers` on, and return the block. Those of one run share `least`."""
         _, update, query, _, layout, f = self.prepared
         problem, kept = self._problem, numbers[-layout["_kept"].shape[0] :]
         rows, step_sizes = np.empty((len(self._names), steps + 1)), np.empty(steps + 1)
@@ -197,74 +196,8 @@ class Stepper:
         )  # fmt: skip
         t = np.arange(start, start + steps + 1, dtype=float)
         columns = {"t": t, **dict(zip(self._names, rows, strict=True)), "step_size": step_sizes}
-        return columns, path, sound
-
-
-def needs_comparing(method: Method, problem: Problem) -> bool:
-    """Return whether a user's rule would run compiled on this problem."""
-    return method.compiles and problem.objective.compiles and is_a_users(method)
-
-
-def as_meant(method: Method, problem: Problem, steps: float, keep_path: bool = False) -> Method:
-    """Return the method, set to run as plain Python if compiling changes a user's first steps."""
-    if not needs_comparing(method, problem):
-        return method
-    numbers, _ = first_state(method, problem)
-    forms = _BothForms(method, problem, keep_path)
-    return replace(method, compiles=forms.agree(numbers, 0, int(min(steps, COMPARED_STEPS))))
-
-
-class _BothForms:
-    """A user's method on a problem, compiled and as plain Python.
-
-    Compiled, 2**-k is 0, integers wrap, and an assignment overwrites the old vector. Both forms
-    take each step from the same state, so that a chaotic run does not part them by rounding.
-    """
-
-    def __init__(self, method: Method, problem: Problem, keep_path: bool) -> None:
-        self._python = Stepper(method, problem, keep_path, compiles=False)
-        self._compiled = Stepper(method, problem, keep_path)
-
-    def agree_on_block(
-        self, before: Array, after: Array, start: int, steps: int, sound: bool
-    ) -> bool:
-        """Compare a few steps at a block's end, or all its steps if something has gone wrong."""
-        if not sound:
-            return self.agree(before, start, steps)
-        count = 1 if steps == LONGEST_BLOCK else min(8, steps)
-        return self.agree(after, start + steps - count, count)
-
-    @np.errstate(all="ignore")
-    def agree(self, state: Array, start: int, steps: int) -> bool:
-        """Return whether both forms step alike from this state. Errors are left to the run."""
-        numbers = state.copy()
-        s = named(numbers, self._python.prepared.layout)
-
-        def step(stepper: Stepper, t: int) -> Array:
-            after = numbers.copy()
-            columns, _, _ = stepper.advance(after, t, 1)
-            return np.append(after[-len(s._kept) :], columns["step_size"][0])
-
-        for t in range(start, start + steps):
-            try:
-                meant = step(self._python, t)
-            except ArithmeticError:
-                break  # Python stops at 1/0 or an overflow, where a rule may go on with ∞.
-            except Exception:
-                meant = np.full(len(s._kept) + 1, np.nan)
-            try:
-                found = step(self._compiled, t)
-            except Exception:
-                break
-            if not np.isfinite(meant).all() and not np.isfinite(found).all():
-                break
-            size = np.abs(meant) + np.abs(np.append(s._kept, 0.0))
-            if not np.all(np.abs(found - meant) <= 1e-9 * size + 1e-290):
-                return False
-            x, s._kept = s.x.copy(), meant[:-1]
-            if t >= start + _RESTING_STEPS and np.allclose(s.x, x, rtol=1e-12, atol=0):
-                break
-        return True
+        x = numbers[-len(problem.x0) :].copy()
+        return Block(columns, x, path, sound, {} if least is None else least)
 
 
 def row_names(method: Method) -> list[str]:
@@ -360,6 +293,72 @@ def _compiled_distance(a: Any, b: Any) -> Any:
         return math.sqrt(total)
 
     return in_order
+
+
+def needs_comparing(method: Method, problem: Problem) -> bool:
+    """Return whether a user's rule would run compiled on this problem."""
+    return method.compiles and problem.objective.compiles and is_a_users(method)
+
+
+def as_meant(method: Method, problem: Problem, steps: float, keep_path: bool = False) -> Method:
+    """Return the method, set to run as plain Python if compiling changes a user's first steps."""
+    if not needs_comparing(method, problem):
+        return method
+    numbers, _ = first_state(method, problem)
+    forms = _BothForms(method, problem, keep_path)
+    return replace(method, compiles=forms.agree(numbers, 0, int(min(steps, COMPARED_STEPS))))
+
+
+class _BothForms:
+    """A user's method on a problem, compiled and as plain Python.
+
+    Compiled, 2**-k is 0, integers wrap, and an assignment overwrites the old vector. Both forms
+    take each step from the same state, so that a chaotic run does not part them by rounding.
+    """
+
+    def __init__(self, method: Method, problem: Problem, keep_path: bool) -> None:
+        self._python = Stepper(method, problem, keep_path, compiles=False)
+        self._compiled = Stepper(method, problem, keep_path)
+
+    def agree_on_block(self, block: Block, before: Array, after: Array) -> bool:
+        """Compare a few steps at a block's end, or all its steps if something has gone wrong."""
+        start, steps = int(block.t[0]), len(block.t) - 1
+        if not block.sound:
+            return self.agree(before, start, steps)
+        count = 1 if steps == LONGEST_BLOCK else min(8, steps)
+        return self.agree(after, start + steps - count, count)
+
+    @np.errstate(all="ignore")
+    def agree(self, state: Array, start: int, steps: int) -> bool:
+        """Return whether both forms step alike from this state. Errors are left to the run."""
+        numbers = state.copy()
+        s = named(numbers, self._python.prepared.layout)
+
+        def step(stepper: Stepper, t: int) -> Array:
+            after = numbers.copy()
+            block = stepper.advance(after, t, 1)
+            return np.append(after[-len(s._kept) :], block.step_size[0])
+
+        for t in range(start, start + steps):
+            try:
+                meant = step(self._python, t)
+            except ArithmeticError:
+                break  # Python stops at 1/0 or an overflow, where a rule may go on with ∞.
+            except Exception:
+                meant = np.full(len(s._kept) + 1, np.nan)
+            try:
+                as_compiled = step(self._compiled, t)
+            except Exception:
+                break
+            if not np.isfinite(meant).all() and not np.isfinite(as_compiled).all():
+                break
+            size = np.abs(meant) + np.abs(np.append(s._kept, 0.0))
+            if not np.all(np.abs(as_compiled - meant) <= 1e-9 * size + 1e-290):
+                return False
+            x, s._kept = s.x.copy(), meant[:-1]
+            if t >= start + _RESTING_STEPS and np.allclose(s.x, x, rtol=1e-12, atol=0):
+                break
+        return True
 
 
 class Calls(NamedTuple):

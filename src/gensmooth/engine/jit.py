@@ -1,7 +1,6 @@
 """Compile functions with numba, and keep their machine code in a cache on disk.
 
-The arithmetic is IEEE's (x/0 is inf, not an exception), with no fastmath. The *helpers* of a plain
-function are those that it calls from its own file or from its closure.
+The arithmetic is IEEE's (x/0 is inf, not an exception), with no fastmath.
 
 numba's own cache never hits for a function that takes another as an argument, and misses an edit of
 one that it calls. A file of ours is named by a digest of all the code and values that the function
@@ -13,17 +12,16 @@ compiled again.
 import hashlib
 import os
 import sys
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import suppress
 from functools import cache, update_wrapper
 from pathlib import Path
-from types import BuiltinFunctionType, CellType, CodeType, FunctionType, ModuleType, NoneType
+from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType, NoneType
 from typing import Any, cast
 
 import numpy as np
 
 from gensmooth.core.discovery import PACKAGE
-from gensmooth.core.smoothness import Ell
 from gensmooth.engine.numba_internals import (
     ALLOCATES,
     INLINED,
@@ -39,9 +37,6 @@ from gensmooth.engine.numba_internals import (
 
 # NumPy's bits for C-contiguous, Fortran-contiguous, and aligned and writeable.
 _C, _FORTRAN, _USABLE = 0x1, 0x2, 0x500
-# A wrong index in a user's rule must be an error. In ours the compiler drops the test.
-_ANY_RULE = INLINED | ALLOCATES | {"boundscheck": True}
-_compiled_rules: dict[str, Any] = {}
 GENERATED = "<kernel>"
 """The file name of the source that we generate."""
 _OUR_CODE = (str(PACKAGE), GENERATED, "<lambdifygenerated")
@@ -110,12 +105,12 @@ def entry_point(loop: Any, is_compiled: bool) -> Callable[..., Any]:
 
     Working those types out at every call would take as long as a thousand steps.
     """
-    found: list[Callable[..., Any]] = []
+    machine_code: list[Callable[..., Any]] = []
 
     def call(*arguments: Any) -> Any:
-        if not found:
-            found.append(loop.version_for(*arguments).call)
-        return found[0](*arguments)
+        if not machine_code:
+            machine_code.append(loop.version_for(*arguments).call)
+        return machine_code[0](*arguments)
 
     return call if is_compiled else loop.py_func
 
@@ -146,49 +141,6 @@ def _gradient(x: Any, p: Any, g: Any) -> None:
 @inlined
 def _gradient_and_value(x: Any, p: Any, g: Any) -> float:
     return call_address(p[2], (x, p[0], g), 0.0)
-
-
-def compiled_rule(rule: Any, options: Mapping[str, Any] = _ANY_RULE) -> Any:
-    """Return a plain function in compiled form, together with the helpers that it calls.
-
-    Compiled code keeps the outer values that it saw, so other values make another copy.
-    """
-    helpers = _helpers(rule)
-
-    def converted(value: Any) -> Any:
-        return compiled_rule(value, options) if any(value is f for f in helpers) else value
-
-    scope = {name: converted(value) for name, value in mentioned(rule).items()}
-    cells = tuple(CellType(converted(value)) for value in _enclosed(rule))
-    copy = FunctionType(rule.__code__, rule.__globals__ | scope, None, rule.__defaults__, cells)
-    fresh = Compiled(copy, **options)
-    return _compiled_rules.setdefault(Fingerprint(fresh).digest, fresh)
-
-
-def compiled_ell(ell: Ell) -> Callable[[float], float]:
-    """Compile ℓ. A user's function is looked at anew, since what it reads may have changed."""
-    return compiled_rule(ell.function) if ell.function else _power(ell.L0, ell.Lrho, ell.rho)
-
-
-@cache
-def _power(*constants: float) -> Callable[[float], float]:
-    L0, Lrho, rho = map(float, constants)
-    return compiled_rule(lambda u: L0 + Lrho * u**rho)
-
-
-def mentions(rule: Any, name: str) -> bool:
-    """Return whether the rule, or a helper of it, uses that name."""
-    return name in _names_in(rule.__code__) or any(mentions(f, name) for f in _helpers(rule))
-
-
-def _enclosed(function: Any) -> tuple[Any, ...]:
-    return tuple(cell.cell_contents for cell in function.__closure__ or ())
-
-
-def _helpers(rule: Any) -> list[Any]:
-    """Return the plain functions that a rule calls from its own file or from its closure."""
-    own = [f for f in mentioned(rule).values() if getattr(f, "__globals__", 0) is rule.__globals__]
-    return [f for f in [*own, *_enclosed(rule)] if isinstance(f, FunctionType) and f is not rule]
 
 
 class Fingerprint:
@@ -236,9 +188,9 @@ class Fingerprint:
         if not is_ours(function):
             self._write(code.co_filename, code.co_firstlineno)
             self.lasts = False
-        cells, outer = _enclosed(function), mentioned(function)
+        cells, outer = enclosed(function), mentioned(function)
         reached = [*cells, *(function.__defaults__ or ()), *outer.values()]
-        attributes = tuple(_attributes(reached, _names_in(code), seen=[]))
+        attributes = tuple(_attributes(reached, names_in(code), seen=[]))
         return self._add((code, function.__defaults__, cells, tuple(outer.items()), attributes))
 
 
@@ -257,16 +209,21 @@ def is_ours(function: Any) -> bool:
     return function.__code__.co_filename.startswith(_OUR_CODE)
 
 
-def _names_in(code: CodeType) -> list[str]:
+def names_in(code: CodeType) -> list[str]:
     """Return the globals and attributes that code names, with those of its inner functions."""
     inner = [constant for constant in code.co_consts if isinstance(constant, CodeType)]
-    return [*code.co_names, *(name for part in inner for name in _names_in(part))]
+    return [*code.co_names, *(name for part in inner for name in names_in(part))]
 
 
 def mentioned(function: Any) -> dict[str, Any]:
     """Return the global variables that a function names, with their values."""
     scope = function.__globals__
-    return {name: scope[name] for name in _names_in(function.__code__) if name in scope}
+    return {name: scope[name] for name in names_in(function.__code__) if name in scope}
+
+
+def enclosed(function: Any) -> tuple[Any, ...]:
+    """Return the values in a function's closure."""
+    return tuple(cell.cell_contents for cell in function.__closure__ or ())
 
 
 def _is_of_a_library(value: Any) -> bool:
@@ -275,8 +232,10 @@ def _is_of_a_library(value: Any) -> bool:
         return getattr(np, value.__name__, None) is value
     value = getattr(value, "__wrapped__", value)  # An intrinsic of ours.
     home = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", "")
-    named = isinstance(value, ModuleType | type | BuiltinFunctionType | FunctionType)
-    return named and f"{home}.".startswith(_LIBRARIES) and not getattr(value, "__closure__", None)
+    has_a_name = isinstance(value, ModuleType | type | BuiltinFunctionType | FunctionType)
+    return (
+        has_a_name and f"{home}.".startswith(_LIBRARIES) and not getattr(value, "__closure__", None)
+    )
 
 
 def _folder() -> Path:
@@ -293,6 +252,7 @@ _SOURCE_AS_IMPORTED = _source_digest()
 
 @cache
 def _environment() -> str:
+    """Describe all that decides a function's machine code, beside its fingerprint."""
     return repr((_SOURCE_AS_IMPORTED, sys.version, np.__version__, compiler_identity()))
 
 

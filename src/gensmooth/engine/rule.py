@@ -1,4 +1,9 @@
-"""The form of a method: an update rule, a few lines that take the state `s` one step on."""
+"""The form of a method, and the compiling of its rules.
+
+A *rule* is a plain function `(s, f)` of the state and the oracle. The update rule is a few lines
+that take the state one step on. A rule's *helpers* are the plain functions that it calls from its
+own file or from its closure.
+"""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -8,7 +13,7 @@ from functools import cache
 from importlib import import_module
 from inspect import signature
 from numbers import Real
-from types import FunctionType
+from types import CellType, FunctionType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +23,7 @@ from numba.extending import overload, overload_method
 from gensmooth.core.arrays import Array
 from gensmooth.core.discovery import modules_in
 from gensmooth.core.errors import InputError
+from gensmooth.engine.jit import Compiled, Fingerprint, enclosed, mentioned, names_in
 from gensmooth.engine.numba_internals import ALLOCATES, INLINED, compiles_to_indices
 
 State = Any
@@ -193,3 +199,35 @@ def _squared_norm(vector: Any) -> Any:
         return total
 
     return in_order
+
+
+# A wrong index in a user's rule must be an error. In ours the compiler drops the test.
+_ANY_RULE = INLINED | ALLOCATES | {"boundscheck": True}
+_compiled_rules: dict[str, Any] = {}
+
+
+def compiled_rule(rule: Any, options: Mapping[str, Any] = _ANY_RULE) -> Any:
+    """Return a plain function in compiled form, together with the helpers that it calls.
+
+    Compiled code keeps the outer values that it saw, so other values make another copy.
+    """
+    helpers = _helpers(rule)
+
+    def converted(value: Any) -> Any:
+        return compiled_rule(value, options) if any(value is f for f in helpers) else value
+
+    scope = {name: converted(value) for name, value in mentioned(rule).items()}
+    cells = tuple(CellType(converted(value)) for value in enclosed(rule))
+    copy = FunctionType(rule.__code__, rule.__globals__ | scope, None, rule.__defaults__, cells)
+    fresh = Compiled(copy, **options)
+    return _compiled_rules.setdefault(Fingerprint(fresh).digest, fresh)
+
+
+def mentions(rule: Any, name: str) -> bool:
+    """Return whether the rule, or a helper of it, uses that name."""
+    return name in names_in(rule.__code__) or any(mentions(f, name) for f in _helpers(rule))
+
+
+def _helpers(rule: Any) -> list[Any]:
+    own = [f for f in mentioned(rule).values() if getattr(f, "__globals__", 0) is rule.__globals__]
+    return [f for f in [*own, *enclosed(rule)] if isinstance(f, FunctionType) and f is not rule]

@@ -21,6 +21,12 @@ from gensmooth.engine.state import Layout, named, prepare
 
 Noise = Callable[[Array, int, Array, Array], None]
 """Given the keys, a counter and working space, it writes one draw per key."""
+# Short enough for progress lines and Ctrl-C.
+_DRAWS_PER_CALL = 2**24
+# Few enough that their state stays in the processor's first cache.
+_SEEDS_AT_ONCE = 256
+# In a high dimension fewer, so that memory stays a few vectors.
+_NUMBERS_AT_ONCE = 2**14
 
 
 def seed_keys(seed: int, stream: str, seeds: range) -> Array:
@@ -74,14 +80,6 @@ def draws(noise: Noise, keys: Array, count: int) -> Array:
     return np.ascontiguousarray(values.T)
 
 
-# Short enough for progress lines and Ctrl-C.
-_DRAWS_PER_CALL = 2**24
-# Few enough that their state stays in the processor's first cache.
-_SEEDS_AT_ONCE = 256
-# In a high dimension fewer, so that memory stays a few vectors.
-_NUMBERS_AT_ONCE = 2**14
-
-
 class Checkpoint(NamedTuple):
     """The runs after T steps, one column per seed. The next steps overwrite these arrays."""
 
@@ -125,9 +123,8 @@ def over_seeds(
     rows = np.empty((3, len(times), len(keys)))
     for first in range(0, len(keys), at_once):
         some = slice(first, first + at_once)
-        for k, at in enumerate(
-            checkpoints(method, problem, sigma, keys[some], times, progress, noise)
-        ):
+        runs = checkpoints(method, problem, sigma, keys[some], times, progress, noise)
+        for k, at in enumerate(runs):
             # A cumulative sum adds in one order, however many seeds run side by side.
             norms = np.sqrt(np.cumsum(at.gradient**2, axis=0)[-1])
             rows[:, k, some] = norms, at.grad_sq_sum, np.sqrt(at.grad_sq_max)

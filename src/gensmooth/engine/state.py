@@ -4,6 +4,7 @@ All of a method's state is one vector of floats, with named parts. Compiled code
 record, which it keeps in registers. Plain Python sees it as an object with the same attributes.
 """
 
+from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -11,9 +12,10 @@ import numpy as np
 
 from gensmooth.core.arrays import Array
 from gensmooth.core.problem import Problem
-from gensmooth.engine.jit import by_address, compiled_ell, compiled_rule, mentions
+from gensmooth.core.smoothness import Ell
+from gensmooth.engine.jit import by_address
 from gensmooth.engine.numba_internals import compiles_to_record
-from gensmooth.engine.rule import MEASURED, Method, Oracle, State
+from gensmooth.engine.rule import MEASURED, Method, Oracle, State, compiled_rule, mentions
 from gensmooth.engine.user_code import as_python, is_a_users, located, update_as_python
 
 Layout = np.dtype[np.void]
@@ -39,7 +41,7 @@ def prepare(method: Method, problem: Problem, shared: bool = False) -> Prepared:
     """
     f, update, query = problem.objective, method.update, method.query
     numbers, layout = first_state(method, problem)
-    oracle = Oracle(f.value, f.gradient, problem.parameters, problem.ell)
+    oracle = oracle_of(problem)
     if not (f.compiles and method.compiles):
         update = update_as_python(update, f.compiles)
         query = as_python(query, f.compiles)
@@ -47,7 +49,7 @@ def prepare(method: Method, problem: Problem, shared: bool = False) -> Prepared:
     if shared and not is_a_users(method):
         oracle = Oracle(*by_address(f.value, f.gradient, problem.parameters), problem.ell)
     # Each ℓ is a type of its own to the compiler, so only a rule that reads it is given it.
-    oracle = oracle._replace(ell=compiled_ell(problem.ell) if reads_ell(method) else None)
+    oracle = oracle._replace(ell=_compiled_ell(problem.ell) if reads_ell(method) else None)
     update, query = compiled_rule(update), query and compiled_rule(query)
     return Prepared(True, update, query, numbers, layout, oracle)
 
@@ -62,15 +64,20 @@ def first_state(method: Method, problem: Problem) -> tuple[Array, Layout]:
         bool(method.query), method.distance_of, len(problem.x0),
     )  # fmt: skip
     numbers = np.zeros(layout.itemsize // 8, np.result_type(problem.x0, float))
-    state, f = named(numbers, layout), problem.objective
+    state = named(numbers, layout)
     state.x, state.gap = problem.x0, np.nan
     for name, value in method.numbers.items():
         setattr(state, name, value)
     if method.start:
         with located(method.start.__code__):
-            oracle = Oracle(f.value, f.gradient, problem.parameters, problem.ell)
-            as_python(method.start, f.compiles)(state, oracle)
+            as_python(method.start, problem.objective.compiles)(state, oracle_of(problem))
     return numbers, layout
+
+
+def oracle_of(problem: Problem) -> Oracle:
+    """Return what a rule in plain Python may ask of the problem."""
+    f = problem.objective
+    return Oracle(f.value, f.gradient, problem.parameters, problem.ell)
 
 
 def reads_ell(method: Method) -> bool:
@@ -78,6 +85,19 @@ def reads_ell(method: Method) -> bool:
     return any(
         rule and mentions(rule, "ell") for rule in (method.update, method.query, method.start)
     )
+
+
+def _compiled_ell(ell: Ell) -> Callable[[float], float]:
+    """Compile ℓ. A user's function is looked at anew, since what it reads may have changed."""
+    return (
+        compiled_rule(ell.function) if ell.function else _compiled_power(ell.L0, ell.Lrho, ell.rho)
+    )
+
+
+@cache
+def _compiled_power(*constants: float) -> Callable[[float], float]:
+    L0, Lrho, rho = map(float, constants)
+    return compiled_rule(lambda u: L0 + Lrho * u**rho)
 
 
 @cache
@@ -89,7 +109,9 @@ def _layout(
     The drivers' own names, which start with an underscore, overlap the others.
     """
     unrecorded = [name for name in numbers if name not in recorded]
-    passing, vectors = ["g", *(["y"] if has_query else [])], [*kept, "x"]
+    # Each step works these out anew, so they are not carried to the next.
+    passing = ["g", "y"] if has_query else ["g"]
+    vectors = [*kept, "x"]
     parts: dict[str, tuple[tuple[int, ...], int]] = {}
     end = 0
     # With numbers ahead of vectors, the compiler sees which are parameters, and never stores those.

@@ -1,6 +1,10 @@
 """Run a conjecture, a statement that may well be false, and say what the run shows.
 
 A failure counts only if it is no artefact: of the compiler, of random numbers, or of rounding.
+
+A run *comes to rest* when its measure is far under the last accuracy, or at rounding level. It is
+then made again for longer, since a false bound may break late. In that second run, each failure
+must be told apart from rounding.
 """
 
 import math
@@ -17,15 +21,15 @@ import numpy as np
 from gensmooth.core.problem import Problem
 from gensmooth.core.verdicts import Outcome, Verdict
 from gensmooth.engine.driver import Block, Stop, as_meant, drive, needs_comparing
-from gensmooth.engine.jit import mentioned, mentions
-from gensmooth.engine.rule import Method
+from gensmooth.engine.jit import mentioned
+from gensmooth.engine.rule import Method, mentions
 from gensmooth.engine.user_code import CodeError, is_a_users
 from gensmooth.verify.measures import MEASURES
 from gensmooth.verify.runs import Failure, Run, Trajectory, Watch, excesses, rounding_floor, verify
 from gensmooth.verify.statement import Constants, Statement
 
 _CHANGE = 0.01
-"""A rise or a fall by less than this share is none."""
+"""A rise or a fall by less than this fraction is none."""
 _FEWEST_STEPS = 20
 FURTHER = 1e-12
 """A false bound may break late, so the run goes on until its measure is this much smaller still."""
@@ -127,6 +131,7 @@ class _Rounding:
         self._first, self._inner = first, watch
         rules = filter(None, (rule.update, rule.query))
         self.reads_f = any(mentions(part, name) for part in rules for name in ("gap", "value"))
+        """Whether the rule reads values of f, which rounding spoils long before the gradient."""
         self.large: set[str] = set()
         """The claims that fail by more than the rounding errors of the whole run."""
         self._gap_lost_at = self._gradient_lost_at = math.inf
@@ -168,13 +173,13 @@ class _Rounding:
 
 def _beyond_rounding(first: Run, longer: Run, rounding: _Rounding) -> Run:
     """Choose between a run that came to rest with no failure, and a longer one that repeats it."""
-    rest, path = first.trajectory.steps, longer.trajectory
+    rest, trajectory = first.trajectory.steps, longer.trajectory
     sure = {name: at for name, at in longer.failures.items() if rounding.is_sure(name, at)}
     unsure = {name: at for name, at in longer.failures.items() if name not in sure}
     # A claim whose failure may be due to rounding is judged on the first run alone.
     checks = longer.checks | {name: first.checks[name] for name in unsure if name in first.checks}
     longer = replace(longer, checks=checks, failures=sure, cut_short=dict.fromkeys(unsure, rest))
-    if sure or (path.fault() and path.steps < rounding.iterates_until):
+    if sure or (trajectory.fault() and trajectory.steps < rounding.iterates_until):
         return longer
     # As f loses its digits, a line search fails, and so may a claim about its steps.
     excused_until = rounding.claims_until + rest + PATIENCE if rounding.reads_f else -math.inf
@@ -182,61 +187,59 @@ def _beyond_rounding(first: Run, longer: Run, rounding: _Rounding) -> Run:
         if name in rounding.large and (name == "bound" or failure.t > excused_until):
             why = f"the claim '{name}' fails at step {failure.t:,}, but rounding may be the cause"
             return replace(first, doubt=why)
-    if "bound" in unsure or path.fault():
+    if "bound" in unsure or trajectory.fault():
         return first
-    path.stop = first.trajectory.stop
+    trajectory.stop = first.trajectory.stop
     return replace(longer, hypotheses=first.hypotheses)
 
 
-class Course(NamedTuple):
-    """The behaviour of a run, in a word and in a sentence."""
+def outcome(run: Run) -> Outcome:
+    """Judge a run from `try_out`. A failure is a violation only if its numbers mean something."""
+    trajectory, problem = run.trajectory, run.problem
+    eps = trajectory.accuracies[-2]  # The last is the one that `try_out` adds.
+    in_order = sorted(run.failures.items(), key=lambda pair: pair[1].t)
+    breaches = [_breach(run, *pair) for pair in in_order if not math.isnan(pair[1].excess)]
+    if run.doubt:
+        why = run.doubt
+    elif run.hypotheses["f ≥ f*"].failures:
+        why = "the run goes under f*, so its gaps mean nothing"
+    elif (failure := run.failures.get("bound")) and math.isnan(failure.bound):
+        needs = "; R needs the hypothesis minimiser" if problem.x_star is None else ""
+        why = f"the bound is not a number at T = {failure.t:,}{needs}"
+    elif breaches:
+        return Outcome(Verdict.VIOLATED, "; ".join(breaches))
+    elif trajectory.stop is Stop.INVALID_STEP:
+        why = str(trajectory.fault())
+    elif trajectory.steps == 0:
+        why = "the start is already at rounding level, so no step is taken"
+    elif not any(check.points for check in run.checks.values()):
+        why = f"there is no finite bound to check; {course(trajectory, eps).words}"
+    elif fault := trajectory.fault():
+        why = f"no claim is seen to fail, but {fault}"
+    elif in_order:
+        claim, failure = in_order[0]
+        why = f"a side of the claim '{claim}' is not a number at step {failure.t:,}"
+    elif not problem.resolves_Delta:
+        why = DELTA_IS_LOST
+    elif idle := [c.name for c in run.checks.values() if c.verdict is Verdict.INCONCLUSIVE]:
+        why = f"{idle[0]} has no point above rounding level"
+    elif eps not in trajectory.hits:
+        why = f"no claim fails, but {trajectory.shortfall(eps)}"
+    else:
+        return Outcome(Verdict.HOLDS)
+    return Outcome(Verdict.INCONCLUSIVE, why)
 
-    name: str
-    """converged, diverged, cycled, wandered, stalled or unfinished."""
-    words: str
 
-
-def course(path: Trajectory, eps: float) -> Course:
-    """Say what the run did, going by what ε refers to: the gap, or the gradient norm.
-
-    The last nine tenths of the steps are compared with what came before.
-    """
-    what = "the gap" if path.accuracy == "gap" else "the gradient norm"
-    last = path.last[path.accuracy]
-    ends = f"{what} is {last:.3g} after {path.steps:,} steps"
-    if path.stop is Stop.NOT_FINITE:
-        return Course("diverged", f"the run diverged: {path.fault('it')}")
-    trace = path.trace
-    recent = trace[trace["t"] > 0.5 * path.steps][path.accuracy]
-    has_stayed = (
-        path.stop is not Stop.BUDGET
-        or last < (1 - _CHANGE) * recent[:-1].min()
-        or recent.max() <= eps
-    )
-    if eps in path.hits and last <= eps and has_stayed:
-        how = f"{what} is under ε = {eps:.3g} after {path.hits[eps]:,} steps"
-        return Course("converged", f"the run converged: {how}")
-    if path.stop is Stop.ROUNDING:
-        return Course("converged", f"the run converged to rounding level, which is above ε: {ends}")
-    is_late = trace["t"] > path.steps / 10
-    late = trace[is_late]
-    before, after = trace[~is_late][path.accuracy], late[path.accuracy]
-    if path.steps < _FEWEST_STEPS or path.stop is Stop.INVALID_STEP:
-        return Course("unfinished", f"the run is too short to judge: {ends}")
-    keeps_rising = after.is_monotonic_increasing and last > (1 + _CHANGE) * before.max()
-    if keeps_rising or after.max() > 100 * before.max():
-        return Course("diverged", f"the run diverged: {ends}, and rising")
-    # A run that keeps moving, but gets no further, covers the same ground many times.
-    way = np.nanmedian(late["step_size"] * late["grad_norm"]) * path.steps
-    goes_round = way > 10 * trace["distance"].max()
-    if goes_round and after.round(3 - int(np.log10(after.max()))).nunique() <= len(after) / 4:
-        return Course("cycled", f"the run cycled: it repeats its values, and {ends}")
-    first_half, second_half = np.array_split(after.to_numpy(), 2)
-    if second_half.max() < (1 - _CHANGE) * first_half.max():
-        return Course("unfinished", f"the run is unfinished: {ends}, and still falling")
-    if goes_round:
-        return Course("wandered", f"the run wandered: it keeps moving with no descent, and {ends}")
-    return Course("stalled", f"the run stalled: {ends}, and hardly changes")
+def _breach(run: Run, claim: str, failure: Failure) -> str:
+    """Say where a claim first fails, and, for the bound, by how much."""
+    T, measured, bound, _ = failure
+    if claim != "bound" or measured <= bound:
+        return f"the claim '{claim}' first fails at step {T:,}"
+    if not math.isfinite(measured):
+        return f"the bound breaks at T = {T:,}, where the run overflows or leaves the domain"
+    ratio = f" (a factor {measured / bound:.4g})" if measured > 1.001 * bound > 0 else ""
+    sizes = f"is {measured:.6g}, which exceeds {bound:.6g} by {measured - bound:.4g}{ratio}"
+    return f"the bound breaks at T = {T:,}: {run.theorem.measure.words} {sizes}"
 
 
 def extent(run: Run) -> str:
@@ -251,64 +254,66 @@ def extent(run: Run) -> str:
     return f"in one run of {steps:,} steps{but}"
 
 
-def outcome(run: Run) -> Outcome:
-    """Judge a run from `try_out`. A failure is a violation only if its numbers mean something."""
-    path, problem = run.trajectory, run.problem
-    eps = path.accuracies[-2]
-    in_order = sorted(run.failures.items(), key=lambda pair: pair[1].t)
-    breaches = [_breach(run, *pair) for pair in in_order if not math.isnan(pair[1].excess)]
-    if run.doubt:
-        why = run.doubt
-    elif run.hypotheses["f ≥ f*"].failures:
-        why = "the run goes under f*, so its gaps mean nothing"
-    elif (failure := run.failures.get("bound")) and math.isnan(failure.bound):
-        needs = "; R needs the hypothesis minimiser" if problem.x_star is None else ""
-        why = f"the bound is not a number at T = {failure.t:,}{needs}"
-    elif breaches:
-        return Outcome(Verdict.VIOLATED, "; ".join(breaches))
-    elif path.stop is Stop.INVALID_STEP:
-        why = str(path.fault())
-    elif path.steps == 0:
-        why = "the start is already at rounding level, so no step is taken"
-    elif not any(check.points for check in run.checks.values()):
-        why = f"there is no finite bound to check; {course(path, eps).words}"
-    elif fault := path.fault():
-        why = f"no claim is seen to fail, but {fault}"
-    elif in_order:
-        claim, failure = in_order[0]
-        why = f"a side of the claim '{claim}' is not a number at step {failure.t:,}"
-    elif not problem.resolves_Delta:
-        why = DELTA_IS_LOST
-    elif idle := [c.name for c in run.checks.values() if c.verdict is Verdict.INCONCLUSIVE]:
-        why = f"{idle[0]} has no point above rounding level"
-    elif eps not in path.hits:
-        why = f"no claim fails, but {path.shortfall(eps)}"
-    else:
-        return Outcome(Verdict.HOLDS)
-    return Outcome(Verdict.INCONCLUSIVE, why)
-
-
 def summary(run: Run) -> dict[str, Any]:
     """Return how the run ended, and where its bound first breaks, as a record holds them."""
-    path, failure = run.trajectory, run.failures.get("bound")
+    trajectory, failure = run.trajectory, run.failures.get("bound")
     if outcome(run).verdict is not Verdict.VIOLATED or (failure and math.isnan(failure.excess)):
         failure = None
     return {
-        "steps": path.steps,
-        "stop": path.stop,
-        "course": course(path, path.accuracies[-2]).name,
+        "steps": trajectory.steps,
+        "stop": trajectory.stop,
+        "course": course(trajectory, trajectory.accuracies[-2]).name,
         "first_failure": failure and failure.t,
         "failure": failure and {"measured": failure.measured, "bound": failure.bound},
     }
 
 
-def _breach(run: Run, claim: str, failure: Failure) -> str:
-    """Say where a claim first fails, and, for the bound, by how much."""
-    T, measured, bound, _ = failure
-    if claim != "bound" or measured <= bound:
-        return f"the claim '{claim}' first fails at step {T:,}"
-    if not math.isfinite(measured):
-        return f"the bound breaks at T = {T:,}, where the run overflows or leaves the domain"
-    ratio = f" (a factor {measured / bound:.4g})" if measured > 1.001 * bound > 0 else ""
-    sizes = f"is {measured:.6g}, which exceeds {bound:.6g} by {measured - bound:.4g}{ratio}"
-    return f"the bound breaks at T = {T:,}: {run.theorem.measure.words} {sizes}"
+class Course(NamedTuple):
+    """The behaviour of a run, in a word and in a sentence."""
+
+    name: str
+    """converged, diverged, cycled, wandered, stalled or unfinished."""
+    words: str
+
+
+def course(trajectory: Trajectory, eps: float) -> Course:
+    """Say what the run did, going by what ε refers to: the gap, or the gradient norm.
+
+    The last nine tenths of the steps are compared with what came before.
+    """
+    what = "the gap" if trajectory.accuracy == "gap" else "the gradient norm"
+    last = trajectory.last[trajectory.accuracy]
+    ends = f"{what} is {last:.3g} after {trajectory.steps:,} steps"
+    if trajectory.stop is Stop.NOT_FINITE:
+        return Course("diverged", f"the run diverged: {trajectory.fault('it')}")
+    trace = trajectory.trace
+    recent = trace[trace["t"] > 0.5 * trajectory.steps][trajectory.accuracy]
+    has_stayed = (
+        trajectory.stop is not Stop.BUDGET
+        or last < (1 - _CHANGE) * recent[:-1].min()
+        or recent.max() <= eps
+    )
+    if eps in trajectory.hits and last <= eps and has_stayed:
+        how = f"{what} is under ε = {eps:.3g} after {trajectory.hits[eps]:,} steps"
+        return Course("converged", f"the run converged: {how}")
+    if trajectory.stop is Stop.ROUNDING:
+        return Course("converged", f"the run converged to rounding level, which is above ε: {ends}")
+    is_late = trace["t"] > trajectory.steps / 10
+    late = trace[is_late]
+    before, after = trace[~is_late][trajectory.accuracy], late[trajectory.accuracy]
+    if trajectory.steps < _FEWEST_STEPS or trajectory.stop is Stop.INVALID_STEP:
+        return Course("unfinished", f"the run is too short to judge: {ends}")
+    keeps_rising = after.is_monotonic_increasing and last > (1 + _CHANGE) * before.max()
+    if keeps_rising or after.max() > 100 * before.max():
+        return Course("diverged", f"the run diverged: {ends}, and rising")
+    # A run that keeps moving, but gets no further, covers the same ground many times.
+    travelled = np.nanmedian(late["step_size"] * late["grad_norm"]) * trajectory.steps
+    goes_round = travelled > 10 * trace["distance"].max()
+    if goes_round and after.round(3 - int(np.log10(after.max()))).nunique() <= len(after) / 4:
+        return Course("cycled", f"the run cycled: it repeats its values, and {ends}")
+    first_half, second_half = np.array_split(after.to_numpy(), 2)
+    if second_half.max() < (1 - _CHANGE) * first_half.max():
+        return Course("unfinished", f"the run is unfinished: {ends}, and still falling")
+    if goes_round:
+        return Course("wandered", f"the run wandered: it keeps moving with no descent, and {ends}")
+    return Course("stalled", f"the run stalled: {ends}, and hardly changes")

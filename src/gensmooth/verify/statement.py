@@ -15,8 +15,7 @@ from gensmooth.core.arrays import Array
 from gensmooth.core.errors import InputError
 from gensmooth.core.problem import Problem
 from gensmooth.engine.driver import Block
-from gensmooth.engine.jit import mentions
-from gensmooth.engine.rule import Method, Oracle, State
+from gensmooth.engine.rule import Method, Oracle, State, mentions
 from gensmooth.engine.user_code import located
 from gensmooth.verify.checks import Check, Hypotheses, Sides, at_most, keeping_sides
 from gensmooth.verify.measures import MEASURES, Measure
@@ -26,7 +25,7 @@ Kind = Literal["deterministic", "stochastic", "lower bound", "lemmas"]
 """The engine runs the first kind from its parts. `check` runs the second over seeds."""
 # Below this, the 1/η² in a potential overflows.
 _SHORTEST_STEP = 1e-140
-_OF_ELL = {"sub_quadratic", "at_most_linear"}
+_HYPOTHESES_ON_ELL = {"sub_quadratic", "at_most_linear"}
 
 
 class Constants(SimpleNamespace):
@@ -177,7 +176,7 @@ class Statement:
         """The names of the catalogue's problems that it is run on."""
         if "strongly_convex" in self.parts.HYPOTHESES:
             usual = ["quartic", "radial_quartic"]
-        elif set(self.parts.HYPOTHESES) <= _OF_ELL and self.measure.accuracy != "gap":
+        elif set(self.parts.HYPOTHESES) <= _HYPOTHESES_ON_ELL and self.measure.accuracy != "gap":
             usual = ["log_tail", "double_well"]
         else:
             usual = ["cubic_ladder", "cosh_ladder"]
@@ -260,20 +259,20 @@ class Statement:
         return [side for side in sides if side.name in names]
 
 
-def _list_of(kind: type, rule: str, found: Any) -> list[Any]:
-    if not (isinstance(found, list | tuple) and all(isinstance(item, kind) for item in found)):
-        raise InputError(f"{rule} in a list (got {found!r:.60})")
-    return list(found)
+def _list_of(kind: type, demand: str, result: Any) -> list[Any]:
+    if not (isinstance(result, list | tuple) and all(isinstance(item, kind) for item in result)):
+        raise InputError(f"{demand} in a list (got {result!r:.60})")
+    return list(result)
 
 
-def _as_constants(found: Any) -> Constants:
-    if not isinstance(found, Mapping):
-        raise InputError(f"constants must return a dict of numbers (got {found!r:.60})")
+def _as_constants(result: Any) -> Constants:
+    if not isinstance(result, Mapping):
+        raise InputError(f"constants must return a dict of numbers (got {result!r:.60})")
     # NumPy's floats give inf for x/0, where Python's would raise an error.
-    return Constants(**{name: np.float64(float(value)) for name, value in found.items()})
+    return Constants(**{name: np.float64(float(value)) for name, value in result.items()})
 
 
-def _as_method(found: Any) -> Method:
-    if not isinstance(found, Method):
-        raise InputError(f"method must return a Method (got {found!r:.60})")
-    return found
+def _as_method(result: Any) -> Method:
+    if not isinstance(result, Method):
+        raise InputError(f"method must return a Method (got {result!r:.60})")
+    return result
