@@ -220,7 +220,7 @@ def _sample_points(problem: Problem) -> Array:
     return np.vstack([problem.x0, centres + reach * rng.random((count, 1)) ** 3 * directions])
 
 
-class Samples(NamedTuple):
+class SamplePoints(NamedTuple):
     """Points in the domain, with f, ‖∇f‖, the least eigenvalue of ∇²f and ‖∇²f‖ at each."""
 
     points: Array
@@ -230,14 +230,14 @@ class Samples(NamedTuple):
     curvature: Array
 
 
-def _sample(problem: Problem, points: Array) -> Samples:
+def _sample(problem: Problem, points: Array) -> SamplePoints:
     points = points[np.isfinite(problem.values(points))]
     norms = np.hypot.reduce(problem.gradients(points), axis=1, initial=0.0)
-    return Samples(points, problem.values(points), norms, *problem.spectrum(points))
+    return SamplePoints(points, problem.values(points), norms, *problem.spectrum(points))
 
 
 @lru_cache(maxsize=1)
-def usual_samples(problem: Problem) -> Samples:
+def usual_samples(problem: Problem) -> SamplePoints:
     """Return the problem's samples. The last are kept, for the next theorem."""
     return _sample(problem, _sample_points(problem))
 
@@ -252,7 +252,7 @@ class Hypotheses:
         self._problem, self._points = problem, points
 
     @cached_property
-    def _samples(self) -> Samples:
+    def _samples(self) -> SamplePoints:
         problem = self._problem
         return usual_samples(problem) if self._points is None else _sample(problem, self._points)
 

@@ -30,7 +30,7 @@ GAP_WITHIN = 4
 """The gap at a random start is within this factor of that at the given one."""
 _MOST_DRAWS = 200
 MOST_LBFGS_STEPS = 20_000
-"""Each goes through Python."""
+"""The budget of L-BFGS, whose every step goes through Python."""
 # Each comes after the methods that it contains.
 TUNED = {
     "gd": "GD", "nag": "NAG", "normalised": "Normalised GD", "clipped": "Clipped GD",
@@ -56,18 +56,18 @@ def guaranteed(
         aimed = theorem.aimed_at(start, goal.levels[-1])
         return aimed.method(start, aimed.constants(start))
 
-    found: dict[str, Guaranteed] = {}
+    methods: dict[str, Guaranteed] = {}
     for theorem in theorems:
         title = theorem.labels["method"]
         if (
             theorem.measure.accuracy == goal.accuracy
-            and title not in [entry.title for entry in found.values()]
+            and title not in [entry.title for entry in methods.values()]
             and not any(check.failures for check in theorem.hypotheses(problem))
             and theorem.aimed_at(problem, goal.levels[-1]).constants(problem).fit_in_floats()
         ):
             method = partial(at_its_own_constants, theorem)
-            found[theorem.name] = Guaranteed(title, theorem.labels["needs"], method)
-    return found
+            methods[theorem.name] = Guaranteed(title, theorem.labels["needs"], method)
+    return methods
 
 
 class Entry(NamedTuple):
@@ -81,7 +81,9 @@ class Entry(NamedTuple):
     setting: Setting = Setting(0.0)
     needs: Sequence[str] = ()
     at_edge: bool = False
+    """Whether it is the best trial, and lies at the edge of the grid."""
     same_as: str = ""
+    """The method whose best steps this setting repeats, as clipped GD at γ = ∞ does those of GD."""
 
 
 @dataclass(frozen=True)
@@ -115,23 +117,23 @@ class Comparison:
     @np.errstate(all="ignore")
     def entries(self) -> list[Entry]:
         """Every method at every setting that was tried. The first use makes the runs."""
-        progress, found = Progress(f"comparing on {self.problem.name}"), []
+        progress, entries = Progress(f"comparing on {self.problem.name}"), []
         for entry in self._untuned():
             progress.update("%s", entry.title)
-            found.append(entry)
+            entries.append(entry)
         bests: dict[str, Entry] = {}
         for name in TUNED:
             progress.update("tuning %s", name)
-            found += (trials := self._tuned(name, bests))
+            entries += (trials := self._tuned(name, bests))
             bests[name] = next(entry for entry in trials if entry.role == "best")
-        return found
+        return entries
 
     def _untuned(self) -> Iterator[Entry]:
+        """Run the guaranteed methods and the two baselines."""
         for name, (title, needs, method) in self.guaranteed.items():
             setting = Setting(method(self.problem).numbers.get("eta", 0.0))
-            yield Entry(
-                "theory", name, title, self._from_each(method, self._starts), setting, needs
-            )
+            attempts = self._from_each(method, self._starts)
+            yield Entry("theory", name, title, attempts, setting, needs)
         eta = 1 / float(self.problem.ell(0.0))
         attempts = self._from_each(lambda _: gd(eta), self._free_starts)
         yield Entry("baseline", "classical", "GD at 1/ℓ(0)", attempts, Setting(eta))
@@ -150,16 +152,17 @@ class Comparison:
         return attempts
 
     def _tuned(self, name: str, bests: Mapping[str, Entry]) -> list[Entry]:
-        limits = contained(name, {other: best.setting for other, best in bests.items()})
+        """Tune one method, and return an entry for each trial. `bests` has those tuned so far."""
+        twins = contained(name, {other: best.setting for other, best in bests.items()})
         starts, rng = self._free_starts, self._random("axes")
         if name == "adam":
             starts = [rotated(start, random_rotation(len(start.x0), rng)) for start in starts]
-        tuned = tune(name, starts, self.goal._replace(max_steps=self.trial_steps), limits)
-        at_edge = bests[limits[tuned.best]].at_edge if tuned.best in limits else tuned.at_edge
+        tuned = tune(name, starts, self.goal._replace(max_steps=self.trial_steps), twins)
+        at_edge = bests[twins[tuned.best]].at_edge if tuned.best in twins else tuned.at_edge
         return [
             Entry(
                 "best" if setting == tuned.best else "trial", name, TUNED[name], trial.attempts,
-                setting, at_edge=at_edge and setting == tuned.best, same_as=limits.get(setting, ""),
+                setting, at_edge=at_edge and setting == tuned.best, same_as=twins.get(setting, ""),
             )
             for setting, trial in tuned.trials.items()
         ]  # fmt: skip
@@ -237,8 +240,17 @@ def _over_starts(entry: Entry, eps: float) -> dict[str, Any]:
 def lbfgs(problem: Problem, goal: Goal) -> Attempt:
     """Run SciPy's L-BFGS, with its default memory of ten pairs and none of its stopping tests."""
     attempt = Attempt(problem, goal._replace(max_steps=min(goal.max_steps, MOST_LBFGS_STEPS)))
-    f, rows = problem.objective, [_row(problem, 0, 0, problem.x0, problem.Delta, problem.g0)]
-    calls, norm = 0, np.nan
+    f, calls, norm = problem.objective, 0, problem.g0
+    rows: list[tuple[float, ...]] = []
+
+    def note(x: Array, gap: float) -> None:
+        rows.append((len(rows), calls, gap, norm, float(np.linalg.norm(x - problem.centre))))
+
+    def read_last(count: int) -> None:
+        names = ["t", "calls", "gap", "grad_norm", "distance"]
+        columns = dict(zip(names, np.array(rows[-count:], float).T, strict=True))
+        block = Block(columns, np.empty(0), sound=True)
+        attempt.read(block, lambda row: Calls(int(row["calls"]), int(row["calls"])))
 
     def gap_and_gradient(x: Array) -> tuple[float, Array]:
         nonlocal calls, norm
@@ -249,42 +261,23 @@ def lbfgs(problem: Problem, goal: Goal) -> Attempt:
         # Its line search gives up at NaN, but backs away from a high value.
         return (gap, g) if np.isfinite(gap + norm) else (2 * problem.Delta, np.zeros_like(x))
 
-    def read(intermediate_result: Any) -> None:
-        at = intermediate_result
-        if not np.isfinite(at.x).all():  # Once the gap underflows, its next step can be 0/0.
+    def after_each_step(intermediate_result: Any) -> None:
+        # Once the gap underflows, the next step can be 0/0.
+        if not np.isfinite(intermediate_result.x).all():
             raise StopIteration
-        rows.append(_row(problem, len(rows), calls, at.x, at.fun, norm))
-        attempt.read(_block(rows[-2:]), _calls)
+        note(intermediate_result.x, intermediate_result.fun)
+        read_last(2)
         if attempt.stop:
             raise StopIteration
 
-    limits = {
-        "ftol": 0,
-        "gtol": 0,
-        "maxiter": 3 * MOST_LBFGS_STEPS,
-        "maxfun": 100 * MOST_LBFGS_STEPS,
-    }
-    scipy.optimize.minimize(
-        gap_and_gradient, problem.x0, jac=True, method="L-BFGS-B", callback=read, options=limits
-    )
+    note(problem.x0, problem.Delta)
+    limits = {"maxiter": 3 * MOST_LBFGS_STEPS, "maxfun": 100 * MOST_LBFGS_STEPS}
+    minimize = partial(scipy.optimize.minimize, method="L-BFGS-B", jac=True, tol=0, options=limits)
+    minimize(gap_and_gradient, problem.x0, callback=after_each_step)
     if not attempt.stop:
-        attempt.read(_block(rows[-1:]), _calls)
+        read_last(1)
         attempt.rests()
     return attempt
-
-
-def _row(problem: Problem, t: int, calls: int, x: Array, gap: float, norm: float) -> dict[str, Any]:
-    distance = np.linalg.norm(x - problem.centre)
-    return {"t": t, "calls": calls, "gap": gap, "grad_norm": norm, "distance": distance}
-
-
-def _block(rows: list[dict[str, Any]]) -> Block:
-    columns = {name: np.array([row[name] for row in rows], float) for name in rows[0]}
-    return Block(columns, np.empty(0), sound=True)
-
-
-def _calls(row: Mapping[str, float]) -> Calls:
-    return Calls(int(row["calls"]), int(row["calls"]))
 
 
 def random_start(problem: Problem, rng: np.random.Generator) -> Problem:
@@ -350,15 +343,17 @@ class _Rotated(NamedTuple):
 
 @lru_cache(maxsize=4)
 def _along_other_axes(f_value: Any, f_gradient: Any, compiles: bool) -> tuple[Any, Any]:
+    """Return the kernels of z → f(Qz) and of its gradient, from those of f."""
+
     def value(z: Array, p: Any) -> float:
         return f_value(_times(p[2], z), p[0])
 
     def gradient(z: Array, p: Any, g: Array) -> float | None:
         slope = np.empty(len(z))
-        found = f_gradient(_times(p[2], z), p[0], slope)
+        f_x = f_gradient(_times(p[2], z), p[0], slope)
         slope = _times(p[1], slope)
         for i in range(len(z)):
             g[i] = slope[i]
-        return found
+        return f_x
 
     return (allocating(value), allocating(gradient)) if compiles else (value, gradient)

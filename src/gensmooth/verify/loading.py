@@ -29,9 +29,9 @@ _FUNCTIONS = [
     "further_hypotheses",
     "horizon",
 ]
-_VALUES = [
+_PARTS = [
     "STATEMENT", "HYPOTHESES", "MEASURE", "RATE", "INSTANCES", "SOURCE", "NUMBER", "TITLE",
-    "SHORTER_STEPS", "COMPLEXITY", "NEEDS", "OURS",
+    "SHORTER_STEPS", "COMPLEXITY", "NEEDS", "OURS", *_FUNCTIONS,
 ]  # fmt: skip
 
 
@@ -58,9 +58,8 @@ def from_files(paths: Iterable[str | Path]) -> list[Statement]:
     theorems: dict[str, Statement] = {}
     for path in (Path(given).expanduser() for given in paths):
         if path.stem in ["own", *modules_in("theorems"), *theorems]:
-            raise InputError(
-                f"{path}: there is a theorem named {path.stem} already; rename the file"
-            )
+            why = f"there is a theorem named {path.stem} already; rename the file"
+            raise InputError(f"{path}: {why}")
         module = _run(path)
         _check_form(module, path)
         if getattr(module, "KIND", "deterministic") != "deterministic":
@@ -100,9 +99,9 @@ def _check_form(module: ModuleType, path: str | Path) -> None:
         return CodeError(f"{path}, line {max(line, 1)}: {why}")
 
     # A part that is misspelt would be left out unseen, and its claims with it.
-    others = {name.lower(): name for name in parts if name not in [*_VALUES, *_FUNCTIONS]}
+    others = {name.lower(): name for name in parts if name not in _PARTS}
     own = [key for key, name in others.items() if _is_defined_here(parts[name], module)]
-    for part in [*_VALUES, *_FUNCTIONS]:
+    for part in _PARTS:
         if part not in parts and (close := difflib.get_close_matches(part.lower(), own, 1, 0.88)):
             raise refuse(others[close[0]], f"{others[close[0]]} is no part; did you mean {part}?")
     if missing := [name for name in _NEEDED if name not in parts]:

@@ -1,4 +1,7 @@
-"""Rates fitted to the steps that runs take, and the tables that set runs beside a theorem."""
+"""Summarise the runs of a theorem for an experiment's record: their rate, and their tables.
+
+The *rate* is the exponent p with which the steps to an accuracy ε grow as 1/εᵖ.
+"""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence

@@ -2,7 +2,7 @@
 
 An *accuracy* ε is a level that the gap or the gradient norm is to fall to, and its *hit* is the
 first step at which it does. A *control* is a wrong variant of a theorem, which the same checks must
-catch. Every phrase for the way in which a run ends is here.
+catch.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -27,7 +27,6 @@ if TYPE_CHECKING:
 
 # Only storage is thinned: 40 iterates per decade of t.
 _STORED = np.unique(np.round([0, *10 ** np.arange(0, 15, 1 / 40)]))
-
 
 Watch = Callable[[Iterator[Block]], Iterator[Block]]
 """A function that sees a run's blocks, and passes them on."""
@@ -116,6 +115,7 @@ class Trajectory:
             if eps < floor or best > eps:
                 break
             self.hits[eps] = int(block.t[np.argmax(measured <= eps)])
+        # The run is over at its last accuracy, or at rounding level if that comes first.
         goal = max(self.accuracies[-1], floor) if len(self.accuracies) else -np.inf
         if best <= goal and (rest := self._comes_to_rest(measured <= goal, stop)) is not None:
             self.stop = Stop.REACHED if goal == self.accuracies[-1] else Stop.ROUNDING
@@ -132,6 +132,7 @@ class Trajectory:
         return len(met) - 1 if cannot_go_on or (met.all() and len(met) > self.patience) else None
 
     def _store(self, block: Block, last: bool) -> None:
+        """Add the block's iterates at the `_STORED` times to the trace, and the run's last one."""
         self.steps = int(block.t[-1])
         largest = np.fmax.reduce(block.grad_norm, initial=self.largest_gradient)
         self.largest_gradient = float(largest)
@@ -257,6 +258,8 @@ def verify(
 def _first_failure(
     theorem: Statement, problem: Problem, c: Constants, block: Block, claim: str
 ) -> Failure:
+    """Find the iterate of this block at which a claim first fails."""
+
     def fails(head: Block) -> bool:
         return any(x.failures for x in theorem.claims(problem, c, head) if x.name == claim)
 
@@ -294,7 +297,7 @@ class ControlRun(NamedTuple):
         """Return a row of the table of controls, which says whether this one was caught."""
         hypotheses = [check.name for check in self.hypotheses if check.failures]
         claims = [check.name for check in self.claims if check.failures]
-        named = self.false_hypothesis in hypotheses if self.false_hypothesis else not hypotheses
+        as_due = self.false_hypothesis in hypotheses if self.false_hypothesis else not hypotheses
         return {
             "variant": self.variant,
             "statement": self.statement,
@@ -302,7 +305,7 @@ class ControlRun(NamedTuple):
             "hypotheses": ", ".join(hypotheses),
             "claims": ", ".join(claims),
             "verdict": judge("", self.hypotheses, self.claims).verdict,
-            "caught": named and bool(claims),
+            "caught": as_due and bool(claims),
         }
 
 

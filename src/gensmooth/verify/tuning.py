@@ -4,13 +4,19 @@ An *attempt* is one run from one start. A *trial* is one setting of a method, wi
 each start: a setting for each start could land on the solution by luck. The best trial has the
 fewest steps from its slowest start, and every method gets the same number of trials.
 
+A *setting* is a step size η, with the clipping length or the momentum if the method has one. A run
+*arrives* at an accuracy when it begins to meet it for good: see `SHORTEST_STAY`.
+
 A grid over seven decades of η comes first. Each further round widens it, if its best lies at an
 edge, and otherwise looks more closely around the best. A method that contains another as a limit
 also tries that one's best, and so never scores worse.
 """
 
+from __future__ import annotations
+
 import heapq
 import math
+import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -42,6 +48,86 @@ class Goal(NamedTuple):
     levels: Sequence[float]
     """Decreasing. The run is over when the last is met."""
     max_steps: int
+
+
+class Setting(NamedTuple):
+    """A point of the grid of two parameters. A method with one parameter ignores the second."""
+
+    eta: float
+    second: float = 0.0
+
+
+class Tuned(NamedTuple):
+    """The best setting of a method, with all the trials."""
+
+    best: Setting
+    at_edge: bool
+    trials: dict[Setting, Trial]
+
+    @property
+    def steps(self) -> float:
+        """The best trial's steps from its slowest start, or NaN if it does not always arrive."""
+        trial = self.trials[self.best]
+        return trial.score if trial.stop is Stop.REACHED else math.nan
+
+
+@np.errstate(all="ignore")
+def tune(method: str, starts: Sequence[Problem], goal: Goal, also: Iterable[Setting] = ()) -> Tuned:
+    """Find the setting of a method that reaches the goal in the fewest steps.
+
+    The trials race: the one that can still do best goes on, until one that is over leads.
+    """
+    trials: dict[Setting, Trial] = {}
+    queue: list[tuple[float, int, Trial]] = []
+
+    def scores(settings: list[Setting]) -> list[float]:
+        for setting in settings:
+            trials[setting] = Trial(method_at(method, setting), starts, goal)
+            heapq.heappush(queue, (0.0, len(queue), trials[setting]))
+        while (leader := queue[0][2]).stop is None:
+            leader.advance()
+            heapq.heapreplace(queue, (leader.score, queue[0][1], leader))
+        return [trials[setting].score for setting in settings]
+
+    return Tuned(*Grid.of(method, starts[0]).search(scores, also), trials)
+
+
+class Trial:
+    """One setting, run from each start in turn until one of them fails."""
+
+    def __init__(self, method: Method, starts: Sequence[Problem], goal: Goal) -> None:
+        self.attempts: list[Attempt] = []
+        self.stop: Stop | None = None
+        self._goal, self._blocks = goal, self._run(method, starts)
+
+    def _run(self, method: Method, starts: Sequence[Problem]) -> Iterator[None]:
+        for problem in starts:
+            self.attempts.append(attempt := Attempt(problem, self._goal))
+            yield from attempt.follow(method)
+            if attempt.stop is not Stop.REACHED:
+                break
+        self.stop = attempt.stop
+
+    def advance(self) -> None:
+        """Run one more block."""
+        next(self._blocks, None)
+
+    @property
+    def score(self) -> float:
+        """The steps from the slowest start. While the trial goes on, the least that they can be.
+
+        If no trial arrives, the search goes on around the one that came nearest.
+        """
+        steps = max((attempt.steps for attempt in self.attempts), default=0)
+        match self.stop:
+            case Stop.REACHED:
+                return steps
+            case None:
+                return steps + 0.5
+            case Stop.BUDGET:
+                nearness = math.log(max(self.attempts[-1].level, 1e-300))
+                return (self._goal.max_steps + 1) * (1000 + nearness)
+        return math.inf
 
 
 class Arrival(NamedTuple):
@@ -85,7 +171,7 @@ class Attempt:
             if self.stop:
                 return
 
-    def finish(self, method: Method) -> "Attempt":
+    def finish(self, method: Method) -> Attempt:
         """Run a method to the end, and return this attempt."""
         for _ in self.follow(method):
             pass
@@ -127,13 +213,6 @@ class Attempt:
         self.stop = Stop.REACHED if self.goal.levels[-1] in self.arrivals else Stop.BUDGET
 
 
-class Setting(NamedTuple):
-    """A point of the grid of two parameters. A method with one parameter ignores the second."""
-
-    eta: float
-    second: float = 0.0
-
-
 class Best(NamedTuple):
     """The setting with the least score."""
 
@@ -147,10 +226,6 @@ def _portable(value: float) -> float:
     return float(f"{value:.9g}")
 
 
-def _scaled(length: float, factor: float) -> float:
-    return length * factor
-
-
 def _with_scaled_odds(beta: float, factor: float) -> float:
     """Multiply the odds β/(1 − β) by a factor, so that a momentum stays between 0 and 1."""
     return beta * factor / (1 - beta + beta * factor)
@@ -162,11 +237,11 @@ class Grid:
 
     steps: Sequence[float]
     seconds: Sequence[float]
-    beyond: Callable[[float, float], float] = _scaled
+    beyond: Callable[[float, float], float] = operator.mul
     """The next value of the second parameter, from one at an edge and the factor 10 or 1/10."""
 
     @classmethod
-    def of(cls, method: str, problem: Problem) -> "Grid":
+    def of(cls, method: str, problem: Problem) -> Grid:
         """Return a method's grid, which reaches down to a safe step size.
 
         η is in units of 1/ℓ(0), unless it is a length.
@@ -180,7 +255,7 @@ class Grid:
             top = 1e3 / problem.ell(0.0)
             bottom = np.clip(1 / problem.ell(2 * problem.g0), top / 1e100, top / 1e7)
         steps = [_portable(eta) for eta in np.geomspace(bottom, top, COARSE // len(seconds))]
-        return cls(steps, seconds, _with_scaled_odds if method == "heavy_ball" else _scaled)
+        return cls(steps, seconds, _with_scaled_odds if method == "heavy_ball" else operator.mul)
 
     def search(
         self, scores: Callable[[list[Setting]], list[float]], also: Iterable[Setting] = ()
@@ -233,92 +308,15 @@ def method_at(name: str, setting: Setting) -> Method:
     return with_one_parameter[name](setting.eta)
 
 
-def _as_setting_of(method: str, other: str, setting: Setting) -> Setting | None:
-    """Return the setting at which `method` makes the very steps of `other`, if there is one."""
-    match method, other:
-        case "clipped", "gd" | "sgd":
-            return Setting(setting.eta, math.inf)
-        case "clipped", "normalised":
-            return Setting(math.inf, setting.eta)
-        case "heavy_ball", "gd" | "sgd":
-            return Setting(setting.eta, 0.0)
-    return None
-
-
 def contained(method: str, best_of_others: Mapping[str, Setting]) -> dict[Setting, str]:
-    """Return the best settings of the methods that this one contains, in its own terms."""
-    found = {_as_setting_of(method, other, best): other for other, best in best_of_others.items()}
-    return {setting: other for setting, other in found.items() if setting}
-
-
-class Trial:
-    """One setting, run from each start in turn until one of them fails."""
-
-    def __init__(self, method: Method, starts: Sequence[Problem], goal: Goal) -> None:
-        self.attempts: list[Attempt] = []
-        self.stop: Stop | None = None
-        self._goal, self._blocks = goal, self._run(method, starts)
-
-    def _run(self, method: Method, starts: Sequence[Problem]) -> Iterator[None]:
-        for problem in starts:
-            self.attempts.append(attempt := Attempt(problem, self._goal))
-            yield from attempt.follow(method)
-            if attempt.stop is not Stop.REACHED:
-                break
-        self.stop = attempt.stop
-
-    def advance(self) -> None:
-        """Run one more block."""
-        next(self._blocks, None)
-
-    @property
-    def score(self) -> float:
-        """The steps from the slowest start. While the trial goes on, the least that they can be.
-
-        If no trial arrives, the search goes on around the one that came nearest.
-        """
-        steps = max((attempt.steps for attempt in self.attempts), default=0)
-        match self.stop:
-            case Stop.REACHED:
-                return steps
-            case None:
-                return steps + 0.5
-            case Stop.BUDGET:
-                nearness = math.log(max(self.attempts[-1].level, 1e-300))
-                return (self._goal.max_steps + 1) * (1000 + nearness)
-        return math.inf
-
-
-class Tuned(NamedTuple):
-    """The best setting of a method, with all the trials."""
-
-    best: Setting
-    at_edge: bool
-    trials: dict[Setting, Trial]
-
-    @property
-    def steps(self) -> float:
-        """The best trial's steps from its slowest start, or NaN if it does not always arrive."""
-        trial = self.trials[self.best]
-        return trial.score if trial.stop is Stop.REACHED else math.nan
-
-
-@np.errstate(all="ignore")
-def tune(method: str, starts: Sequence[Problem], goal: Goal, also: Iterable[Setting] = ()) -> Tuned:
-    """Find the setting of a method that reaches the goal in the fewest steps.
-
-    The trials race: the one that can still do best goes on, until one that is over leads.
-    """
-    trials: dict[Setting, Trial] = {}
-    queue: list[tuple[float, int, Trial]] = []
-
-    def scores(settings: list[Setting]) -> list[float]:
-        for setting in settings:
-            trials[setting] = Trial(method_at(method, setting), starts, goal)
-            heapq.heappush(queue, (0.0, len(queue), trials[setting]))
-        while (leader := queue[0][2]).stop is None:
-            leader.advance()
-            heapq.heapreplace(queue, (leader.score, queue[0][1], leader))
-        return [trials[setting].score for setting in settings]
-
-    return Tuned(*Grid.of(method, starts[0]).search(scores, also), trials)
+    """Return the settings at which `method` repeats the best steps of another, with its name."""
+    equivalents = {}
+    for other, best in best_of_others.items():
+        match method, other:
+            case "clipped", "gd" | "sgd":
+                equivalents[Setting(best.eta, math.inf)] = other
+            case "clipped", "normalised":
+                equivalents[Setting(math.inf, best.eta)] = other
+            case "heavy_ball", "gd" | "sgd":
+                equivalents[Setting(best.eta, 0.0)] = other
+    return equivalents

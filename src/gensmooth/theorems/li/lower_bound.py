@@ -116,8 +116,8 @@ def controls() -> list[ControlRun]:
     K, G0 = 20, 2
     adversary = Adversary(L0=16, L2=1, G0=G0, F0=K)
     easy, etas = adversary.quadratic(), np.geomspace(adversary.threshold, 1 / adversary.L0, 8)
-    found = merge(claim for eta in etas for claim in claims(K, follow(easy, eta, 20_000)))
+    checks = merge(claim for eta in etas for claim in claims(K, follow(easy, eta, 20_000)))
     variant, statement = "quadratic as the hard instance", f"Theorem {NUMBER}"
     return [
-        ControlRun(variant, None, statement, "quadratic", hypotheses(easy, G0, K), found.values())
+        ControlRun(variant, None, statement, "quadratic", hypotheses(easy, G0, K), checks.values())
     ]

@@ -142,12 +142,12 @@ class Runs:
 def controls() -> list[ControlRun]:
     """Return runs with biased noise, and runs that never move."""
     return [
-        _trial("biased noise", "unbiased noise", noise=_biased),
-        _trial("stalled method", None, step_factor=0.0),
+        _run_control("biased noise", "unbiased noise", noise=_biased),
+        _run_control("stalled method", None, step_factor=0.0),
     ]
 
 
-def _trial(
+def _run_control(
     variant: str,
     false_hypothesis: str | None,
     noise: Noise = heavy_tailed,
