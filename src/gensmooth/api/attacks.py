@@ -10,17 +10,11 @@ from pydantic import Field
 
 from gensmooth.api.arguments import stated_ell
 from gensmooth.api.saving import replace_answer
-from gensmooth.attacking.answer import (
-    case_to_show,
-    record_of,
-    with_drawn_numbers,
-    worst_cases,
-    worst_py,
-)
+from gensmooth.attacking import answer
 from gensmooth.attacking.function_class import FunctionClass
-from gensmooth.attacking.report import draw, text
 from gensmooth.attacking.scoring import Target, only_at, target_of
 from gensmooth.attacking.search import Search
+from gensmooth.attacking.text import text
 from gensmooth.checking.language.reading import Rule, read_ell, read_rule
 from gensmooth.checking.request import CheckRequest, MeasureName, Typed
 from gensmooth.checking.typed_rule import as_theorem
@@ -38,7 +32,7 @@ FILES = [
     "curve.csv", "figure.pdf", "figure.png", "iterates.csv", "labels.json", "pieces.csv",
     "result.json", "worst.py",
 ]  # fmt: skip
-"""Those that an attack saves."""
+"""The files that an attack saves."""
 MOST_STEPS = 100_000
 MOST_STEPS_UNCOMPILED = 1000
 _Limit = Annotated[Number, Field(ge=1e-30, le=1e30)]
@@ -123,11 +117,13 @@ class Attack:
         return replace_answer(Path(folder), self._write, inputs=[])
 
     def _write(self, folder: Path) -> None:
+        # Matplotlib is slow to load.
+        from gensmooth.attacking.report import draw
         from gensmooth.render import style
 
-        record = with_drawn_numbers(self._record, self._run)
+        record = answer.with_drawn_numbers(self._record, self._run)
         record.write_to(folder)
-        write_text(folder / "worst.py", worst_py(self._run.problem))
+        write_text(folder / "worst.py", answer.worst_py(self._run.problem))
         with style.using():
             style.save(draw(record), folder / "figure")
 
@@ -167,9 +163,9 @@ def attack(
             f"this rule runs as plain Python, so the limit on steps is {MOST_STEPS_UNCOMPILED:,}. "
             "To be compiled, a rule must get its constants as the Method's numbers"
         )
-    cases = worst_cases(target, search)
-    record = record_of(request, words, target, space, cases, search.tried)
-    return Attack(record, case_to_show(cases).run)
+    cases = answer.worst_cases(target, search)
+    record = answer.record_of(request, words, target, space, cases, search.tried)
+    return Attack(record, answer.case_to_show(cases).run)
 
 
 def _read_request(

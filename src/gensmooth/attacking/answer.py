@@ -36,7 +36,7 @@ _FARTHEST_DRAWN = 10
 _STEP_PRECISION = 1e-3
 _LONGEST_STEP = 4.0
 """In units of 1/ℓ(0). At half of that, GD no longer converges on a quadratic."""
-KINDS = {1: "steepest", 0: "flat", -1: "concave"}
+_KINDS = {1: "steepest", 0: "flat", -1: "concave"}
 _POINTS = 600
 
 
@@ -47,8 +47,8 @@ class WorstCase(NamedTuple):
     measured: float
     """The theorem's measure after the last step. It is infinite if the run overflows before."""
     bound: float
-    counterexample: Counterexample | None
-    doubt: str
+    counterexample: Counterexample | None = None
+    doubt: str = ""
     """Why a failure in float64 is no counterexample."""
 
     @property
@@ -66,7 +66,9 @@ def worst_cases(target: Target, search: Search) -> dict[str, WorstCase]:
         earlier = search.worst("bound") if target.has_bound else None
         if earlier and (case := run_and_confirm(target, "bound", earlier)).counterexample:
             return {BOUND_AT_T: case}
-        raise InputError(_why_no_run(target, search.probes[0]))
+        example = verify(target.theorem, search.probes[0], [], target.steps, eta=target.eta)
+        why = example.trajectory.fault() or "the bound is not a number"
+        raise InputError(f"no run means anything at T = {target.steps:,}. On one function, {why}")
     cases = {BOUND_AT_T: run_and_confirm(target, BOUND_AT_T, last)}
     settled = cases[BOUND_AT_T].counterexample or not (target.has_bound and target.at_every_step)
     for claim in search.claims():
@@ -77,28 +79,28 @@ def worst_cases(target: Target, search: Search) -> dict[str, WorstCase]:
 
 def run_and_confirm(target: Target, goal: str, worst: WorstFunction) -> WorstCase:
     """Check every claim on a function that was found, and confirm a failure of the goal."""
-    problem, claim = worst.problem, "bound" if goal == BOUND_AT_T else goal
+    problem, claim, at_T = worst.problem, _claim_of(goal), goal == BOUND_AT_T
     run = verify(target.theorem, problem, [], target.steps, eta=target.eta)
     is_cut_short = run.trajectory.stop is Stop.INVALID_STEP
     measured = np.nan if is_cut_short else float(run.trajectory.last["measured"])
     [bound] = target.theorem.bound(problem, run.constants, np.array([float(target.steps)]))
-    case = WorstCase(run, measured, float(bound), None, "")
-    if claim not in run.failures:
+    case = WorstCase(run, measured, float(bound))
+    if claim not in run.failures or (at_T and not worst.score > 1 + MARGIN):
         return case
-    at_T = goal == BOUND_AT_T
-    if at_T:
-        steps = target.steps if worst.score > 1 + MARGIN else None
-    else:
-        steps = first_failure(target, problem, claim)
+    steps = target.steps if at_T else first_failure(target, problem, claim)
     if steps is None:
         # Unless a side is NaN, it fails by less than the margin, or where the numbers underflow.
-        undefined = None if at_T else first_failure(target, problem, claim, is_undefined)
-        doubt = "" if undefined is None else f"a side of it is not a number at step {undefined:,}"
-        return case._replace(doubt=doubt)
+        if (undefined := first_failure(target, problem, claim, is_undefined)) is None:
+            return case
+        return case._replace(doubt=f"a side of it is not a number at step {undefined:,}")
     again = confirm(target, problem, claim, steps, last=at_T)
     if at_T and again.measured is not None:
         measured = again.measured
-    return WorstCase(run, measured, float(bound), again.counterexample, again.doubt)
+    return WorstCase(run, measured, case.bound, again.counterexample, again.doubt)
+
+
+def _claim_of(goal: str) -> str:
+    return "bound" if goal == BOUND_AT_T else goal
 
 
 def case_to_show(cases: dict[str, WorstCase]) -> WorstCase:
@@ -108,8 +110,9 @@ def case_to_show(cases: dict[str, WorstCase]) -> WorstCase:
 
 def outcome_of(cases: dict[str, WorstCase]) -> Outcome:
     """Return the verdict. Only what mpmath confirms is a violation, and nothing is proved."""
-    unmet = judge("", case_to_show(cases).run.hypotheses.values(), [])
-    if failure := case_to_show(cases).counterexample:
+    shown = case_to_show(cases)
+    unmet = judge("", shown.run.hypotheses.values(), [])
+    if failure := shown.counterexample:
         return Outcome(Verdict.VIOLATED, f"{failure.claim} fails at step {failure.step}")
     if unmet.verdict is Verdict.NOT_APPLICABLE:
         return unmet
@@ -118,13 +121,6 @@ def outcome_of(cases: dict[str, WorstCase]) -> Outcome:
     if len(cases) == 1 and cases[BOUND_AT_T].bound == np.inf:
         return Outcome(Verdict.INCONCLUSIVE, "there is no finite bound to check")
     return Outcome(Verdict.UNBROKEN)
-
-
-def _why_no_run(target: Target, problem: Problem) -> str:
-    """Say why no run has a score, by the example of one function."""
-    run = verify(target.theorem, problem, [], target.steps, eta=target.eta)
-    why = run.trajectory.fault() or "the bound is not a number"
-    return f"no run means anything at T = {target.steps:,}. On one function, {why}"
 
 
 def least_breaking_step(
@@ -142,9 +138,9 @@ def least_breaking_step(
     eta, budget = long, budget._replace(enough=1 + 100 * MARGIN)
     while long > short * (1 + _STEP_PRECISION):
         at_eta = replace(target, eta=eta)
-        found = Search(at_eta, space, seed, budget).worst(claim, hint)
-        if found and found.score > 1 and run_and_confirm(at_eta, claim, found).counterexample:
-            least, long, hint = eta, eta, found
+        worst = Search(at_eta, space, seed, budget).worst(claim, hint)
+        if worst and worst.score > 1 and run_and_confirm(at_eta, claim, worst).counterexample:
+            least, long, hint = eta, eta, worst
         else:
             short = eta
         # Rounded, so that the steps tried are the same on every processor.
@@ -163,7 +159,7 @@ def record_of(
     """Return the record of an attack, from its cases and the number of functions `tried`."""
     case = case_to_show(cases)
     run, failure = case.run, case.counterexample
-    problem, pieces = run.problem, pieces_table(run.problem)
+    problem, pieces = run.problem, _pieces_table(run.problem)
     return Record.of(
         request,
         [outcome_of(cases)],
@@ -178,7 +174,7 @@ def record_of(
         ratio=case.ratio if target.has_bound else None,
         broken=failure is not None,
         counterexample=failure and failure._asdict(),
-        claims=_claims(target, cases),
+        claims=_claims(cases) if target.has_bound else {},
         function={
             "x0": problem.x0[0],
             "x_star": problem.centre[0],
@@ -202,7 +198,7 @@ def record_of(
 @np.errstate(all="ignore")
 def with_drawn_numbers(record: Record, run: Run) -> Record:
     """Return the record with the tables that its figure needs: the iterates and the curve."""
-    problem, iterates = run.problem, iterates_table(run)
+    problem, iterates = run.problem, _iterates_table(run)
     near = (iterates["x"] - problem.x0[0]).abs() <= _FARTHEST_DRAWN * problem.R
     places = np.r_[iterates["x"][near & np.isfinite(iterates["gap"])], problem.centre]
     margin = 0.12 * np.ptp(places)
@@ -210,27 +206,23 @@ def with_drawn_numbers(record: Record, run: Run) -> Record:
     return replace(record, tables={**record.tables, "iterates": iterates, "curve": curve})
 
 
-def _claims(target: Target, cases: dict[str, WorstCase]) -> dict[str, Any]:
+def _claims(cases: dict[str, WorstCase]) -> dict[str, Any]:
     """Describe each claim, with the largest ratio of its sides at any step of any case."""
+    checks = merge(check for case in cases.values() for check in case.run.checks.values())
     claims = {}
-    for name in dict.fromkeys("bound" if goal == BOUND_AT_T else goal for goal in cases):
-        own = [
-            cases[goal]
-            for goal in cases
-            if goal == name or (goal == BOUND_AT_T and name == "bound")
-        ]
-        checks = [f.run.checks[name] for f in cases.values() if name in f.run.checks]
-        failure = next((f.counterexample for f in own if f.counterexample), None)
+    for name in dict.fromkeys(map(_claim_of, cases)):
+        own = [case for goal, case in cases.items() if _claim_of(goal) == name]
+        failure = next((case.counterexample for case in own if case.counterexample), None)
         claims[name] = {
-            "ratio": merge(checks)[name].worst_ratio if checks else None,
+            "ratio": checks[name].worst_ratio if name in checks else None,
             "broken": failure is not None,
             "step": failure and failure.step,
-            "doubt": next((f.doubt for f in own if f.doubt), ""),
+            "doubt": next((case.doubt for case in own if case.doubt), ""),
         }
-    return claims if target.has_bound else {}
+    return claims
 
 
-def pieces_table(problem: Problem) -> pd.DataFrame:
+def _pieces_table(problem: Problem) -> pd.DataFrame:
     """Tabulate a member's pieces from left to right, with f and f′ at both ends of each."""
     segments, left, right = problem.parameters
     # Seen from the right, the pieces of the left side begin where they end.
@@ -241,7 +233,7 @@ def pieces_table(problem: Problem) -> pd.DataFrame:
     real = np.flatnonzero(np.diff(knots) > 0)
     first = real[np.diff(signs[real], prepend=np.nan) != 0]
     last = np.r_[first[1:], real[-1] + 1]
-    table = {"kind": [KINDS[sign] for sign in signs[first]]}
+    table = {"kind": [_KINDS[sign] for sign in signs[first]]}
     for name, column in {"x": knots + 0.0, "f": values, "gradient": slopes}.items():
         table |= {f"{name}_from": column[first], f"{name}_to": column[last]}
     return pd.DataFrame(table)
@@ -255,7 +247,7 @@ def _reach(side: Array, segments: Array) -> float:
     return piece["d"] + math.pi / 2 / math.sqrt(first["ell"] * first["square"]) - piece["p"]
 
 
-def iterates_table(run: Run) -> pd.DataFrame:
+def _iterates_table(run: Run) -> pd.DataFrame:
     """Tabulate the iterates that the run stored, with their positions x."""
     # The compiled loop keeps no path, and one that does would take longer to compile than this.
     method = replace(run.theorem.method(run.problem, run.constants), compiles=False)
@@ -268,14 +260,16 @@ def iterates_table(run: Run) -> pd.DataFrame:
 
 def curve_table(problem: Problem, low: float, high: float) -> pd.DataFrame:
     """Tabulate f, f′, f″ and ℓ(|f′|) between two points, and on both sides of a few knots."""
-    pieces, segments = pieces_table(problem), problem.parameters[0]
+    pieces, segments = _pieces_table(problem), problem.parameters[0]
     knots = pieces["x_from"][pieces["x_from"].between(low, high)].to_numpy()[:_POINTS]
     beside = 1e-9 * (high - low)
     x = np.sort(np.r_[np.linspace(low, high, _POINTS), knots - beside, knots + beside, problem.x0])
     f, g = problem.values(x[:, None]), problem.gradients(x[:, None])[:, 0]
     x, f, g = (column[np.isfinite(f + g)] for column in (x, f, g))
-    s = segments[np.searchsorted(segments["u"], np.abs(g), "right") - 1]
-    steepest = s["ell"] + s["slope"] * (np.abs(g) - s["u"]) + s["square"] * g * g
+    segment = segments[np.searchsorted(segments["u"], np.abs(g), "right") - 1]
+    steepest = (
+        segment["ell"] + segment["slope"] * (np.abs(g) - segment["u"]) + segment["square"] * g * g
+    )
     kinds = pieces["kind"].to_numpy()[np.searchsorted(pieces["x_from"], x, "right") - 1]
     curvature = np.select(
         [kinds == "steepest", kinds == "concave"], [steepest, -steepest], problem.mu
@@ -287,8 +281,9 @@ def curve_table(problem: Problem, low: float, high: float) -> pd.DataFrame:
 def worst_py(problem: Problem) -> str:
     """Return the source of worst.py, which defines a member and needs only plain Python."""
     segments, left, right = problem.parameters
+    imports = "import math\nfrom collections import namedtuple\n"
     lines = [
-        inspect.getsource(closed_forms).replace("import math\n", "import math\n" + _IMPORTS, 1),
+        inspect.getsource(closed_forms).replace("import math\n", imports, 1),
         "",
         f"Segment = namedtuple('Segment', {segments.dtype.names})",
         f"Piece = namedtuple('Piece', {right.dtype.names})",
@@ -303,7 +298,6 @@ def worst_py(problem: Problem) -> str:
     return "\n".join([*lines, _FUNCTIONS])
 
 
-_IMPORTS = "from collections import namedtuple\n"
 _FUNCTIONS = '''
 
 def _evaluate(x: float) -> tuple[float, float]:
@@ -314,7 +308,7 @@ def _evaluate(x: float) -> tuple[float, float]:
 
 
 def f(x: float) -> float:
-    """Its least value is 0."""
+    """Return the worst function at x. Its least value is 0."""
     return _evaluate(x)[0]
 
 

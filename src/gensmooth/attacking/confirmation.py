@@ -5,6 +5,8 @@ function, the method, the driver and the claims that are confirmed are the ones 
 and no rewrite.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable
 from dataclasses import replace
@@ -26,8 +28,7 @@ from gensmooth.core.progress import Progress
 from gensmooth.core.smoothness import Ell
 from gensmooth.engine.driver import Block, Stop, drive, fill_block, row_names
 from gensmooth.engine.jit import Compiled, mentioned
-from gensmooth.engine.rule import Oracle
-from gensmooth.engine.state import first_state
+from gensmooth.engine.state import first_state, oracle_of
 from gensmooth.engine.user_code import as_python, located
 from gensmooth.symbolic.floats import FLOAT_FUNCTIONS
 from gensmooth.verify.checks import Sides
@@ -45,112 +46,6 @@ _ELEMENTARY = [
 _EXPONENTIAL = ["exp", "expm1", "sinh", "cosh"]
 _LARGEST_EXPONENT = 1e300
 """Past this a number counts as infinite, since mpmath would run out of memory."""
-
-
-class HighPrecision:
-    """A converter of numbers, and of code that was written for floats, to so many digits."""
-
-    def __init__(self, digits: int) -> None:
-        self.mp = mp = mpmath.MPContext()
-        mp.dps, mp.trap_complex = digits, True
-        _divide_as_floats_do(mp)
-        functions = {name: getattr(mp, name) for name in _ELEMENTARY}
-        functions |= {name: _bounded(mp, getattr(mp, name)) for name in _EXPONENTIAL}
-        functions |= {"log2": lambda x: mp.log(x, 2), "pow": mp.power}
-        functions["wrightomega"] = lambda z: mp.lambertw(functions["exp"](z)).real
-        functions["logaddexp"] = lambda a, b: max(a, b) + mp.log1p(functions["exp"](-abs(a - b)))
-        self._functions = {name: _on_arrays(f) for name, f in functions.items()}
-        for name in ("isfinite", "isinf", "isnan"):
-            self._functions[name] = _on_arrays(getattr(mp, name), bool)
-        self._copies: dict[FunctionType, FunctionType] = {}
-
-    def numbers(self, values: Any) -> Array:
-        """Return the exact values of some floats, as an array of mpmath's numbers."""
-        return np.frompyfunc(self.mp.mpf, 1, 1)(np.asarray(values, dtype=object))
-
-    def as_meant(self, value: float) -> Any:
-        """Return the simple fraction, or else short decimal, that a float stands for: 1/3, 0.1."""
-        if not math.isfinite(value):
-            return self.mp.mpf(value)
-        simple = Fraction(value).limit_denominator(10**6)
-        exact = simple if float(simple) == value else Fraction(repr(float(value)))
-        return self.mp.mpf(exact.numerator) / exact.denominator
-
-    def _code(self, code: CodeType) -> CodeType:
-        def constant(value: Any) -> Any:
-            if isinstance(value, CodeType):
-                return self._code(value)
-            return self.as_meant(value) if isinstance(value, float) else value
-
-        return code.replace(co_consts=tuple(map(constant, code.co_consts)))
-
-    def function(self, original: Any) -> Any:
-        """Return a copy of a function, and of its helpers, that works in mpmath.
-
-        The helpers are the functions that it calls from its file or its closure, and compiled ones.
-        """
-        original = original.py_func if isinstance(original, Compiled) else original
-        if original not in self._copies:
-            scope, enclosed = dict(original.__globals__), original.__closure__ or ()
-            cells = tuple(CellType() for _ in enclosed)
-            copy = FunctionType(
-                self._code(original.__code__), scope, None, original.__defaults__, cells
-            )
-            copy.__kwdefaults__, self._copies[original] = original.__kwdefaults__, copy
-            for name, value in mentioned(original).items():
-                is_near = getattr(value, "__globals__", None) is original.__globals__
-                scope[name] = self._value(value, is_near)
-            for cell, old in zip(cells, enclosed, strict=True):
-                cell.cell_contents = self._value(old.cell_contents, True)
-        return self._copies[original]
-
-    def _value(self, value: Any, is_near: bool) -> Any:
-        if value is math or value is np:
-            return self._module(value)
-        if isinstance(value, FunctionType):
-            is_helper = is_near or value in FLOAT_FUNCTIONS.values()
-            return self.function(value) if is_helper else value
-        if isinstance(value, Compiled) or hasattr(value, "py_func"):
-            return self.function(value.py_func)
-        if isinstance(value, np.ufunc) or getattr(value, "__self__", None) is math:
-            return self._functions.get(value.__name__.replace("arc", "a"), value)
-        return value
-
-    def _module(self, module: ModuleType) -> ModuleType:
-        copy = ModuleType(module.__name__)
-        ours = {"pi": +self.mp.pi, "e": +self.mp.e}
-        ours |= {
-            name: partial(getattr(np, name), dtype=object) for name in ("zeros", "ones", "empty")
-        }
-        vars(copy).update(ours, __getattr__=lambda name: self._value(getattr(module, name), False))
-        return copy
-
-
-def _on_arrays(function: Callable[..., Any], kind: type = object) -> Callable[..., Any]:
-    def each(*arguments: Any) -> Any:
-        if not any(isinstance(argument, np.ndarray) for argument in arguments):
-            return function(*arguments)
-        return np.asarray(np.frompyfunc(function, len(arguments), 1)(*arguments), kind)
-
-    return each
-
-
-def _bounded(mp: Any, function: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    return lambda x: function(x if not abs(x) > _LARGEST_EXPONENT else mp.inf * x)
-
-
-def _divide_as_floats_do(mp: Any) -> None:
-    """Make x/0 infinite or NaN, and no error. Each context has its own class of numbers."""
-    divide, power = mp.mpf.__truediv__, mp.mpf.__pow__
-
-    def quotient(x: Any, y: Any) -> Any:
-        if isinstance(y, np.ndarray):
-            return NotImplemented
-        return x * mp.inf if y == 0 else divide(x, y)
-
-    mp.mpf.__truediv__ = quotient
-    mp.mpf.__rtruediv__ = lambda y, x: quotient(mp.convert(x), y)
-    mp.mpf.__pow__ = lambda x, y: mp.inf if np.ndim(y) == 0 and x == 0 and y < 0 else power(x, y)
 
 
 class Counterexample(NamedTuple):
@@ -213,21 +108,20 @@ def confirm(target: Target, problem: Problem, claim: str, steps: int, last: bool
     in_floats: list[float] = []
     for block in drive(target.method(problem), problem, length):
         in_floats += [lhs - rhs for lhs, rhs in _failures(target.sides(problem, c, block), claim)]
-    before = float(block.x[0])
+    last_end = float(block.x[0])
     for digits in DIGITS:
         try:
-            end, found = _in_mpmath(target, problem, claim, length, last, HighPrecision(digits))
+            end, result = _in_mpmath(target, problem, claim, length, last, HighPrecision(digits))
         except InputError as error:
             return Confirmation(None, f"it cannot run in mpmath ({error})")
-        if not (failure := found.counterexample):
-            return found
-        if end == before or abs(end - before) <= _SAME_POINT * abs(end) < np.inf:
+        if not (failure := result.counterexample):
+            return result
+        if end == last_end or abs(end - last_end) <= _SAME_POINT * abs(end) < np.inf:
             if not _outlasts_rounding(failure, in_floats, target, problem):
-                return Confirmation(
-                    None, "the size of its failure depends on rounding", found.measured
-                )
-            return found._replace(counterexample=failure._replace(step=min(failure.step, steps)))
-        before = end
+                doubt = "the size of its failure depends on rounding"
+                return Confirmation(None, doubt, result.measured)
+            return result._replace(counterexample=failure._replace(step=min(failure.step, steps)))
+        last_end = end
     return Confirmation(None, f"its run still depends on rounding with {DIGITS[-1]} digits")
 
 
@@ -249,12 +143,13 @@ def _outlasts_rounding(
 
 def _failures(sides: list[Sides], claim: str, last: bool = False) -> list[tuple[float, float]]:
     """Return both sides at each point where the claim fails. With `last`, at its last only."""
-    found = []
+    failures = []
     for side in (side for side in sides if side.name == claim):
-        lhs, rhs, excess = map(np.ravel, np.broadcast_arrays(*side[1:3], side.relative_excess()))
+        terms = np.broadcast_arrays(side.lhs, side.rhs, side.relative_excess())
+        lhs, rhs, excess = map(np.ravel, terms)
         failing = [k for k in np.flatnonzero(excess > MARGIN) if not last or k == len(excess) - 1]
-        found += [(float(lhs[k]), float(rhs[k])) for k in failing]
-    return found
+        failures += [(float(lhs[k]), float(rhs[k])) for k in failing]
+    return failures
 
 
 def _in_mpmath(
@@ -267,7 +162,7 @@ def _in_mpmath(
     if "constants" in functions:
         with located(functions["constants"].__code__):
             c = Constants(**theorem.parts.constants(problem))
-    c = c if target.eta is None else c.but(eta=precise.as_meant(target.eta))
+    c = c if target.eta is None else c.but(eta=precise.intended(target.eta))
     block, stop = _run(theorem.method(problem, c), problem, steps, precise)
     t, measured = int(block.t[-1]), float(theorem.measure.values(problem, block)[-1])
     [bound] = theorem.bound(problem, c, precise.numbers([steps]))
@@ -276,8 +171,8 @@ def _in_mpmath(
     else:
         sides = replace(target, theorem=theorem).sides(problem, c, block)
     if failures := _failures(sides, claim, last):
-        found = Counterexample(claim, t, *failures[-1], measured, float(bound), precise.mp.dps)
-        return block.x[0], Confirmation(found, measured=measured)
+        failure = Counterexample(claim, t, *failures[-1], measured, float(bound), precise.mp.dps)
+        return block.x[0], Confirmation(failure, measured=measured)
     doubt = f"it holds with {precise.mp.dps} digits, so the cause is rounding"
     return block.x[0], Confirmation(None, doubt, measured if t == steps else None)
 
@@ -290,15 +185,13 @@ def _run(
     method = replace(method, **{name: r and precise.function(r) for name, r in rules.items()})
     update, query = as_python(method.update), as_python(method.query)
     numbers, layout = first_state(method, problem)
-    numbers, f = precise.numbers(numbers), problem.objective
     rows = np.empty((len(row_names(method)), steps + 1), object)
     step_sizes, path = np.empty(steps + 1, object), np.empty((steps + 1, 1), object)
     kept = np.empty(layout["_kept"].shape, object)
     with located(method.update.__code__):
         precise.function(fill_block)(
-            update, query, numbers, layout,
-            Oracle(f.value, f.gradient, problem.parameters, problem.ell),
-            0.0, problem.centre, precise.mp.zero, kept, rows, step_sizes, path,
+            update, query, precise.numbers(numbers), layout, oracle_of(problem), 0.0,
+            problem.centre, precise.mp.zero, kept, rows, step_sizes, path,
         )  # fmt: skip
     columns = dict(zip(row_names(method), rows, strict=True))
     columns |= {"t": np.arange(steps + 1.0), "step_size": step_sizes}
@@ -322,12 +215,12 @@ def _precise_problem(problem: Problem, precise: HighPrecision) -> Problem:
         ]
         for table in problem.parameters
     ]
-    mu = precise.as_meant(problem.mu)
+    mu = precise.intended(problem.mu)
     for piece in [*left, *right]:
         piece.mu = mu
     for segment in segments:
         for name in ("ell", "slope", "square"):
-            setattr(segment, name, precise.as_meant(float(getattr(segment, name))))
+            setattr(segment, name, precise.intended(float(getattr(segment, name))))
     forms = {name: precise.function(getattr(closed_forms, name)) for name in ("level", "steepest")}
     accumulate(segments, **forms)
     for side in (left, right):
@@ -361,7 +254,7 @@ class _PreciseEll(Ell):
     def __init__(self, ell: Ell, precise: HighPrecision) -> None:
         function = ell.function
         vars(self).update(
-            {name: precise.as_meant(getattr(ell, name)) for name in ("L0", "Lrho", "rho")},
+            {name: precise.intended(getattr(ell, name)) for name in ("L0", "Lrho", "rho")},
             function=precise.function(function) if isinstance(function, FunctionType) else function,
             _ell=ell,
             _precise=precise,
@@ -373,3 +266,111 @@ class _PreciseEll(Ell):
 
     def gradient_bound(self, F: float) -> float:
         return self._ell.gradient_bound(float(F))
+
+
+class HighPrecision:
+    """A converter of numbers, and of code that was written for floats, to so many digits."""
+
+    def __init__(self, digits: int) -> None:
+        self.mp = mp = mpmath.MPContext()
+        mp.dps, mp.trap_complex = digits, True
+        _divide_as_floats_do(mp)
+        functions = {name: getattr(mp, name) for name in _ELEMENTARY}
+        functions |= {name: _bounded(mp, getattr(mp, name)) for name in _EXPONENTIAL}
+        functions |= {"log2": lambda x: mp.log(x, 2), "pow": mp.power}
+        functions["wrightomega"] = lambda z: mp.lambertw(functions["exp"](z)).real
+        functions["logaddexp"] = lambda a, b: max(a, b) + mp.log1p(functions["exp"](-abs(a - b)))
+        self._functions = {name: _on_arrays(f) for name, f in functions.items()}
+        for name in ("isfinite", "isinf", "isnan"):
+            self._functions[name] = _on_arrays(getattr(mp, name), bool)
+        self._copies: dict[FunctionType, FunctionType] = {}
+
+    def numbers(self, values: Any) -> Array:
+        """Return the exact values of some floats, as an array of mpmath's numbers."""
+        return np.frompyfunc(self.mp.mpf, 1, 1)(np.asarray(values, dtype=object))
+
+    def intended(self, value: float) -> Any:
+        """Return the simple fraction, or else short decimal, that a float stands for: 1/3, 0.1."""
+        if not math.isfinite(value):
+            return self.mp.mpf(value)
+        simple = Fraction(value).limit_denominator(10**6)
+        exact = simple if float(simple) == value else Fraction(repr(float(value)))
+        return self.mp.mpf(exact.numerator) / exact.denominator
+
+    def _code(self, code: CodeType) -> CodeType:
+        """Return code in which each float constant is the number that was `intended`."""
+
+        def constant(value: Any) -> Any:
+            if isinstance(value, CodeType):
+                return self._code(value)
+            return self.intended(value) if isinstance(value, float) else value
+
+        return code.replace(co_consts=tuple(map(constant, code.co_consts)))
+
+    def function(self, original: Any) -> Any:
+        """Return a copy of a function, and of its helpers, that works in mpmath.
+
+        The helpers are the functions that it calls from its file or its closure, and compiled ones.
+        """
+        original = original.py_func if isinstance(original, Compiled) else original
+        if original not in self._copies:
+            scope, enclosed = dict(original.__globals__), original.__closure__ or ()
+            cells = tuple(CellType() for _ in enclosed)
+            code = self._code(original.__code__)
+            copy = FunctionType(code, scope, None, original.__defaults__, cells)
+            copy.__kwdefaults__, self._copies[original] = original.__kwdefaults__, copy
+            for name, value in mentioned(original).items():
+                is_near = getattr(value, "__globals__", None) is original.__globals__
+                scope[name] = self._value(value, is_near)
+            for cell, old in zip(cells, enclosed, strict=True):
+                cell.cell_contents = self._value(old.cell_contents, True)
+        return self._copies[original]
+
+    def _value(self, value: Any, is_near: bool) -> Any:
+        """Convert a value that a function reads. `is_near` says: from its own file or closure."""
+        if value is math or value is np:
+            return self._module(value)
+        if isinstance(value, FunctionType):
+            is_helper = is_near or value in FLOAT_FUNCTIONS.values()
+            return self.function(value) if is_helper else value
+        if isinstance(value, Compiled) or hasattr(value, "py_func"):
+            return self.function(value.py_func)
+        if isinstance(value, np.ufunc) or getattr(value, "__self__", None) is math:
+            return self._functions.get(value.__name__.replace("arc", "a"), value)
+        return value
+
+    def _module(self, module: ModuleType) -> ModuleType:
+        """Return a stand-in for `math` or NumPy, which converts each function as it is read."""
+        copy = ModuleType(module.__name__)
+        ours = {"pi": +self.mp.pi, "e": +self.mp.e}
+        for name in ("zeros", "ones", "empty"):
+            ours[name] = partial(getattr(np, name), dtype=object)
+        vars(copy).update(ours, __getattr__=lambda name: self._value(getattr(module, name), False))
+        return copy
+
+
+def _on_arrays(function: Callable[..., Any], kind: type = object) -> Callable[..., Any]:
+    def each(*arguments: Any) -> Any:
+        if not any(isinstance(argument, np.ndarray) for argument in arguments):
+            return function(*arguments)
+        return np.asarray(np.frompyfunc(function, len(arguments), 1)(*arguments), kind)
+
+    return each
+
+
+def _bounded(mp: Any, function: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    return lambda x: function(x if not abs(x) > _LARGEST_EXPONENT else mp.inf * x)
+
+
+def _divide_as_floats_do(mp: Any) -> None:
+    """Make x/0 infinite or NaN, and no error. Each context has its own class of numbers."""
+    divide, power = mp.mpf.__truediv__, mp.mpf.__pow__
+
+    def quotient(x: Any, y: Any) -> Any:
+        if isinstance(y, np.ndarray):
+            return NotImplemented
+        return x * mp.inf if y == 0 else divide(x, y)
+
+    mp.mpf.__truediv__ = quotient
+    mp.mpf.__rtruediv__ = lambda y, x: quotient(mp.convert(x), y)
+    mp.mpf.__pow__ = lambda x, y: mp.inf if np.ndim(y) == 0 and x == 0 and y < 0 else power(x, y)

@@ -103,20 +103,20 @@ def _build_convex(
     """Fill in each member's `sides` and their `sizes`, and its x₀, g₀ and Δ in `starts`."""
     most_g0, most_Delta, highest = limits
     for k in range(len(lengths)):
-        for s in range(2):
-            side, size = sides[k, s], 1
+        for way in range(2):
+            side, size = sides[k, way], 1
             side[0].sign = 1.0
-            while size <= LENGTHS and lengths[k, 2 * size - 2 + s] < np.inf:
-                last, piece, length = side[size - 1], side[size], lengths[k, 2 * size - 2 + s]
+            while size <= LENGTHS and lengths[k, 2 * size - 2 + way] < np.inf:
+                last, piece, length = side[size - 1], side[size], lengths[k, 2 * size - 2 + way]
                 # A steep piece that ends must do so before the domain does.
                 room = max(highest - last.p, 0.0)
                 piece.p = last.p + (length / (1 + length / room) if room > 0 else 0.0)
-                if s == 1 and last.sign == 1 and last.d < distances[k]:
+                if way == 1 and last.sign == 1 and last.d < distances[k]:
                     piece.p = min(piece.p, _last_level(last, distances[k], most_g0, segments))
                 piece.d, piece.sign = last.d + length, 1 - last.sign
                 size += 1
                 integrate(side[:size], segments)
-            sizes[k, s] = size
+            sizes[k, way] = size
         left, right = sides[k, 0, : sizes[k, 0]], sides[k, 1, : sizes[k, 1]]
         # f and f′ grow with the distance, so the farthest start within the limits is by bisection.
         low, high, x = 0.0, distances[k], distances[k]

@@ -1,7 +1,8 @@
 """Search the class for the member with the highest score, by differential evolution.
 
 The genes of a family evolve in *stages*, each with more of them free. A *round* goes through all
-the stages, and rounds are repeated while they disagree.
+the stages, and rounds are repeated while they disagree. families.py defines genes and families,
+and scoring.py goals and scores.
 """
 
 import math
@@ -36,10 +37,6 @@ class Candidate(NamedTuple):
 
     genes: Array
     score: float
-
-    def is_beaten_by(self, score: float, gain: float = GAIN) -> bool:
-        """Return whether that score is higher than this one by more than the fraction `gain`."""
-        return score > self.score and not score - self.score <= gain * abs(score) < np.inf
 
 
 class Budget(NamedTuple):
@@ -102,13 +99,14 @@ class Search:
         place, best = 0, self._worst_in(0, goal, hint)
         if len(self.families) > 1 and best.score < self._budget.enough:
             other = self._worst_in(1, goal, hint)
-            place, best = (1, other) if _better(best, other) is other else (0, best)
+            if _beats(other.score, best.score, _CLEAR_GAIN):
+                place, best = 1, other
         if best.score == -np.inf:
             return None
         family = self.families[place]
-        genes, score = _simplified(partial(self._scores, family, goal), best, family.plainest)
+        genes = _simplified(partial(self._scores, family, goal), best, family.plainest)
         with np.errstate(all="ignore"):
-            return WorstFunction(family.members(genes[None]).problem(0), score, place, genes)
+            return WorstFunction(family.members(genes[None]).problem(0), best.score, place, genes)
 
     def _worst_in(self, place: int, goal: str, hint: WorstFunction | None) -> Candidate:
         """Search one family for the worst member, and restart while the rounds disagree.
@@ -117,18 +115,20 @@ class Search:
         """
         family, rng = self.families[place], np.random.default_rng([self._seed, place])
         start = hint.genes if hint and hint.family == place else family.plainest
-        best, budget, tried = Candidate(start, -np.inf), self._affordable(family, goal), self.tried
+        best, tried_before = Candidate(start, -np.inf), self.tried
+        budget = self._affordable(family, goal)
         score, in_doubt = partial(self._scores, family, goal), bool(self.scorer.method.vectors)
         for count in range(budget.rounds):
             afresh = count % 2 == 1 and isinstance(family, ConvexFamily)
-            found = Candidate(start, -np.inf)
+            of_round = Candidate(start, -np.inf)
             for free in family.stages:
-                staged = _evolve(score, found.genes, free, budget, rng, afresh)
-                if (found := _better(found, staged)).score >= budget.enough:
-                    return found
-            in_doubt |= count > 0 and _differ(best, found)
-            best = _better(best, found)
-            spent = (self.tried - tried) * self._cost(family)
+                staged = _evolve(score, of_round.genes, free, budget, rng, afresh)
+                if (of_round := _better(of_round, staged)).score >= budget.enough:
+                    return of_round
+            lower, higher = sorted([best.score, of_round.score])
+            in_doubt |= count > 0 and _beats(higher, lower, 1e-4)
+            best = _better(best, of_round)
+            spent = (self.tried - tried_before) * self._cost(family)
             # Where there are two families, each is a second opinion on the other.
             has_second_opinion = count > 0 or len(self.families) > 1
             if spent * len(self.families) > budget.work or (has_second_opinion and not in_doubt):
@@ -139,9 +139,9 @@ class Search:
         """Return the cost of trying one function, in compiled steps, the same on any machine."""
         steps = self._target.steps * (1 if self.scorer.method.compiles else _SLOWER_UNCOMPILED)
         setting_up = 500 if self.scorer.on_arrays else 3000
-        return (
-            steps + setting_up if isinstance(family, ConvexFamily) else 20 * steps + 3 * setting_up
-        )
+        if isinstance(family, ConvexFamily):
+            return steps + setting_up
+        return 20 * steps + 3 * setting_up
 
     def _affordable(self, family: Family, goal: str) -> Budget:
         """Return the budget for one goal, cut down to the work that is allowed.
@@ -166,6 +166,7 @@ class Search:
 
     @np.errstate(all="ignore")
     def _scores(self, family: Family, goal: str, genes: Array) -> Array:
+        """Score the member of each row of genes, in batches that fit in memory."""
         width, scores = max(1, _STEPS_AT_ONCE // self._target.steps), []
         for first in range(0, len(genes), width):
             members = family.members(genes[first : first + width])
@@ -196,13 +197,14 @@ def _probes(target: Target, convex: ConvexFamily) -> list[Problem]:
     raise InputError("with this ℓ and these limits, the gap at the start underflows float64")
 
 
+def _beats(score: float, other: float, gain: float = GAIN) -> bool:
+    """Return whether a score is higher than another by more than the fraction `gain`."""
+    return score > other and not score - other <= gain * abs(score) < np.inf
+
+
 def _better(earlier: Candidate, later: Candidate) -> Candidate:
     """Return the earlier candidate, which has the fewer pieces, unless it is clearly beaten."""
-    return later if earlier.is_beaten_by(later.score, _CLEAR_GAIN) else earlier
-
-
-def _differ(one: Candidate, other: Candidate) -> bool:
-    return one.is_beaten_by(other.score, 1e-4) or other.is_beaten_by(one.score, 1e-4)
+    return later if _beats(later.score, earlier.score, _CLEAR_GAIN) else earlier
 
 
 def _evolve(
@@ -232,35 +234,34 @@ def _evolve(
     scores = scores_of(rows)
     kept = np.argsort(-scores, kind="stable")[:size]
     rows, scores = rows[kept], scores[kept]
-    mark, idle = Candidate(start, scores[0]), 0
+    to_beat, idle = scores[0], 0
     for _ in range(budget.generations):
-        if idle == budget.patience or mark.score >= budget.enough:
+        if idle == budget.patience or to_beat >= budget.enough:
             break
         # Each moves towards one of the best quarter, and along the difference of two others.
         leaders = np.argsort(-scores, kind="stable")[rng.integers(size // 4, size=size)]
         one, other = rows[rng.integers(size, size=(2, size))]
         moves = rng.uniform(0.4, 1.0, (size, 1)) * (rows[leaders] - rows + one - other)
         children = np.clip(rows + moves * (rng.random((size, width)) < 0.9), 0.0, 1.0)
-        found = scores_of(children)
-        better = found >= scores
-        rows[better], scores[better] = children[better], found[better]
+        child_scores = scores_of(children)
+        better = child_scores >= scores
+        rows[better], scores[better] = children[better], child_scores[better]
         top = scores.max()
-        mark, idle = (Candidate(start, top), 0) if mark.is_beaten_by(top) else (mark, idle + 1)
+        to_beat, idle = (top, 0) if _beats(top, to_beat) else (to_beat, idle + 1)
     genes = start.copy()
     genes[free] = rows[scores.argmax()]
     return Candidate(genes, scores.max())
 
 
-def _simplified(score: Score, best: Candidate, plainest: Array) -> Candidate:
+def _simplified(score: Score, best: Candidate, plainest: Array) -> Array:
     """Give each gene that makes no difference its plainest value, the last gene first."""
     genes = best.genes
     for k in np.flatnonzero(genes != plainest)[::-1]:
         changed = genes.copy()
         changed[k] = plainest[k]
-        [found] = _blunted(score(changed[None]))
-        if not Candidate(changed, found).is_beaten_by(best.score, 1e-9):
+        if not _beats(best.score, _blunted(score(changed[None]))[0], 1e-9):
             genes = changed
-    return Candidate(genes, best.score)
+    return genes
 
 
 def _blunted(scores: Array) -> Array:
