@@ -310,7 +310,7 @@ def method_at(name: str, setting: Setting) -> Method:
 
 def contained(method: str, best_of_others: Mapping[str, Setting]) -> dict[Setting, str]:
     """Return the settings at which `method` repeats the best steps of another, with its name."""
-    equivalents = {}
+    equivalents: dict[Setting, str] = {}
     for other, best in best_of_others.items():
         match method, other:
             case "clipped", "gd" | "sgd":
