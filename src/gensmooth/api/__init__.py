@@ -6,8 +6,7 @@ from gensmooth.api.minimising import Iterates, minimise
 from gensmooth.core.errors import InputError
 from gensmooth.core.smoothness import Ell
 from gensmooth.engine.rule import Method, coordinates
-from gensmooth.verify.checks import at_most
-from gensmooth.verify.measures import distance_sq_scale, gap_scale
+from gensmooth.verify.checks import at_most, distance_sq_scale, gap_scale
 from gensmooth.verify.statement import Control
 
 __all__ = [

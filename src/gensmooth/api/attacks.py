@@ -118,7 +118,7 @@ class Attack:
 
     def _write(self, folder: Path) -> None:
         # Matplotlib is slow to load.
-        from gensmooth.attacking.report import draw
+        from gensmooth.attacking.figure import draw
         from gensmooth.render import style
 
         record = answer.with_drawn_numbers(self._record, self._run)

@@ -19,8 +19,8 @@ from gensmooth.checking.typed_rule import as_theorem
 from gensmooth.core.errors import InputError
 from gensmooth.core.records import Record
 from gensmooth.core.verdicts import Outcome, Verdict
-from gensmooth.verify.checks import HYPOTHESIS_NAMES
 from gensmooth.verify.comparison import STARTS, Comparison, guaranteed
+from gensmooth.verify.hypotheses import HYPOTHESIS_NAMES
 from gensmooth.verify.loading import built_in
 from gensmooth.verify.runs import rounding_floor
 from gensmooth.verify.statement import Statement

@@ -1,15 +1,15 @@
-"""Inequalities checked in floating point under one tolerance rule, and the usual hypotheses.
+"""Check a theorem's claims in floating point, under one tolerance rule.
 
-A theorem's *claims* are its conclusions, each an inequality lhs ≤ rhs at many points. Its
-*hypotheses* are checked in the same way, at sample points, where passing is not a proof.
+A *claim* is an inequality lhs ≤ rhs at many points. Its *scale* is the size of the terms that
+cancel in its sides, and so their rounding error in units of the machine epsilon. It widens the
+allowance. The claim named "bound" has a *measure*, such as the gap, as its left side.
 """
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ import numpy as np
 from gensmooth.core.arrays import ROUNDING, Array
 from gensmooth.core.problem import Problem
 from gensmooth.core.verdicts import Outcome, Verdict, combine, labelled
+from gensmooth.engine.driver import Block
 from gensmooth.engine.jit import compiled, inlined
 
 TINY = 1e-280
@@ -205,101 +206,95 @@ def tallies(checks: Iterable[Check]) -> dict[str, Any]:
     return {name: check.as_json() for name, check in merge(checks).items()}
 
 
-HYPOTHESIS_NAMES = ["convex", "minimiser", "strongly_convex", "sub_quadratic", "at_most_linear"]
-_SAMPLES = 1024
+def gap_scale(problem: Problem, block: Block) -> Array:
+    """Return the size of what cancels in f(x_t) − f*: the terms of f, and the last digit of x_t.
 
+    Args:
+        problem: As a theorem's `claims` gets it.
+        block: Likewise. The result has one entry for each of its iterates.
 
-def _sample_points(problem: Problem) -> Array:
-    """Draw points at every scale around x* and x₀, half along the axes, where ℓ is tightest."""
-    rng = np.random.default_rng(0)
-    count, dimension, reach = _SAMPLES, len(problem.x0), problem.reach
-    directions = rng.standard_normal((count, dimension))
-    directions[::2] *= rng.integers(dimension, size=(count, 1))[::2] == np.arange(dimension)
-    directions /= np.linalg.norm(directions, axis=1, keepdims=True)
-    centres = np.where(rng.random((count, 1)) < 0.75, problem.centre, problem.x0)
-    return np.vstack([problem.x0, centres + reach * rng.random((count, 1)) ** 3 * directions])
-
-
-class SamplePoints(NamedTuple):
-    """Points in the domain, with f, ‖∇f‖, the least eigenvalue of ∇²f and ‖∇²f‖ at each."""
-
-    points: Array
-    values: Array
-    gradient: Array
-    lowest: Array
-    curvature: Array
-
-
-def _sample(problem: Problem, points: Array) -> SamplePoints:
-    points = points[np.isfinite(problem.values(points))]
-    norms = np.hypot.reduce(problem.gradients(points), axis=1, initial=0.0)
-    return SamplePoints(points, problem.values(points), norms, *problem.spectrum(points))
-
-
-@lru_cache(maxsize=1)
-def usual_samples(problem: Problem) -> SamplePoints:
-    """Return the problem's samples. The last are kept, for the next theorem."""
-    return _sample(problem, _sample_points(problem))
-
-
-class Hypotheses:
-    """The checks of the usual hypotheses on one problem.
-
-    Each is what the problem states, and, unless the problem is diagnosed, what the samples show.
+    Example:
+        >>> from gensmooth import at_most, gap_scale
+        >>> def claims(problem, c, b):
+        ...     return [at_most("descent", b.gap[1:], b.gap[:-1], gap_scale(problem, b)[:-1])]
     """
+    return problem.f_scale + (problem.x_scale + block.distance) * block.grad_norm
 
-    def __init__(self, problem: Problem, points: Array | None = None) -> None:
-        self._problem, self._points = problem, points
 
-    @cached_property
-    def _samples(self) -> SamplePoints:
-        problem = self._problem
-        return usual_samples(problem) if self._points is None else _sample(problem, self._points)
+def distance_sq_scale(problem: Problem, block: Block) -> Array:
+    """Return the size of what cancels in ‖x_t − x*‖².
 
-    def standing(self) -> list[Check]:
-        """Check that f is ℓ-smooth and bounded below by f*, and that x₀ is in its domain."""
-        problem = self._problem
-        start = require("start in the domain", bool(np.isfinite(problem.Delta + problem.g0)))
-        if problem.diagnosed:
-            return [start]
-        at = self._samples
-        return [
-            start,
-            at_most("ℓ-smooth", at.curvature, np.minimum(problem.ell(at.gradient), 1e300)),
-            at_most("f ≥ f*", problem.f_star, at.values, problem.f_scale),
-        ]
+    Args:
+        problem: As a theorem's `claims` gets it.
+        block: Likewise. The result has one entry for each of its iterates.
 
-    def named(self, names: Iterable[str]) -> list[Check]:
-        """Check the standing hypotheses, and those of `HYPOTHESIS_NAMES` that a theorem lists."""
-        return [*self.standing(), *(getattr(self, name)() for name in names)]
+    Example:
+        >>> from gensmooth import at_most, distance_sq_scale
+        >>> def claims(problem, c, b):
+        ...     square, scale = b.distance**2, distance_sq_scale(problem, b)
+        ...     return [at_most("never further", square[1:], square[:-1], scale[:-1])]
+    """
+    return problem.x_scale * block.distance
 
-    def convex(self) -> Check:
-        """Check that ∇²f ⪰ 0."""
-        return self._curvature_at_least("convex", 0.0, stated=self._problem.convex)
 
-    def minimiser(self) -> Check:
-        """Check that a point x* is known, with f(x*) = f*."""
-        problem = self._problem
-        if problem.x_star is None or problem.diagnosed:
-            return require("minimiser", problem.x_star is not None)
-        value = problem.values(problem.x_star[None])
-        return at_most("minimiser", value, problem.f_star, problem.f_scale)
+def descent_scale(problem: Problem, block: Block) -> Array:
+    """Return the size of what cancels in f(x_t) − f(x_{t+1}), for each step of the block."""
+    return (np.abs(block.gap) + gap_scale(problem, block))[:-1]
 
-    def strongly_convex(self) -> Check:
-        """Check that ∇²f ⪰ μI, with μ > 0."""
-        mu = self._problem.mu
-        return self._curvature_at_least("μ-strongly convex", mu, stated=mu > 0)
 
-    def _curvature_at_least(self, name: str, least: float, stated: bool) -> Check:
-        if self._problem.diagnosed:
-            return require(name, stated)
-        at = self._samples
-        return at_most(name, least, at.lowest, at.curvature) + require(name, stated)
+class Measure(NamedTuple):
+    """A quantity that a theorem bounds, with its values and its scale at each iterate."""
 
-    def sub_quadratic(self) -> Check:
-        """Check that ℓ(u)/u² tends to 0."""
-        return require("sub-quadratic ℓ", self._problem.ell.sub_quadratic)
+    words: str
+    accuracy: str
+    """The column of a block that an accuracy ε refers to."""
+    power: int
+    """The measure is compared with ε to this power."""
+    values: Callable[[Problem, Block], Array]
+    scale: Callable[[Problem, Block], Array]
 
-    def at_most_linear(self) -> Check:
-        """Check that ℓ lies under some L₀ + L₁u."""
-        return require("at most linear ℓ", self._problem.ell.at_most_linear)
+
+def _least_over_ell(name: str, values: Array, problem: Problem, block: Block) -> Array:
+    return block.least_so_far(f"{name} over ℓ", values / problem.ell(2 * block.grad_norm))
+
+
+MEASURES = {
+    "gap": Measure("the gap", "gap", 1, lambda _, b: b.gap, gap_scale),
+    "best_gap": Measure(
+        "the least gap",
+        "gap",
+        1,
+        lambda _, b: b.least_so_far("gap", b.gap),
+        lambda problem, b: b.least_so_far("gap's scale", gap_scale(problem, b)),
+    ),
+    "best_gradient_sq": Measure(
+        "the least squared gradient norm",
+        "grad_norm",
+        2,
+        lambda _, b: b.least_so_far("gradient", b.grad_norm) ** 2,
+        lambda problem, b: problem.gradient_scale * b.least_so_far("gradient", b.grad_norm),
+    ),
+    "mean_gradient_sq": Measure(
+        "the mean squared gradient norm",
+        "grad_norm",
+        2,
+        lambda _, b: b.grad_sq_sum / b.t,
+        lambda problem, b: problem.gradient_scale * (b.grad_sq_sum / b.t) ** 0.5,
+    ),
+    "best_gap_over_ell": Measure(
+        "the least gap over ℓ(2‖∇f‖)",
+        "gap",
+        1,
+        lambda problem, b: _least_over_ell("gap", b.gap, problem, b),
+        lambda problem, b: _least_over_ell("gap's scale", gap_scale(problem, b), problem, b),
+    ),
+    "best_gradient_sq_over_ell": Measure(
+        "the least squared gradient norm over ℓ(2‖∇f‖)",
+        "grad_norm",
+        2,
+        lambda problem, b: _least_over_ell("gradient", b.grad_norm**2, problem, b),
+        lambda problem, b: _least_over_ell(
+            "gradient's scale", problem.gradient_scale * b.grad_norm, problem, b
+        ),
+    ),
+}

@@ -24,7 +24,7 @@ from gensmooth.engine.driver import Block, Stop, as_meant, drive, needs_comparin
 from gensmooth.engine.jit import mentioned
 from gensmooth.engine.rule import Method, mentions
 from gensmooth.engine.user_code import CodeError, is_a_users
-from gensmooth.verify.measures import MEASURES
+from gensmooth.verify.checks import MEASURES
 from gensmooth.verify.runs import Failure, Run, Trajectory, Watch, excesses, rounding_floor, verify
 from gensmooth.verify.statement import Constants, Statement
 

@@ -14,8 +14,8 @@ from gensmooth.core.discovery import modules_in
 from gensmooth.core.errors import InputError
 from gensmooth.engine.user_code import CodeError, located
 from gensmooth.problems.catalogue import INSTANCES
-from gensmooth.verify.checks import HYPOTHESIS_NAMES
-from gensmooth.verify.measures import MEASURES
+from gensmooth.verify.checks import MEASURES
+from gensmooth.verify.hypotheses import HYPOTHESIS_NAMES
 from gensmooth.verify.statement import ORIGINAL, Statement
 
 _NEEDED = ["STATEMENT", "HYPOTHESES", "method", "bound"]

@@ -17,8 +17,8 @@ from gensmooth.core.problem import Problem
 from gensmooth.engine.driver import Block
 from gensmooth.engine.rule import Method, Oracle, State, mentions
 from gensmooth.engine.user_code import located
-from gensmooth.verify.checks import Check, Hypotheses, Sides, at_most, keeping_sides
-from gensmooth.verify.measures import MEASURES, Measure
+from gensmooth.verify.checks import MEASURES, Check, Measure, Sides, at_most, keeping_sides
+from gensmooth.verify.hypotheses import Hypotheses
 
 ORIGINAL = "Li et al. (2023)"
 Kind = Literal["deterministic", "stochastic", "lower bound", "lemmas"]

@@ -213,7 +213,7 @@ class Attempt:
         self.stop = Stop.REACHED if self.goal.levels[-1] in self.arrivals else Stop.BUDGET
 
 
-class Best(NamedTuple):
+class BestSetting(NamedTuple):
     """The setting with the least score."""
 
     setting: Setting
@@ -259,7 +259,7 @@ class Grid:
 
     def search(
         self, scores: Callable[[list[Setting]], list[float]], also: Iterable[Setting] = ()
-    ) -> Best:
+    ) -> BestSetting:
         """Find the setting with the least score. Those in `also`, off the grid, use up trials."""
         grid = [Setting(*pair) for pair in product(self.steps, self.seconds)]
         tried = dict(zip(grid, scores(grid), strict=True))
@@ -274,7 +274,7 @@ class Grid:
             tried |= zip(new, scores(new), strict=True)
         every = tried | dict(zip(others, scores(others), strict=True))
         best = min(every, key=every.__getitem__)
-        return Best(best, best in tried and bool(self._past_the_edge(best, list(tried))))
+        return BestSetting(best, best in tried and bool(self._past_the_edge(best, list(tried))))
 
     @property
     def _ratio(self) -> float:

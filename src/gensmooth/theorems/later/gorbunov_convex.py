@@ -15,8 +15,7 @@ from gensmooth.core.problem import Problem
 from gensmooth.engine.driver import Block
 from gensmooth.engine.rule import Method
 from gensmooth.methods.gd import smoothed
-from gensmooth.verify.checks import Check, at_most
-from gensmooth.verify.measures import distance_sq_scale, gap_scale
+from gensmooth.verify.checks import Check, at_most, distance_sq_scale, gap_scale
 from gensmooth.verify.statement import Constants, Control, stalled
 
 SOURCE, NUMBER, TITLE = "Gorbunov et al. (2025)", "", "Smoothed clipping"

@@ -14,8 +14,7 @@ from gensmooth.core.arrays import Array
 from gensmooth.core.problem import Problem
 from gensmooth.engine.driver import Block
 from gensmooth.theorems.later import tyurin_nonconvex
-from gensmooth.verify.checks import Check, at_most
-from gensmooth.verify.measures import distance_sq_scale, gap_scale
+from gensmooth.verify.checks import Check, at_most, distance_sq_scale, gap_scale
 from gensmooth.verify.statement import Constants
 
 SOURCE, NUMBER, TITLE = tyurin_nonconvex.SOURCE, "", "Tyurin's step, convex"

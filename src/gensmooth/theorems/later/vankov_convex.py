@@ -16,8 +16,7 @@ from gensmooth.core.problem import Problem
 from gensmooth.engine.driver import Block
 from gensmooth.methods.gd import optimal
 from gensmooth.theorems.later import vankov_nonconvex
-from gensmooth.verify.checks import Check, at_most
-from gensmooth.verify.measures import distance_sq_scale, gap_scale
+from gensmooth.verify.checks import Check, at_most, distance_sq_scale, gap_scale
 from gensmooth.verify.statement import Constants, Control, stalled
 
 SOURCE, NUMBER, TITLE = vankov_nonconvex.SOURCE, "3.2", "Optimal step, convex"

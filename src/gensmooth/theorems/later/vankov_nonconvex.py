@@ -13,8 +13,7 @@ from gensmooth.core.problem import Problem
 from gensmooth.engine.driver import Block
 from gensmooth.engine.rule import Method
 from gensmooth.methods.gd import optimal
-from gensmooth.verify.checks import Check, at_most
-from gensmooth.verify.measures import descent_scale
+from gensmooth.verify.checks import Check, at_most, descent_scale
 from gensmooth.verify.statement import Constants, Control
 
 SOURCE, NUMBER, TITLE = "Vankov et al. (2025)", "3.1", "Optimal step, non-convex"

@@ -18,8 +18,7 @@ from gensmooth.engine.driver import Block
 from gensmooth.engine.rule import Method
 from gensmooth.methods.gd import normalised
 from gensmooth.theorems.later import vankov_nonconvex
-from gensmooth.verify.checks import Check, at_most
-from gensmooth.verify.measures import distance_sq_scale, gap_scale
+from gensmooth.verify.checks import Check, at_most, distance_sq_scale, gap_scale
 from gensmooth.verify.statement import Constants, Control, stalled
 
 SOURCE, NUMBER, TITLE = vankov_nonconvex.SOURCE, "4.1", "Normalised GD"

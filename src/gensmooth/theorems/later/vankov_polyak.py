@@ -15,8 +15,7 @@ from gensmooth.engine.driver import Block
 from gensmooth.engine.rule import Method, Oracle, State
 from gensmooth.methods.gd import polyak
 from gensmooth.theorems.later import vankov_nonconvex
-from gensmooth.verify.checks import Check, at_most
-from gensmooth.verify.measures import MEASURES, distance_sq_scale, gap_scale
+from gensmooth.verify.checks import MEASURES, Check, at_most, distance_sq_scale, gap_scale
 from gensmooth.verify.statement import Constants, Control, stalled
 
 SOURCE, NUMBER, TITLE = vankov_nonconvex.SOURCE, "5.1", "Polyak's step"

@@ -19,8 +19,7 @@ from gensmooth.engine.driver import Block
 from gensmooth.engine.rule import Method
 from gensmooth.methods.gd import clipped
 from gensmooth.problems import catalogue
-from gensmooth.verify.checks import Check, at_most
-from gensmooth.verify.measures import MEASURES, descent_scale
+from gensmooth.verify.checks import MEASURES, Check, at_most, descent_scale
 from gensmooth.verify.statement import Constants, Control, stalled
 
 SOURCE, NUMBER, TITLE = "Zhang et al. (2020)", "3", "Clipped GD"

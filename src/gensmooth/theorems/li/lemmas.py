@@ -15,7 +15,8 @@ from numpy.linalg import norm
 
 from gensmooth.core.arrays import ROUNDING, Array
 from gensmooth.core.problem import Problem
-from gensmooth.verify.checks import Check, Hypotheses, require
+from gensmooth.verify.checks import Check, require
+from gensmooth.verify.hypotheses import Hypotheses
 from gensmooth.verify.statement import ORIGINAL
 
 KIND = "lemmas"

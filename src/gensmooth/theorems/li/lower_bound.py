@@ -19,7 +19,8 @@ from gensmooth.core.arrays import Array
 from gensmooth.engine.driver import Stop, drive
 from gensmooth.methods.gd import gd
 from gensmooth.problems.hard import Adversary, HardInstance
-from gensmooth.verify.checks import Check, Hypotheses, at_most, merge, require
+from gensmooth.verify.checks import Check, at_most, merge, require
+from gensmooth.verify.hypotheses import Hypotheses
 from gensmooth.verify.runs import ControlRun
 from gensmooth.verify.statement import ORIGINAL
 

@@ -19,8 +19,7 @@ from gensmooth.engine.driver import Block
 from gensmooth.engine.rule import Method, Oracle, State
 from gensmooth.methods.nag import nag
 from gensmooth.problems import catalogue
-from gensmooth.verify.checks import Check, at_most
-from gensmooth.verify.measures import distance_sq_scale, gap_scale
+from gensmooth.verify.checks import Check, at_most, distance_sq_scale, gap_scale
 from gensmooth.verify.statement import ORIGINAL, Constants, Control
 
 SOURCE, NUMBER, TITLE = ORIGINAL, "4.4", "NAG"

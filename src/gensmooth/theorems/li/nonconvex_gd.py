@@ -17,8 +17,7 @@ from gensmooth.engine.driver import Block
 from gensmooth.engine.rule import Method
 from gensmooth.methods.gd import gd
 from gensmooth.problems import catalogue
-from gensmooth.verify.checks import Check, at_most
-from gensmooth.verify.measures import gap_scale
+from gensmooth.verify.checks import Check, at_most, gap_scale
 from gensmooth.verify.statement import ORIGINAL, Constants, Control, stalled
 
 SOURCE, NUMBER, TITLE = ORIGINAL, "5.2", "GD, non-convex"

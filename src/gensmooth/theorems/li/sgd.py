@@ -21,7 +21,8 @@ from gensmooth.engine.rule import Method
 from gensmooth.engine.seeds import Noise, draws, heavy_tailed, over_seeds, seed_keys
 from gensmooth.methods.gd import gd
 from gensmooth.problems import catalogue
-from gensmooth.verify.checks import Check, Hypotheses, at_most, judge, require
+from gensmooth.verify.checks import Check, at_most, judge, require
+from gensmooth.verify.hypotheses import Hypotheses
 from gensmooth.verify.runs import ControlRun
 from gensmooth.verify.statement import ORIGINAL, Constants
 

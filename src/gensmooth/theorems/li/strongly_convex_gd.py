@@ -17,8 +17,7 @@ from gensmooth.core.problem import Problem
 from gensmooth.engine.driver import Block
 from gensmooth.problems import catalogue
 from gensmooth.theorems.li import convex_gd
-from gensmooth.verify.checks import Check, at_most
-from gensmooth.verify.measures import distance_sq_scale, gap_scale
+from gensmooth.verify.checks import Check, at_most, distance_sq_scale, gap_scale
 from gensmooth.verify.statement import ORIGINAL, Constants, Control, stalled
 
 SOURCE, NUMBER, TITLE = ORIGINAL, "4.3", "GD, strongly convex"

@@ -39,7 +39,7 @@ from gensmooth.verify.comparison import (
 )
 from gensmooth.verify.runs import Trajectory
 from gensmooth.verify.statement import Statement
-from gensmooth.verify.tuning import Best, Goal, Grid, Setting, contained, method_at, tune
+from gensmooth.verify.tuning import BestSetting, Goal, Grid, Setting, contained, method_at, tune
 
 _ADVERSARY = Adversary(L0=16, L2=1, G0=2, F0=20)
 """That of Theorem 5.4. The contest `hard` is its answer to the best constant step size."""
@@ -209,7 +209,7 @@ def noisy(index: range, seed: int, seeds: int, sigma: float, noisy_steps: int) -
             )
         return np.where(np.isnan(found), np.inf, found)
 
-    bests: dict[str, Best] = {}
+    bests: dict[str, BestSetting] = {}
     for method in NOISY:
 
         def late_norms(settings: list[Setting], method: str = method) -> list[float]:

@@ -14,7 +14,8 @@ from gensmooth.core.verdicts import Outcome, Verdict, combine
 from gensmooth.problems.catalogue import distinct_instances
 from gensmooth.study.experiments.lemmas import Lemmas
 from gensmooth.theorems.li.lemmas import LEMMAS, Choices, Lemma
-from gensmooth.verify.checks import Check, Hypotheses, at_most, judge, merge, tallies
+from gensmooth.verify.checks import Check, at_most, judge, merge, tallies
+from gensmooth.verify.hypotheses import Hypotheses
 
 VALUES_OF_A = np.array([0.01, 0.1, 1.0, 10.0, 100.0])
 POPULATION = 48

@@ -16,7 +16,8 @@ from gensmooth.problems import real
 from gensmooth.study.experiments import COSTS
 from gensmooth.study.experiments.real_data import RealData
 from gensmooth.theorems.li import convex_gd, nag, nonconvex_gd, sgd, strongly_convex_gd
-from gensmooth.verify.checks import Check, at_most, judge, usual_samples
+from gensmooth.verify.checks import Check, at_most, judge
+from gensmooth.verify.hypotheses import usual_samples
 from gensmooth.verify.runs import Run, Trajectory, verify
 from gensmooth.verify.statement import Statement
 
