@@ -20,7 +20,7 @@ from gensmooth.cli import main
 from gensmooth.core.records import Record
 from gensmooth.study import tables
 from gensmooth.study.documents import paper
-from gensmooth.study.experiments.curvature import Curvature
+from gensmooth.study.experiments.curvature import CurvatureSettings
 
 HERE = Path(__file__).parent
 FIGURES = {"1a1cc2a": 17, "e7b68a5": 28}
@@ -115,5 +115,5 @@ def test_its_results_give_the_tables_and_the_documents(root, stored, monkeypatch
 @pytest.mark.parametrize("release", ["e7b68a5"], indirect=True)
 def test_what_it_did_not_measure_is_no_mismatch_with_the_published_numbers(stored):
     record = Record.read(stored, "curvature")
-    record.result["settings"] = Curvature().model_dump(mode="json")
+    record.result["settings"] = CurvatureSettings().model_dump(mode="json")
     assert "as in an older" in " ".join(paper.comparison({"curvature": record}))

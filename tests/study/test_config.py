@@ -3,8 +3,8 @@ import pytest
 from gensmooth.core.errors import InputError
 from gensmooth.core.validation import read_yaml
 from gensmooth.study.config import Config, read_config
-from gensmooth.study.experiments.convex_gd import ConvexGd
-from gensmooth.study.experiments.nonconvex_gd import NonconvexGd
+from gensmooth.study.experiments.convex_gd import ConvexGdSettings
+from gensmooth.study.experiments.nonconvex_gd import NonconvexGdSettings
 
 
 def test_the_shipped_config_is_the_default(root):
@@ -15,7 +15,7 @@ def test_the_shipped_config_is_the_default(root):
 @pytest.mark.parametrize("spelling", ["1e-3", "1.0e-3", "0.001", 0.001])
 def test_spellings_of_a_number_agree(spelling):
     block = read_config({"convex_gd": {"eps_min": spelling}}).convex_gd
-    assert block.model_dump_json() == ConvexGd(eps_min=0.001).model_dump_json()
+    assert block.model_dump_json() == ConvexGdSettings(eps_min=0.001).model_dump_json()
 
 
 @pytest.mark.parametrize("spelling", ["1e7", "10000000", 1e7, "10_000_000", "1.0e+7"])
@@ -50,8 +50,8 @@ def test_a_bad_setting_is_named(raw, message):
 
 
 def test_accuracies_end_at_eps_min():
-    assert ConvexGd(eps_min=3e-4).accuracies(1) == [0.1, 0.01, 0.001, 3e-4]
-    assert NonconvexGd(eps_min=0.00316).accuracies(2)[-2:] == [0.01, 0.00316]
+    assert ConvexGdSettings(eps_min=3e-4).accuracies(1) == [0.1, 0.01, 0.001, 3e-4]
+    assert NonconvexGdSettings(eps_min=0.00316).accuracies(2)[-2:] == [0.01, 0.00316]
 
 
 def test_only_stochastic_experiments_see_the_seed():

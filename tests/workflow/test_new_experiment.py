@@ -10,10 +10,10 @@ FILES = {
 from gensmooth.core.validation import Count, Settings
 from gensmooth.study.experiments import Experiment
 
-class Halving(Settings):
+class HalvingSettings(Settings):
     steps: Count = 5
 
-EXPERIMENT = Experiment(Halving, tables=["halving"])
+EXPERIMENT = Experiment(HalvingSettings, tables=["halving"])
 """,
     f"{FOLDER}/analysis.py": """
 import pandas as pd

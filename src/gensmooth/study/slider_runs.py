@@ -34,7 +34,7 @@ _RHO = np.arange(19) / 10
 _DELTA = [0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1000.0]
 
 
-class Sliders(Settings):
+class SliderSettings(Settings):
     """The sliders' settings. They are not in the config, since the axes are made for them."""
 
     x0: float = 3.0
@@ -49,7 +49,7 @@ class Sliders(Settings):
 
 def run() -> Record:
     """Compute every position of the three sliders, to the digits that are drawn."""
-    settings = Sliders()
+    settings = SliderSettings()
     tables = _steep(settings) | _hard(settings) | _promises(settings)
     shown = [
         expect(set(tables[f"{name}_runs"]["outcome"]) == ends, f"{name}: an outcome is missing")
@@ -61,7 +61,7 @@ def run() -> Record:
     return for_drawing(Record.of(settings, shown, tables))
 
 
-def _steep(settings: Sliders) -> Tables:
+def _steep(settings: SliderSettings) -> Tables:
     """Run GD at each step size on cosh x − 1, written so that nothing cancels near 0."""
     f = Formula(2 * sp.sinh(catalogue.x / 2) ** 2, [catalogue.x])
     problem = Problem("cosh", f, np.array([settings.x0]), Ell(1, 1, 1), 0.0, np.zeros(1))
@@ -82,7 +82,7 @@ def _steep(settings: Sliders) -> Tables:
     }
 
 
-def _hard(settings: Sliders) -> Tables:
+def _hard(settings: SliderSettings) -> Tables:
     """Run GD against the adversary, at the step sizes of the experiment `lower_bound`."""
     adversary = Adversary(settings.L0, settings.L2, settings.G0, settings.F0)
     runs, paths, graphs = [], [], []
@@ -103,7 +103,7 @@ def _hard(settings: Sliders) -> Tables:
     }
 
 
-def _promises(settings: Sliders) -> Tables:
+def _promises(settings: SliderSettings) -> Tables:
     """Compute Theorem 5.2's constants for each ρ and Δ, on x²/2, which is in every such class."""
 
     def promise(rho: float, Delta: float) -> dict[str, Any]:

@@ -7,11 +7,11 @@ from gensmooth.core.smoothness import Ell
 from gensmooth.methods.nag import update
 from gensmooth.problems import catalogue
 from gensmooth.problems.catalogue import EXAMPLES, x
-from gensmooth.study.experiments.controls import Controls
+from gensmooth.study.experiments.controls import ControlsSettings
 from gensmooth.study.experiments.controls import analysis as controls
-from gensmooth.study.experiments.function_class import FunctionClass
+from gensmooth.study.experiments.function_class import FunctionClassSettings
 from gensmooth.study.experiments.function_class import analysis as function_class
-from gensmooth.study.experiments.lemmas import Lemmas
+from gensmooth.study.experiments.lemmas import LemmasSettings
 from gensmooth.study.experiments.lemmas import analysis as lemmas
 from gensmooth.study.experiments.lemmas.display import lemmas_table
 from gensmooth.theorems.li import nag
@@ -19,7 +19,7 @@ from gensmooth.theorems.li.lemmas import Inequality, Lemma
 
 
 def test_table_2():
-    result = function_class.run(FunctionClass()).result
+    result = function_class.run(FunctionClassSettings()).result
     examples = result["examples"]
     assert result["verdict"] == "holds"
     measured = [example["rho"]["measured"] for example in examples.values()]
@@ -48,20 +48,20 @@ def test_a_false_row_does_not_hold(monkeypatch, change, verdict):
     false = function_class.proved(EXAMPLES[1])._replace(**change)
     monkeypatch.setattr(function_class, "EXAMPLES", [EXAMPLES[1]])
     monkeypatch.setattr(function_class, "proved", lambda _: false)
-    assert function_class.run(FunctionClass()).result["verdict"] == verdict
+    assert function_class.run(FunctionClassSettings()).result["verdict"] == verdict
 
 
 def test_too_low_a_rho_is_not_proved(monkeypatch):
     too_low = replace(EXAMPLES[1], rho=sp.Rational(3, 5))
     monkeypatch.setattr(function_class, "EXAMPLES", [EXAMPLES[0], too_low])
-    assert "no ℓ is proved" in function_class.run(FunctionClass()).result["reason"]
+    assert "no ℓ is proved" in function_class.run(FunctionClassSettings()).result["reason"]
 
 
 def test_a_false_lemma_is_violated(monkeypatch):
     false = Lemma("u² ≤ f", lambda probe: Inequality(probe.here.u**2, probe.here.gap))
     monkeypatch.setattr(lemmas, "LEMMAS", {"false": false})
     monkeypatch.setattr(lemmas, "everything", lambda: [catalogue.quadratic()])
-    result = lemmas.run(Lemmas(points=100, generations=1)).result
+    result = lemmas.run(LemmasSettings(points=100, generations=1)).result
     assert result["verdict"] == "violated"
     assert result["statements"]["false"]["worst_ratio"] == pytest.approx(2)
 
@@ -69,13 +69,13 @@ def test_a_false_lemma_is_violated(monkeypatch):
 def test_a_lemma_that_survives_the_search_is_only_unbroken(monkeypatch):
     monkeypatch.setattr(lemmas, "LEMMAS", {"to_local": lemmas.LEMMAS["to_local"]})
     monkeypatch.setattr(lemmas, "everything", lambda: [catalogue.quadratic()])
-    record = lemmas.run(Lemmas(points=100, generations=1))
+    record = lemmas.run(LemmasSettings(points=100, generations=1))
     assert record.outcome.verdict == "unbroken"
     assert lemmas_table(record).rows[0][-1] == "unbroken, as corrected"
 
 
 def test_every_control_is_caught():
-    record = controls.run(Controls())
+    record = controls.run(ControlsSettings())
     trials = record.tables["controls"]
     assert record.result["verdict"] == "holds"
     assert set(trials["verdict"][trials["hypotheses"] != ""]) == {"not applicable"}
@@ -84,6 +84,6 @@ def test_every_control_is_caught():
 
 def test_a_control_that_is_not_caught_is_a_violation(monkeypatch):
     monkeypatch.setattr(nag, "_doubled", update)
-    result = controls.run(Controls()).result
+    result = controls.run(ControlsSettings()).result
     assert (result["verdict"], result["caught"]) == ("violated", result["trials"] - 1)
     assert "z-step doubled is not caught" in result["reason"]

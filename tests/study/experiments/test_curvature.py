@@ -6,7 +6,7 @@ import pytest
 from sklearn.datasets import load_digits
 
 from gensmooth.problems.networks import network
-from gensmooth.study.experiments.curvature import Curvature, analysis, simulation
+from gensmooth.study.experiments.curvature import CurvatureSettings, analysis, simulation
 
 
 def test_a_step_takes_the_next_batch_and_is_measured_on_all_the_samples():
@@ -29,7 +29,7 @@ def test_a_step_takes_the_next_batch_and_is_measured_on_all_the_samples():
 def test_on_a_quadratic_the_secant_grows_along_full_batch_steps_only(monkeypatch, run_with_shards):
     for model in ("mlp", "rnn"):
         monkeypatch.delitem(analysis.STEP_SIZES, model)
-    result = run_with_shards("curvature", Curvature(seeds=1)).result
+    result = run_with_shards("curvature", CurvatureSettings(seeds=1)).result
     arms = {"all": result["models"], **result["mini_batches"]["by_size"]}
     powers = {arm: found["least_squares"]["secant"]["slope"]["max"] for arm, found in arms.items()}
     assert powers == pytest.approx({"all": 1.1, "128": 0, "32": 0.05}, abs=0.05)
@@ -46,7 +46,7 @@ def test_lanczos_against_closed_forms():
 def test_a_wrong_hessian_norm_is_noticed(monkeypatch, run_with_shards):
     for model in ("mlp", "rnn"):
         monkeypatch.delitem(analysis.STEP_SIZES, model)
-    settings = Curvature(seeds=1, samples=50, steps=40)
+    settings = CurvatureSettings(seeds=1, samples=50, steps=40)
     assert run_with_shards("curvature", settings).result["verdict"] == "holds"
     for module in (analysis, simulation):
         monkeypatch.setattr(module, "hessian_norm", lambda loss, w: loss(w))

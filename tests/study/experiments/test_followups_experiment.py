@@ -6,7 +6,7 @@ import pytest
 
 from gensmooth.study import any_theorem
 from gensmooth.study.experiments import TheoremRuns, json_shard, write_shard
-from gensmooth.study.experiments.followups import Followups, analysis, simulation
+from gensmooth.study.experiments.followups import FollowupsSettings, analysis, simulation
 from gensmooth.study.experiments.followups.display import followups_table
 from gensmooth.verify.loading import by_name
 
@@ -37,7 +37,7 @@ def run(parts, tmp_path):
                 change(found)
             write_shard(tmp_path / f"{name}.0-0.npz", json_shard(found))
         own = tmp_path / "results/theorems" / NAME / "result.json"
-        return analysis.run(Followups(), *tmp_path.glob("*.npz"), own)
+        return analysis.run(FollowupsSettings(), *tmp_path.glob("*.npz"), own)
 
     return run
 

@@ -12,11 +12,11 @@ from gensmooth.engine.driver import drive
 from gensmooth.methods.gd import gd
 from gensmooth.problems import catalogue, real
 from gensmooth.study.experiments import CONTESTS, json_shard, write_shard
-from gensmooth.study.experiments.adaptivity import Adaptivity, simulation
+from gensmooth.study.experiments.adaptivity import AdaptivitySettings, simulation
 from gensmooth.study.experiments.adaptivity import analysis as adaptivity
-from gensmooth.study.experiments.constants import Constants
+from gensmooth.study.experiments.constants import ConstantsSettings
 from gensmooth.study.experiments.constants import analysis as constants
-from gensmooth.study.experiments.real_data import RealData
+from gensmooth.study.experiments.real_data import RealDataSettings
 from gensmooth.study.experiments.real_data import analysis as real_data
 from gensmooth.theorems.li import convex_gd, nonconvex_gd
 from gensmooth.verify import comparison
@@ -44,7 +44,7 @@ def test_real_problems(name, f_star, ell_at_one):
 
 
 def test_the_classical_step_against_a_plain_loop():
-    result = real_data.run(RealData(eps=0.01, max_steps=10**5, attack_evaluations=4)).result
+    result = real_data.run(RealDataSettings(eps=0.01, max_steps=10**5, attack_evaluations=4)).result
     problem = real.precision()
     x, t = problem.x0, 0
     while problem.values(x[None])[0] - problem.f_star > 0.01:
@@ -73,7 +73,7 @@ def test_the_attack_breaks_an_understated_ell():
 def test_an_inaccurate_f_star_is_noticed(monkeypatch):
     rough = replace(real.l4(), f_star_error=1e-8)
     monkeypatch.setattr(real, "l4", lambda: rough)
-    result = real_data.run(RealData(eps=0.1, max_steps=2000, attack_evaluations=4)).result
+    result = real_data.run(RealDataSettings(eps=0.1, max_steps=2000, attack_evaluations=4)).result
     assert result["verdict"] == "inconclusive"
     assert "l4: f* is not accurate" in result["reason"]
     assert "poisson: f*" not in result["reason"]
@@ -91,7 +91,7 @@ def test_the_walls_have_their_slope_and_their_ell(rho):
 
 
 def test_the_price_against_closed_forms():
-    row, _ = constants.price(Statement.of(convex_gd), "cosh_ladder", Constants())
+    row, _ = constants.price(Statement.of(convex_gd), "cosh_ladder", ConstantsSettings())
     g0 = math.sinh(3) * math.sqrt(sum(16.0**-i for i in range(12)))
     assert (row["gradient"], row["curvature"]) == pytest.approx((1, (1 + 2 * g0) / math.cosh(3)))
     assert math.prod(row[cause] for cause in constants.CAUSES) == pytest.approx(row["price"])
@@ -99,7 +99,7 @@ def test_the_price_against_closed_forms():
 
 def test_a_G_with_the_wrong_exponent_is_noticed(monkeypatch):
     monkeypatch.setattr(constants, "RHOS", [1])
-    settings = Constants(instances=["quartic"], max_steps=1000, trial_steps=100)
+    settings = ConstantsSettings(instances=["quartic"], max_steps=1000, trial_steps=100)
     assert "G does not scale" not in constants.run(settings).result["reason"]
     true = Ell.gradient_bound
     monkeypatch.setattr(Ell, "gradient_bound", lambda ell, F: true(ell, F) * (1 + F) ** 0.1)
@@ -110,7 +110,7 @@ def test_a_gain_above_its_limit_is_noticed(monkeypatch, tmp_path):
     monkeypatch.setattr(simulation, "RHOS", [0, 1])
     monkeypatch.setattr(comparison, "TUNED", {"gd": "GD"})
     monkeypatch.setattr(simulation, "NOISY", ["sgd"])
-    settings, k = Adaptivity(), CONTESTS.index("log_tail_valley")
+    settings, k = AdaptivitySettings(), CONTESTS.index("log_tail_valley")
     race = simulation.race(range(k, k + 1), 0, 1, settings.max_steps, 100)
     gain = simulation.gain(range(1), settings.max_steps)
     noisy = simulation.noisy(range(1), 0, 8, 1.0, 50)

@@ -5,7 +5,7 @@ import pytest
 from scipy.stats import bootstrap
 
 from gensmooth.study.experiments.sgd import analysis
-from gensmooth.study.experiments.sgd.analysis import Best, Runs
+from gensmooth.study.experiments.sgd.analysis import BestStepSize, RunsAtStepSize
 
 ACCURACIES = list(np.geomspace(0.2, 0.02, 8))
 TIMES = np.geomspace(1, 1e10, 3000)
@@ -14,7 +14,9 @@ TIMES = np.geomspace(1, 1e10, 3000)
 def model(power, etas):
     """‖∇f‖ = max{(ηt)^(−½), η^(1/power)}. The best η is ε^power, so T = ε^(−power−2)."""
     norms = (np.maximum((eta * TIMES) ** -0.5, eta ** (1 / power)) for eta in etas)
-    return [Runs(eta, TIMES, norm[:, None]) for eta, norm in zip(etas, norms, strict=True)]
+    return [
+        RunsAtStepSize(eta, TIMES, norm[:, None]) for eta, norm in zip(etas, norms, strict=True)
+    ]
 
 
 def test_a_hit_is_interpolated_between_checkpoints():
@@ -38,7 +40,7 @@ def test_a_grid_that_is_too_narrow_shows_at_its_edge():
 
 def test_local_slopes_show_a_jump_that_the_fit_hides():
     steps = [1, 2**3, 2**6, 2**13, 2**16]
-    best = [Best(2.0**-k, T, 0, False) for k, T in enumerate(steps)]
+    best = [BestStepSize(2.0**-k, T, 0, False) for k, T in enumerate(steps)]
     assert analysis.local_slopes(best) == pytest.approx([3, 3, 7, 3])
     assert analysis.fitted(best) == pytest.approx(4.2)
 
@@ -46,7 +48,7 @@ def test_local_slopes_show_a_jump_that_the_fit_hides():
 def test_the_bootstrap_against_scipys():
     """Seed k has ‖∇f‖ = t^(−1/p_k), so a sample's exponent is the median of its p."""
     powers = np.random.default_rng(0).normal(4, 0.3, 101)
-    runs = Runs(1.0, TIMES, TIMES[:, None] ** (-1 / powers))
+    runs = RunsAtStepSize(1.0, TIMES, TIMES[:, None] ** (-1 / powers))
     expected = bootstrap([powers], np.median, method="percentile", rng=0).confidence_interval
     low, high = analysis.bootstrap_interval([runs], ACCURACIES, seed=0)
     assert high - low > 0.1
@@ -55,5 +57,5 @@ def test_the_bootstrap_against_scipys():
 
 def test_luck_at_one_checkpoint_is_no_hit():
     norms = np.where((TIMES[50] == TIMES) | (TIMES[200] <= TIMES), 0.0, 1.0)[:, None]
-    [best] = analysis.best_steps([Runs(1.0, TIMES, norms)], [0.5])
+    [best] = analysis.best_steps([RunsAtStepSize(1.0, TIMES, norms)], [0.5])
     assert TIMES[199] < best.steps < TIMES[200]

@@ -14,24 +14,24 @@ from gensmooth.render import style
 from gensmooth.render.labels import readable
 from gensmooth.study import steps, tables
 from gensmooth.study.experiments import module_of
-from gensmooth.study.experiments.convex_gd import ConvexGd
+from gensmooth.study.experiments.convex_gd import ConvexGdSettings
 from gensmooth.study.experiments.convex_gd import analysis as convex_gd
-from gensmooth.study.experiments.lower_bound import LowerBound
+from gensmooth.study.experiments.lower_bound import LowerBoundSettings
 from gensmooth.study.experiments.nag import Nag
 from gensmooth.study.experiments.nag import analysis as nag
-from gensmooth.study.experiments.nonconvex_gd import NonconvexGd
-from gensmooth.study.experiments.sgd import Sgd
-from gensmooth.study.experiments.strongly_convex_gd import StronglyConvexGd
+from gensmooth.study.experiments.nonconvex_gd import NonconvexGdSettings
+from gensmooth.study.experiments.sgd import SgdSettings
+from gensmooth.study.experiments.strongly_convex_gd import StronglyConvexGdSettings
 
 
 @pytest.mark.parametrize(
     ("name", "settings", "rate"),
     [
-        ("convex_gd", ConvexGd(eps_min=1e-3), 1),
-        ("strongly_convex_gd", StronglyConvexGd(), 1),
+        ("convex_gd", ConvexGdSettings(eps_min=1e-3), 1),
+        ("strongly_convex_gd", StronglyConvexGdSettings(), 1),
         ("nag", Nag(eps_min=1e-4, cosh_eps_min=1e-2), 0.5),
-        ("nonconvex_gd", NonconvexGd(eps_min=1e-2), 2),
-        ("lower_bound", LowerBound(K=[10, 13, 16, 19]), 0.5),
+        ("nonconvex_gd", NonconvexGdSettings(eps_min=1e-2), 2),
+        ("lower_bound", LowerBoundSettings(K=[10, 13, 16, 19]), 0.5),
     ],
 )
 def test_a_short_range_shows_the_rate(name, settings, rate, run_with_shards):
@@ -59,11 +59,11 @@ def drawn(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("name", "settings", "known"),
     [
-        ("convex_gd", ConvexGd(max_steps=5), "promised"),
-        ("strongly_convex_gd", StronglyConvexGd(max_steps=5), "promised"),
+        ("convex_gd", ConvexGdSettings(max_steps=5), "promised"),
+        ("strongly_convex_gd", StronglyConvexGdSettings(max_steps=5), "promised"),
         ("nag", Nag(max_steps=5), "promised"),
-        ("nonconvex_gd", NonconvexGd(max_steps=5), "promised"),
-        ("lower_bound", LowerBound(K=[20], max_steps=5), "function"),
+        ("nonconvex_gd", NonconvexGdSettings(max_steps=5), "promised"),
+        ("lower_bound", LowerBoundSettings(K=[20], max_steps=5), "function"),
     ],
 )
 def test_a_starved_run_is_inconclusive_and_still_draws_what_it_knows(
@@ -89,9 +89,9 @@ def test_a_starved_run_is_inconclusive_and_still_draws_what_it_knows(
 @pytest.mark.parametrize(
     ("name", "settings", "swapped"),
     [
-        ("convex_gd", ConvexGd(eps_min=1e-2), ["one_sided_exp", "cosh_ladder"]),
+        ("convex_gd", ConvexGdSettings(eps_min=1e-2), ["one_sided_exp", "cosh_ladder"]),
         ("nag", Nag(eps_min=1e-2), ["radial_quartic"]),
-        ("nonconvex_gd", NonconvexGd(eps_min=0.03), ["log_tail_valley", "double_well"]),
+        ("nonconvex_gd", NonconvexGdSettings(eps_min=0.03), ["log_tail_valley", "double_well"]),
     ],
 )
 def test_a_figure_draws_the_instances_of_its_record(name, settings, swapped, monkeypatch):
@@ -112,9 +112,9 @@ FEW_SEEDS = {"seeds": 4, "floor_seeds": 4, "rate_seeds": 4, "stress_seeds": 4, "
 @pytest.mark.parametrize(
     ("name", "settings", "why"),
     [
-        ("sgd", Sgd(max_steps=20000, **FEW_SEEDS), "is past max_steps"),
+        ("sgd", SgdSettings(max_steps=20000, **FEW_SEEDS), "is past max_steps"),
         ("nag", Nag(eps_max=1000, cosh_eps_min=1000, max_steps=100), "too few points"),
-        ("nonconvex_gd", NonconvexGd(eps_min=1e-100, eps_max=1e100, max_steps=20000), None),
+        ("nonconvex_gd", NonconvexGdSettings(eps_min=1e-100, eps_max=1e100, max_steps=20000), None),
     ],
 )
 def test_a_figure_says_why_a_panel_is_empty(name, settings, why, run_with_shards, drawn):
@@ -129,7 +129,7 @@ def test_a_best_step_at_the_edge_of_sgds_grid_is_noticed(step_sizes, at_edge, ru
     """At ε = 0.13 the noise needs η near 0.02, and two step sizes go down only to 0.035."""
     seeds = FEW_SEEDS | {"rate_seeds": 200}
     accuracy = {"eps_max": 0.13, "eps_min": 0.13}
-    settings = Sgd(max_steps=20000, rate_step_sizes=step_sizes, **seeds, **accuracy)
+    settings = SgdSettings(max_steps=20000, rate_step_sizes=step_sizes, **seeds, **accuracy)
     assert ("edge of the grid" in run_with_shards("sgd", settings).result["reason"]) == at_edge
 
 
@@ -142,7 +142,7 @@ def test_an_ell_that_is_not_rescaled_with_f_is_noticed(monkeypatch):
 
 
 def test_the_summary_gives_the_scope_of_theorem_5_4(run_with_shards):
-    record = run_with_shards("lower_bound", LowerBound(K=[14, 15], L0=32, L2=4, G0=3))
+    record = run_with_shards("lower_bound", LowerBoundSettings(K=[14, 15], L0=32, L2=4, G0=3))
     text = " ".join(tables.summary_table({"lower_bound": record}).text().split())
     assert "G₀ = 3 and L₀/L₂ = 8 only" in text
     assert "under one step up to L₂F₀ = 14." in text
@@ -150,19 +150,21 @@ def test_the_summary_gives_the_scope_of_theorem_5_4(run_with_shards):
 
 def test_a_method_at_a_tenth_of_its_step_is_violated(monkeypatch):
     monkeypatch.setattr(convex_gd.THEOREM.parts, "method", lambda problem, c: gd(c.eta / 10))
-    assert convex_gd.run(ConvexGd(eps_min=1e-2)).result["verdict"] == "violated"
+    assert convex_gd.run(ConvexGdSettings(eps_min=1e-2)).result["verdict"] == "violated"
 
 
 def test_an_adversary_without_traps_is_violated(monkeypatch, run_with_shards):
     monkeypatch.setattr(Adversary, "against", lambda self, eta: self.quadratic())
     assert (
-        run_with_shards("lower_bound", LowerBound(K=[20], max_steps=10**5)).result["verdict"]
+        run_with_shards("lower_bound", LowerBoundSettings(K=[20], max_steps=10**5)).result[
+            "verdict"
+        ]
         == "violated"
     )
 
 
 def test_the_drawn_run_goes_down_the_funnel_and_stays_in_the_trap(run_with_shards):
-    record = run_with_shards("lower_bound", LowerBound(K=[10]))
+    record = run_with_shards("lower_bound", LowerBoundSettings(K=[10]))
     run, function = record.tables["trajectory"], record.tables["function"]
     trap = function["x"][function["in_trap"]].abs()
     inside = run["x"].abs().between(trap.min(), trap.max())

@@ -14,16 +14,16 @@ from gensmooth.attacking.function_class import FunctionClass
 from gensmooth.attacking.scoring import target_of
 from gensmooth.core.records import Record
 from gensmooth.core.smoothness import Ell
-from gensmooth.study.experiments.nag_beyond import NagBeyond
+from gensmooth.study.experiments.nag_beyond import NagBeyondSettings
 from gensmooth.study.experiments.nag_beyond import analysis as nag_beyond
-from gensmooth.study.experiments.worst_case import WorstCase, simulation
+from gensmooth.study.experiments.worst_case import WorstCaseSettings, simulation
 from gensmooth.study.experiments.worst_case import analysis as worst_case
 from gensmooth.study.experiments.worst_case.display import draw
 from gensmooth.study.experiments.worst_case.simulation import classical_shares
 from gensmooth.theorems.li import convex_gd, nag, nonconvex_gd
 from gensmooth.verify.statement import Statement
 
-SMALL = WorstCase(rho=[0], horizons=[4], generations=25)
+SMALL = WorstCaseSettings(rho=[0], horizons=[4], generations=25)
 
 
 @pytest.fixture
@@ -134,7 +134,7 @@ def test_the_counterexamples_break_the_bound_on_the_formulas(
         )
 
     monkeypatch.setattr(nag_beyond, "DISTANCES", {rho: (R, R)})
-    result = nag_beyond.run(NagBeyond(starts=2)).result
+    result = nag_beyond.run(NagBeyondSettings(starts=2)).result
     example = result["instances"][f"wall_rho={rho}"]["counterexample"]
     assert (result["verdict"], example["eta"]) == ("holds", pytest.approx(least))
     with mpmath.workdps(30):
@@ -151,7 +151,9 @@ def test_the_counterexamples_break_the_bound_on_the_formulas(
 def test_a_failure_at_the_theorems_own_step_is_a_violation(monkeypatch):
     monkeypatch.setattr(nag_beyond, "DISTANCES", {1.0: (100, 100)})
     monkeypatch.setattr(nag, "step", lambda L: 5.0)
-    assert nag_beyond.run(NagBeyond(starts=2, max_steps=500)).result["verdict"] == "violated"
+    assert (
+        nag_beyond.run(NagBeyondSettings(starts=2, max_steps=500)).result["verdict"] == "violated"
+    )
 
 
 def test_a_short_step_passes_where_a_long_one_leaves_the_domain():

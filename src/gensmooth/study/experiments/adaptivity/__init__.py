@@ -13,7 +13,7 @@ from gensmooth.core.validation import Count, Seed, Seeds, Settings
 from gensmooth.study.experiments import CONTESTS, Experiment, Instances, Sigma
 
 
-class Adaptivity(Settings):
+class AdaptivitySettings(Settings):
     """The problems, their starts and budgets, and the comparison under noise."""
 
     seed: Seed = 0
@@ -27,4 +27,4 @@ class Adaptivity(Settings):
     noisy_steps: Count = 20_000
 
 
-EXPERIMENT = Experiment(Adaptivity, tables=["adaptivity", "noisy"])
+EXPERIMENT = Experiment(AdaptivitySettings, tables=["adaptivity", "noisy"])

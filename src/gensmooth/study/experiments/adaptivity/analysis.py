@@ -10,7 +10,7 @@ import pandas as pd
 from gensmooth.core.records import Record
 from gensmooth.core.verdicts import expect
 from gensmooth.study.experiments import CONTESTS, join_shards, read_json_shards
-from gensmooth.study.experiments.adaptivity import Adaptivity
+from gensmooth.study.experiments.adaptivity import AdaptivitySettings
 from gensmooth.verify.rates import slope
 from gensmooth.verify.tuning import TRIALS
 
@@ -32,7 +32,7 @@ _RUNS = [
 ]  # fmt: skip
 
 
-def run(settings: Adaptivity, *shards: Path) -> Record:
+def run(settings: AdaptivitySettings, *shards: Path) -> Record:
     """Tabulate the races, and check that the gain of Tyurin's step size stays under L/ℓ(0)."""
     gains, noisy, controls = (
         pd.DataFrame(join_shards(shards, part)) for part in ("gain", "noisy", "controls")

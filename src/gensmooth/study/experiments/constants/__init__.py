@@ -13,7 +13,7 @@ from gensmooth.core.validation import Count, Seed, Settings
 from gensmooth.study.experiments import CONTESTS, ContestName, Experiment, Instances
 
 
-class Constants(Settings):
+class ConstantsSettings(Settings):
     """The problems, the budget of a theorem's run, and that of one trial of the tuning."""
 
     seed: Seed = 0
@@ -22,4 +22,4 @@ class Constants(Settings):
     trial_steps: Count = 400_000
 
 
-EXPERIMENT = Experiment(Constants, tables=["constants"])
+EXPERIMENT = Experiment(ConstantsSettings, tables=["constants"])

@@ -15,7 +15,7 @@ from gensmooth.engine.seeds import Paths, log_spaced, over_seeds, seed_keys
 from gensmooth.methods.gd import gd
 from gensmooth.problems.catalogue import bowl, double_well
 from gensmooth.study.experiments.adaptivity.simulation import contest
-from gensmooth.study.experiments.constants import Constants
+from gensmooth.study.experiments.constants import ConstantsSettings
 from gensmooth.theorems.li import convex_gd, nag, nonconvex_gd, strongly_convex_gd
 from gensmooth.theorems.li.sgd import Guarantee
 from gensmooth.verify.checks import judge
@@ -39,7 +39,7 @@ RHOS = [0, 0.5, 1, 1.5, 1.75]
 SIGMA, DELTA, SGD_EPS = 0.6, 0.5, 2.0
 
 
-def run(settings: Constants) -> Record:
+def run(settings: ConstantsSettings) -> Record:
     """Price every guarantee, and check the exponents of G against Corollary 3.6."""
     rows, runs = [], []
     for theorem, names in PAIRS:
@@ -74,7 +74,7 @@ def run(settings: Constants) -> Record:
     )
 
 
-def price(theorem: Statement, name: str, settings: Constants) -> tuple[dict[str, Any], Run]:
+def price(theorem: Statement, name: str, settings: ConstantsSettings) -> tuple[dict[str, Any], Run]:
     """Return the row of a theorem's price on one problem, and the theorem's own run."""
     problem, eps, cost = contest(name)
     eps = 1e-3 if problem.convex and theorem.measure.accuracy != "gap" else eps
@@ -122,7 +122,7 @@ def _split(promises: list[float], observed: float, fewest: float) -> dict[str, f
 
 
 @np.errstate(all="ignore")
-def _sgd_price(settings: Constants) -> dict[str, Any]:
+def _sgd_price(settings: ConstantsSettings) -> dict[str, Any]:
     """Return the row of Theorem 5.3. It arrives when a share 1 − δ of the runs meet its claim."""
     problem, keys = double_well(), seed_keys(settings.seed, "constants", range(16))
     guarantee = Guarantee(problem, SIGMA, DELTA)

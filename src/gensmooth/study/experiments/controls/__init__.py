@@ -4,8 +4,8 @@ from gensmooth.core.validation import Settings
 from gensmooth.study.experiments import Experiment
 
 
-class Controls(Settings):
+class ControlsSettings(Settings):
     """An empty block, since the wrong variants have no settings."""
 
 
-EXPERIMENT = Experiment(Controls, tables=["controls"])
+EXPERIMENT = Experiment(ControlsSettings, tables=["controls"])

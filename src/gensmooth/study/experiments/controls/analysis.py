@@ -10,7 +10,7 @@ from gensmooth.core.smoothness import Ell
 from gensmooth.core.verdicts import Outcome, Verdict
 from gensmooth.problems import catalogue
 from gensmooth.problems.catalogue import EXAMPLES
-from gensmooth.study.experiments.controls import Controls
+from gensmooth.study.experiments.controls import ControlsSettings
 from gensmooth.study.experiments.function_class.analysis import survey
 from gensmooth.study.experiments.lemmas.analysis import attack
 from gensmooth.theorems.li import convex_gd, lower_bound, nag, nonconvex_gd, sgd, strongly_convex_gd
@@ -36,7 +36,7 @@ ORDER = [
 ]  # fmt: skip
 
 
-def run(settings: Controls) -> Record:
+def run(settings: ControlsSettings) -> Record:
     """Try every wrong variant, and require that one covers each statement."""
     found = [*_of_the_class(), *(trial for t in THEOREMS for trial in run_controls(t, STEPS))]
     found.sort(key=lambda trial: [*ORDER, trial.variant].index(trial.variant))

@@ -8,8 +8,8 @@ classical step size 1/ℓ(0) runs beside them, and diverges.
 from gensmooth.study.experiments import AccuracyRange, Experiment
 
 
-class ConvexGd(AccuracyRange):
+class ConvexGdSettings(AccuracyRange):
     """The gaps ε that GD must reach, and its budget."""
 
 
-EXPERIMENT = Experiment(ConvexGd)
+EXPERIMENT = Experiment(ConvexGdSettings)

@@ -10,7 +10,7 @@ from gensmooth.core.verdicts import combine, expect
 from gensmooth.engine.driver import Stop
 from gensmooth.methods.gd import gd
 from gensmooth.problems.catalogue import instance, ramp
-from gensmooth.study.experiments.convex_gd import ConvexGd
+from gensmooth.study.experiments.convex_gd import ConvexGdSettings
 from gensmooth.theorems.li import convex_gd
 from gensmooth.verify.checks import tallies
 from gensmooth.verify.rates import Rate, complexity_table, exponent, promises, traces, worst_ratio
@@ -24,7 +24,7 @@ RAMP_EPS_MAX, RAMP_EPS_MIN = 1e-2, 1e-5
 TIGHT_WITHIN = 2.5
 
 
-def run(settings: ConvexGd) -> Record:
+def run(settings: ConvexGdSettings) -> Record:
     """Measure the rate and the tightness of the bound, and see the classical step size diverge."""
     accuracies, budget = settings.accuracies(), settings.max_steps
     ladders = [verify(THEOREM, instance(name), accuracies, budget) for name in THEOREM.instances]
@@ -66,7 +66,7 @@ def run(settings: ConvexGd) -> Record:
     )
 
 
-def _run_ramps(settings: ConvexGd) -> list[Run]:
+def _run_ramps(settings: ConvexGdSettings) -> list[Run]:
     """Run every ramp at the step size of the steepest, which the theorem allows on all of them."""
     problems = [ramp(slope) for slope in RAMP_SLOPES]
     eta = min(THEOREM.constants(problem).eta for problem in problems)

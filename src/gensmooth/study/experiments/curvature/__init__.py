@@ -13,7 +13,7 @@ from gensmooth.core.validation import Count, Seed, Seeds, Settings
 from gensmooth.study.experiments import Experiment
 
 
-class Curvature(Settings):
+class CurvatureSettings(Settings):
     """The runs of each model, the digits that they train on, and when they are measured."""
 
     seed: Seed = 0
@@ -23,4 +23,4 @@ class Curvature(Settings):
     every: Count = 10
 
 
-EXPERIMENT = Experiment(Curvature)
+EXPERIMENT = Experiment(CurvatureSettings)

@@ -12,7 +12,7 @@ from gensmooth.core.records import Record
 from gensmooth.core.verdicts import expect
 from gensmooth.problems.networks import Network
 from gensmooth.study.experiments import join_shards
-from gensmooth.study.experiments.curvature import Curvature
+from gensmooth.study.experiments.curvature import CurvatureSettings
 from gensmooth.study.experiments.curvature.simulation import (
     BATCHES,
     LANCZOS_TOLERANCE,
@@ -25,7 +25,7 @@ from gensmooth.verify.rates import slope
 ESTIMATES = ["hessian", "secant"]
 
 
-def run(settings: Curvature, *shards: Path) -> Record:
+def run(settings: CurvatureSettings, *shards: Path) -> Record:
     """Check Lanczos against the dense Hessian, and fit each estimate along each training run."""
     outcomes = []
     for model in STEP_SIZES:

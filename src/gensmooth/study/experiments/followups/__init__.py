@@ -13,7 +13,7 @@ from gensmooth.core.validation import Count, Number, Positive, Seed, Settings
 from gensmooth.study.experiments import Experiment, Generations, Horizon, Several
 
 
-class Followups(Settings):
+class FollowupsSettings(Settings):
     """The distances R on the steepest function, K = L₂F₀ on the hard one, and the searches."""
 
     seed: Seed = 0
@@ -29,4 +29,4 @@ class Followups(Settings):
     generations: Generations = 30
 
 
-EXPERIMENT = Experiment(Followups, tables=["followups"], writes_its_tables=True)
+EXPERIMENT = Experiment(FollowupsSettings, tables=["followups"], writes_its_tables=True)

@@ -10,7 +10,7 @@ import pandas as pd
 from gensmooth.core.records import Record
 from gensmooth.core.verdicts import Outcome, Verdict, combine, expect, labelled
 from gensmooth.study.experiments import SIX_THEOREMS, read_json_shards
-from gensmooth.study.experiments.followups import Followups
+from gensmooth.study.experiments.followups import FollowupsSettings
 from gensmooth.verify.rates import FEWEST_POINTS, slope
 
 EXPONENTIAL = 0.9
@@ -19,7 +19,7 @@ POLYNOMIAL = 2.05
 """The largest slope of log steps on log R that counts as such. The convex bounds go as R²."""
 
 
-def run(settings: Followups, *inputs: Path) -> Record:
+def run(settings: FollowupsSettings, *inputs: Path) -> Record:
     """Join the shards with each theorem's own record. `inputs` are the files of both."""
     shards = [path for path in inputs if path.suffix == ".npz"]
     own = {

@@ -12,10 +12,10 @@ from gensmooth.core.validation import Count, Settings
 from gensmooth.study.experiments import Experiment
 
 
-class FunctionClass(Settings):
+class FunctionClassSettings(Settings):
     """The number of points in the survey of each example."""
 
     points: Annotated[Count, Field(ge=20, le=10**5)] = 400
 
 
-EXPERIMENT = Experiment(FunctionClass, tables=["examples"])
+EXPERIMENT = Experiment(FunctionClassSettings, tables=["examples"])

@@ -18,14 +18,14 @@ from gensmooth.problems.catalogue import EXAMPLES, Example, x
 from gensmooth.problems.formula import Formula
 from gensmooth.proofs.function import Function
 from gensmooth.proofs.whole_domain import Proof
-from gensmooth.study.experiments.function_class import FunctionClass
+from gensmooth.study.experiments.function_class import FunctionClassSettings
 from gensmooth.verify.checks import Check, at_most, judge
 from gensmooth.verify.rates import slope
 
 RHO_WITHIN = 0.02
 
 
-class Survey(NamedTuple):
+class CurvatureSurvey(NamedTuple):
     """The curvature at sampled points, its check against ℓ, and the exponent ρ that fits it."""
 
     curve: pd.DataFrame
@@ -33,7 +33,7 @@ class Survey(NamedTuple):
     rho: float
 
 
-def run(settings: FunctionClass) -> Record:
+def run(settings: FunctionClassSettings) -> Record:
     """Prove an ℓ for each example, and compare it with the survey."""
     outcomes, curves, examples = [], {}, {}
     for example in EXAMPLES:
@@ -73,7 +73,7 @@ def proved(example: Example) -> GlobalSmoothness:
     return prove_everywhere(Proof(f), samples, StepSizeCriterion(g0=1.0, Delta=None), example.rho)
 
 
-def survey(example: Example, ell: Ell, points: int) -> Survey:
+def survey(example: Example, ell: Ell, points: int) -> CurvatureSurvey:
     """Compare |f″| with ℓ(|f′|) along the example's range, and fit ρ where it is steepest."""
     f = Formula(example.f, [x])
     derivatives = sp.lambdify(x, [*f.partials, *f.second_partials], "mpmath")
@@ -96,7 +96,7 @@ def survey(example: Example, ell: Ell, points: int) -> Survey:
     refined = -minimize_scalar(lambda s: -logs(s)[3], bounds=around, method="bounded").fun
     steep = curve.tail(points // 5)
     rho = slope(steep["log10_gradient"], steep["log10_curvature"])
-    return Survey(curve, at_most("envelope", np.append(curve["ratio"], refined), 1.0), rho)
+    return CurvatureSurvey(curve, at_most("envelope", np.append(curve["ratio"], refined), 1.0), rho)
 
 
 def assumptions(example: Example) -> dict[str, Any]:

@@ -8,11 +8,11 @@ from gensmooth.core.validation import Count, Settings
 from gensmooth.study.experiments import Experiment, Generations
 
 
-class Lemmas(Settings):
+class LemmasSettings(Settings):
     """The random points and the generations of the search, for each lemma and problem."""
 
     points: Annotated[Count, Field(ge=100, le=10**6)] = 1000
     generations: Generations = 60
 
 
-EXPERIMENT = Experiment(Lemmas, tables=["lemmas"])
+EXPERIMENT = Experiment(LemmasSettings, tables=["lemmas"])

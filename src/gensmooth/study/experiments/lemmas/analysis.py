@@ -12,7 +12,7 @@ from gensmooth.core.progress import Progress
 from gensmooth.core.records import Record
 from gensmooth.core.verdicts import Outcome, Verdict, combine
 from gensmooth.problems.catalogue import distinct_instances
-from gensmooth.study.experiments.lemmas import Lemmas
+from gensmooth.study.experiments.lemmas import LemmasSettings
 from gensmooth.theorems.li.lemmas import LEMMAS, Choices, Lemma
 from gensmooth.verify.checks import Check, Hypotheses, at_most, judge, merge, tallies
 
@@ -21,7 +21,7 @@ POPULATION = 48
 
 
 @dataclass(frozen=True)
-class Attack:
+class LemmaSearch:
     """The checks from a search against one lemma on one problem."""
 
     hypotheses: list[Check]
@@ -36,7 +36,7 @@ class Attack:
         return Outcome(Verdict.UNBROKEN) if found.verdict is Verdict.HOLDS else found
 
 
-def run(settings: Lemmas) -> Record:
+def run(settings: LemmasSettings) -> Record:
     """Attack every lemma, and record how near to equality each gets."""
     rows, outcomes, statements, progress = [], [], {}, Progress("lemmas")
     problems = distinct_instances()
@@ -79,7 +79,7 @@ def run(settings: Lemmas) -> Record:
 
 def attack(
     lemma: Lemma, problem: Problem, points: int, generations: int, stretch: float = 1.0
-) -> Attack:
+) -> LemmaSearch:
     """Try to break a lemma at random points, and then by differential evolution from the worst.
 
     `stretch` multiplies the lemma's step size, for a control.
@@ -107,7 +107,7 @@ def attack(
             rng=rng, vectorized=True, updating="deferred", polish=False,
         )  # fmt: skip
     hypotheses = lemma.hypotheses(Hypotheses(problem), stretch)
-    return Attack(hypotheses, tallies[0], sum(tallies[1:], tallies[0]))
+    return LemmaSearch(hypotheses, tallies[0], sum(tallies[1:], tallies[0]))
 
 
 def _decode(problem: Problem, genes: Array, stretch: float) -> Choices:

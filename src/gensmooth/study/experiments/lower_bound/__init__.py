@@ -15,7 +15,7 @@ from gensmooth.core.validation import Count, Number, Positive, Settings
 from gensmooth.study.experiments import Experiment, Several
 
 
-class LowerBound(Settings):
+class LowerBoundSettings(Settings):
     """The class ℓ(u) = L₀ + L₂u², the slope G₀ at the start, and the values of K = L₂F₀."""
 
     L0: Positive = 16.0
@@ -45,4 +45,4 @@ class LowerBound(Settings):
         return self
 
 
-EXPERIMENT = Experiment(LowerBound)
+EXPERIMENT = Experiment(LowerBoundSettings)

@@ -12,7 +12,7 @@ from gensmooth.engine.driver import drive
 from gensmooth.methods.gd import gd
 from gensmooth.problems.hard import Adversary
 from gensmooth.study.experiments import join_shards
-from gensmooth.study.experiments.lower_bound import LowerBound
+from gensmooth.study.experiments.lower_bound import LowerBoundSettings
 from gensmooth.study.experiments.lower_bound.simulation import OUTCOMES
 from gensmooth.theorems.li import lower_bound as theorem
 from gensmooth.verify.checks import Check, judge, tallies
@@ -25,7 +25,7 @@ _STEPS_IN_THE_TRAP = 12
 _MOST_ROWS = 200
 
 
-def run(settings: LowerBound, *shards: Path) -> Record:
+def run(settings: LowerBoundSettings, *shards: Path) -> Record:
     """Check every run of the sweep, and fit an exponential in K to the fewest steps."""
     sweep = pd.DataFrame(join_shards(shards, "sweep"))
     hypotheses, claims = (
@@ -67,11 +67,11 @@ def run(settings: LowerBound, *shards: Path) -> Record:
     )
 
 
-def _adversary(settings: LowerBound, K: float) -> Adversary:
+def _adversary(settings: LowerBoundSettings, K: float) -> Adversary:
     return Adversary(settings.L0, settings.L2, settings.G0, K / settings.L2)
 
 
-def _growth(settings: LowerBound, sweep: pd.DataFrame) -> pd.DataFrame:
+def _growth(settings: LowerBoundSettings, sweep: pd.DataFrame) -> pd.DataFrame:
     """Return the fewest steps over the sweep at each K, on the hard function and the quadratic."""
     arrived = sweep[sweep["outcome"] == "arrives"]
     fewest = arrived.sort_values(["K", "steps"]).drop_duplicates("K").set_index("K")

@@ -14,11 +14,11 @@ from gensmooth.core.validation import Count, Settings
 from gensmooth.study.experiments import Experiment
 
 
-class NagBeyond(Settings):
+class NagBeyondSettings(Settings):
     """The number of distances for each ρ, and the budget of one run."""
 
     starts: Annotated[Count, Field(ge=2, le=10**4)] = 16
     max_steps: Count = 200_000
 
 
-EXPERIMENT = Experiment(NagBeyond, tables=["nag_beyond"])
+EXPERIMENT = Experiment(NagBeyondSettings, tables=["nag_beyond"])

@@ -18,7 +18,7 @@ from gensmooth.core.records import Record
 from gensmooth.core.smoothness import Ell
 from gensmooth.core.verdicts import expect
 from gensmooth.engine.driver import Stop, drive
-from gensmooth.study.experiments.nag_beyond import NagBeyond
+from gensmooth.study.experiments.nag_beyond import NagBeyondSettings
 from gensmooth.theorems.li import convex_gd, nag
 from gensmooth.verify.checks import judge, require
 from gensmooth.verify.runs import Trajectory, ending, verify
@@ -41,7 +41,7 @@ GD_ACCURACY = 1e-9
 COLUMNS = ["instance", "rho", "R", "step", "eta", "outcome", "x0"]
 
 
-def run(settings: NagBeyond) -> Record:
+def run(settings: NagBeyondSettings) -> Record:
     """Find the failing step sizes for each ρ, fit their law, and confirm one failure in mpmath."""
     rows, outcomes, instances, progress = [], [], {}, Progress("nag_beyond")
     for rho, ends in DISTANCES.items():

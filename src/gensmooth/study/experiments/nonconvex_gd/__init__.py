@@ -7,10 +7,10 @@ from gensmooth.core.validation import Positive
 from gensmooth.study.experiments import AccuracyRange, Experiment
 
 
-class NonconvexGd(AccuracyRange):
+class NonconvexGdSettings(AccuracyRange):
     """The gradient norms ε that GD must reach, and its budget."""
 
     eps_min: Positive = 10**-2.5
 
 
-EXPERIMENT = Experiment(NonconvexGd)
+EXPERIMENT = Experiment(NonconvexGdSettings)

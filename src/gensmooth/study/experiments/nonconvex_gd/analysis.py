@@ -3,7 +3,7 @@
 from gensmooth.core.records import Record
 from gensmooth.core.verdicts import expect
 from gensmooth.problems.catalogue import instance
-from gensmooth.study.experiments.nonconvex_gd import NonconvexGd
+from gensmooth.study.experiments.nonconvex_gd import NonconvexGdSettings
 from gensmooth.theorems.li import nonconvex_gd
 from gensmooth.verify.rates import Rate, complexity_table, exponent, promises, traces, worst_ratio
 from gensmooth.verify.runs import verify
@@ -13,7 +13,7 @@ THEOREM = Statement.of(nonconvex_gd)
 HILLTOP_STEPS = 60
 
 
-def run(settings: NonconvexGd) -> Record:
+def run(settings: NonconvexGdSettings) -> Record:
     """Measure the rate on the tail, and see the gradient rise within G off the hilltop."""
     flat, rising = map(instance, THEOREM.instances)
     tail = verify(THEOREM, flat, settings.accuracies(), settings.max_steps)

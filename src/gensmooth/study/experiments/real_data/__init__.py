@@ -9,7 +9,7 @@ from gensmooth.core.validation import Count, Positive, Settings
 from gensmooth.study.experiments import Experiment
 
 
-class RealData(Settings):
+class RealDataSettings(Settings):
     """The gap and the gradient norm to reach, and the budgets of a run and of a search."""
 
     eps: Positive = 1e-6
@@ -18,4 +18,4 @@ class RealData(Settings):
     attack_evaluations: Count = 8000
 
 
-EXPERIMENT = Experiment(RealData, tables=["real_data"])
+EXPERIMENT = Experiment(RealDataSettings, tables=["real_data"])

@@ -14,7 +14,7 @@ from gensmooth.methods.gd import gd
 from gensmooth.methods.nag import nag as algorithm_1
 from gensmooth.problems import real
 from gensmooth.study.experiments import COSTS
-from gensmooth.study.experiments.real_data import RealData
+from gensmooth.study.experiments.real_data import RealDataSettings
 from gensmooth.theorems.li import convex_gd, nag, nonconvex_gd, sgd, strongly_convex_gd
 from gensmooth.verify.checks import Check, at_most, judge, usual_samples
 from gensmooth.verify.runs import Run, Trajectory, verify
@@ -25,7 +25,7 @@ THEOREMS = [CONVEX_GD, Statement.of(strongly_convex_gd), NAG, Statement.of(nonco
 F_STAR_WITHIN = 1e-9
 
 
-def run(settings: RealData) -> Record:
+def run(settings: RealDataSettings) -> Record:
     """On each problem, attack ℓ, and run the theorems that apply and the baselines."""
     instances, outcomes, traces, clouds = {}, [], {}, {}
     for problem in (real.poisson(), real.l4(), real.precision()):
@@ -103,7 +103,7 @@ def _baselines(problem: Problem) -> dict[str, Method]:
     return steps
 
 
-def _sgd_promise(problem: Problem, settings: RealData) -> dict[str, Any]:
+def _sgd_promise(problem: Problem, settings: RealDataSettings) -> dict[str, Any]:
     """Return what Theorem 5.3 promises. It is not run: even at σ = 0, T is out of reach."""
     outcome = judge(problem.name, sgd.hypotheses(problem), [])
     if outcome.verdict is Verdict.NOT_APPLICABLE:

@@ -16,7 +16,7 @@ from gensmooth.core.validation import Count, Number, Positive, Seed, Seeds
 from gensmooth.study.experiments import AccuracyRange, Experiment, Sigma
 
 
-class Sgd(AccuracyRange):
+class SgdSettings(AccuracyRange):
     """The noise, the seeds and the steps of each part. The range of ε is that of `rate`."""
 
     seed: Seed = 0
@@ -36,4 +36,4 @@ class Sgd(AccuracyRange):
     stress_seeds: Seeds = 128
 
 
-EXPERIMENT = Experiment(Sgd)
+EXPERIMENT = Experiment(SgdSettings)

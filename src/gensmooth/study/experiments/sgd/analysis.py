@@ -18,7 +18,7 @@ from gensmooth.core.verdicts import Outcome, expect
 from gensmooth.engine.seeds import draws, heavy_tailed, seed_keys
 from gensmooth.problems.catalogue import double_well, log_tail_valley
 from gensmooth.study.experiments import Shard, band, join_shards
-from gensmooth.study.experiments.sgd import Sgd, simulation
+from gensmooth.study.experiments.sgd import SgdSettings, simulation
 from gensmooth.theorems.li import sgd as theorem
 from gensmooth.verify.checks import tallies
 from gensmooth.verify.rates import Rate, complexity_table, exponent
@@ -32,7 +32,7 @@ exponent, and in a resample it does so twice, so that the interval can miss the 
 """
 
 
-class Runs(NamedTuple):
+class RunsAtStepSize(NamedTuple):
     """The runs of all the seeds at one step size."""
 
     eta: float
@@ -41,7 +41,7 @@ class Runs(NamedTuple):
     """One row for each time, and one column for each seed."""
 
 
-class Best(NamedTuple):
+class BestStepSize(NamedTuple):
     """The step size that reaches one ε first, and whether it ends the grid."""
 
     eps: float
@@ -58,7 +58,7 @@ class Part(NamedTuple):
     outcomes: list[Outcome]
 
 
-def run(settings: Sgd, *shards: Path) -> Record:
+def run(settings: SgdSettings, *shards: Path) -> Record:
     """Analyse each part's shards, and join the four in one record."""
     guarantee = theorem.Guarantee(double_well(), settings.sigma, settings.delta)
     parts = [
@@ -77,7 +77,7 @@ def run(settings: Sgd, *shards: Path) -> Record:
     )
 
 
-def _statement(s: Sgd, guarantee: theorem.Guarantee, shard: Shard) -> Part:
+def _statement(s: SgdSettings, guarantee: theorem.Guarantee, shard: Shard) -> Part:
     """Judge the theorem by the runs that break its claims, at its own T and η."""
     T = guarantee.steps_promised(s.eps)
     times = np.array(simulation.statement_times(T, s.max_steps))
@@ -105,7 +105,7 @@ def _statement(s: Sgd, guarantee: theorem.Guarantee, shard: Shard) -> Part:
     return Part(findings, {"statement": table}, [outcome])
 
 
-def _floor(s: Sgd, guarantee: theorem.Guarantee, shard: Shard) -> Part:
+def _floor(s: SgdSettings, guarantee: theorem.Guarantee, shard: Shard) -> Part:
     """Fit a power of T to the gradient norm at which the runs level off."""
     horizons = simulation.floor_horizons(s.floor_steps)
     table = pd.DataFrame({"T": horizons, **band(shard["rms"])})
@@ -115,7 +115,7 @@ def _floor(s: Sgd, guarantee: theorem.Guarantee, shard: Shard) -> Part:
     return Part({"floor": {"exponent": exponent(levels)}}, {"floor": table}, [])
 
 
-def _rate(s: Sgd, shard: Shard) -> Part:
+def _rate(s: SgdSettings, shard: Shard) -> Part:
     """Fit a power of 1/ε to the steps at the best step size, with and without noise."""
     accuracies, name = s.accuracies(per_decade=10), log_tail_valley().name
     keys = s.model_dump(
@@ -161,14 +161,17 @@ def _rate(s: Sgd, shard: Shard) -> Part:
     return Part({"rate": findings}, tables, outcomes)
 
 
-def _by_step_size(grid: dict[float, list[int]], shard: Shard) -> list[Runs]:
+def _by_step_size(grid: dict[float, list[int]], shard: Shard) -> list[RunsAtStepSize]:
     """Split the rows of the part `rate` among the step sizes of its grid."""
     ends = np.cumsum([len(times) for times in grid.values()])
     norms = np.split(shard["grad_norm"], ends[:-1])
-    return [Runs(eta, np.array(grid[eta]), rows) for eta, rows in zip(grid, norms, strict=True)]
+    return [
+        RunsAtStepSize(eta, np.array(grid[eta]), rows)
+        for eta, rows in zip(grid, norms, strict=True)
+    ]
 
 
-def _table(by_sigma: dict[float, list[Best]]) -> pd.DataFrame:
+def _table(by_sigma: dict[float, list[BestStepSize]]) -> pd.DataFrame:
     """Return the best step size and its steps, for each σ and ε."""
     rows = [
         (sigma, point.eps, math.ceil(point.steps), point.eta, point.at_edge)
@@ -178,7 +181,7 @@ def _table(by_sigma: dict[float, list[Best]]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["sigma", "eps", "steps", "eta", "at_edge"])
 
 
-def _stress(s: Sgd, guarantee: theorem.Guarantee, shard: Shard) -> Part:
+def _stress(s: SgdSettings, guarantee: theorem.Guarantee, shard: Shard) -> Part:
     """Find the least multiple of the theorem's η at which a run breaks a claim."""
     own_T, rows = guarantee.steps_promised(s.eps), []
     for k, (T, eta) in enumerate(simulation.stress_steps(guarantee, s.eps, s.max_steps)):
@@ -206,7 +209,7 @@ def half_time(times: Array, shares: Array) -> Array:
     return np.where(high >= 0.5, times[before] * (times[after] / times[before]) ** part, np.inf)
 
 
-def hitting_times(grid: Sequence[Runs], eps: float, counts: Array) -> Array:
+def hitting_times(grid: Sequence[RunsAtStepSize], eps: float, counts: Array) -> Array:
     """Return when each step size (a column) reaches ε in each sample of the seeds (a row).
 
     A row of `counts` says how often its sample holds each seed.
@@ -217,31 +220,31 @@ def hitting_times(grid: Sequence[Runs], eps: float, counts: Array) -> Array:
     return np.column_stack([half_time(r.times, s) for r, s in zip(grid, shares, strict=True)])
 
 
-def best_steps(grid: Sequence[Runs], accuracies: Sequence[float]) -> list[Best]:
+def best_steps(grid: Sequence[RunsAtStepSize], accuracies: Sequence[float]) -> list[BestStepSize]:
     """Return the best step size for each accuracy that is reached. The smallest wins a tie."""
     grid = sorted(grid, key=lambda runs: runs.eta)
     every_seed = np.ones((1, grid[0].grad_norm.shape[1]))
     times = np.vstack([hitting_times(grid, eps, every_seed) for eps in accuracies])
     return [
-        Best(eps, row[k], grid[k].eta, k in (0, len(grid) - 1))
+        BestStepSize(eps, row[k], grid[k].eta, k in (0, len(grid) - 1))
         for eps, row, k in zip(accuracies, times, times.argmin(axis=1), strict=True)
         if row[k] < np.inf
     ]
 
 
-def fitted(best: Sequence[Best]) -> float:
+def fitted(best: Sequence[BestStepSize]) -> float:
     """Return the exponent of 1/ε with which the fewest steps grow."""
     return exponent({point.eps: point.steps for point in best})
 
 
-def local_slopes(best: Sequence[Best]) -> Array:
+def local_slopes(best: Sequence[BestStepSize]) -> Array:
     """Return the exponent of the fewest steps between each accuracy and the next."""
     eps, steps = np.log([point.eps for point in best]), np.log([point.steps for point in best])
     return -np.diff(steps) / np.diff(eps)
 
 
 def bootstrap_interval(
-    grid: Sequence[Runs], accuracies: Sequence[float], seed: int, resamples: int = 1000
+    grid: Sequence[RunsAtStepSize], accuracies: Sequence[float], seed: int, resamples: int = 1000
 ) -> Array:
     """Return the middle 95% of the exponents over resampled seeds, each tuned anew."""
     seeds = grid[0].grad_norm.shape[1]

@@ -6,7 +6,7 @@ from gensmooth.core.validation import Positive
 from gensmooth.study.experiments import AccuracyRange, Experiment, Several
 
 
-class StronglyConvexGd(AccuracyRange):
+class StronglyConvexGdSettings(AccuracyRange):
     """The gaps ε that GD must reach, and the values of μ."""
 
     eps_max: Positive = 1e-10
@@ -14,4 +14,4 @@ class StronglyConvexGd(AccuracyRange):
     mu: Several[Positive] = Field(default=[0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0])
 
 
-EXPERIMENT = Experiment(StronglyConvexGd)
+EXPERIMENT = Experiment(StronglyConvexGdSettings)

@@ -8,7 +8,7 @@ import pandas as pd
 from gensmooth.core.records import Record
 from gensmooth.core.verdicts import expect
 from gensmooth.problems.catalogue import quartic
-from gensmooth.study.experiments.strongly_convex_gd import StronglyConvexGd
+from gensmooth.study.experiments.strongly_convex_gd import StronglyConvexGdSettings
 from gensmooth.theorems.li import strongly_convex_gd
 from gensmooth.verify.rates import Rate, complexity_table, promises, slope, traces, worst_ratio
 from gensmooth.verify.runs import Run, verify
@@ -19,7 +19,7 @@ THEOREM = Statement.of(strongly_convex_gd)
 LINEAR_WITHIN = 0.01
 
 
-def run(settings: StronglyConvexGd) -> Record:
+def run(settings: StronglyConvexGdSettings) -> Record:
     """Fit a line to each run's steps against ln(1/ε), and a power of 1/(ημ) to the slopes."""
     accuracies = settings.accuracies(per_decade=2)
     runs = [verify(THEOREM, quartic(mu), accuracies, settings.max_steps) for mu in settings.mu]

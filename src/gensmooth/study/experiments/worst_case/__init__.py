@@ -14,7 +14,7 @@ from gensmooth.core.validation import Number, Seed, Settings
 from gensmooth.study.experiments import Experiment, Generations, Horizon, Several
 
 
-class WorstCase(Settings):
+class WorstCaseSettings(Settings):
     """The exponents ρ, the horizons T, and the budget of each search."""
 
     seed: Seed = 0
@@ -32,4 +32,4 @@ class WorstCase(Settings):
         return rho
 
 
-EXPERIMENT = Experiment(WorstCase, tables=["worst_case"])
+EXPERIMENT = Experiment(WorstCaseSettings, tables=["worst_case"])

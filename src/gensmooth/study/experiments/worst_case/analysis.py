@@ -10,7 +10,7 @@ from gensmooth.core.records import Record
 from gensmooth.core.smoothness import Ell
 from gensmooth.core.verdicts import Outcome, Verdict, expect, labelled
 from gensmooth.study.experiments import read_json_shards
-from gensmooth.study.experiments.worst_case import WorstCase
+from gensmooth.study.experiments.worst_case import WorstCaseSettings
 
 STEP_ACCURACY = 0.01
 """How near the measured step for convex GD's gradient must come to the exact one."""
@@ -18,7 +18,7 @@ SHARE_ACCURACY = 0.001
 """By what part of it the search may fall short of a baseline's share."""
 
 
-def run(settings: WorstCase, *shards: Path) -> Record:
+def run(settings: WorstCaseSettings, *shards: Path) -> Record:
     """Collect each theorem's searches, and check them against the baselines and the controls."""
     attacks = read_json_shards(shards, "attack")
     theorems = {found.pop("name"): found for found in attacks}
