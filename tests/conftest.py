@@ -25,7 +25,8 @@ def root():
 @pytest.fixture
 def run_with_shards(tmp_path):
     """Runs an experiment with its upstream jobs, as the workflow does."""
-    from gensmooth.study.experiments import CONTESTS, module_of, write_shard
+    from gensmooth.study.experiments import CONTESTS, module_of
+    from gensmooth.study.shards import write_shard
     from gensmooth.study.sources import parameters_of
 
     def spans(name, block):

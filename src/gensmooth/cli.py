@@ -272,7 +272,7 @@ def _redraw(arguments: argparse.Namespace) -> None:
 def _summary(arguments: argparse.Namespace) -> int:
     """Print the summary table, and compare it with what we published. Exits with 1 if violated."""
     from gensmooth.core.records import Record
-    from gensmooth.study.documents.paper import summary_lines
+    from gensmooth.study.documents.summary import summary_lines
 
     outdir = arguments.outdir
     records = {name: Record.read(outdir, name) for name in _chosen(arguments.names, outdir)}

@@ -19,7 +19,7 @@ import gensmooth
 from gensmooth.cli import main
 from gensmooth.core.records import Record
 from gensmooth.study import tables
-from gensmooth.study.documents import paper
+from gensmooth.study.documents import summary
 from gensmooth.study.experiments.curvature import CurvatureSettings
 
 HERE = Path(__file__).parent
@@ -116,4 +116,4 @@ def test_its_results_give_the_tables_and_the_documents(root, stored, monkeypatch
 def test_what_it_did_not_measure_is_no_mismatch_with_the_published_numbers(stored):
     record = Record.read(stored, "curvature")
     record.result["settings"] = CurvatureSettings().model_dump(mode="json")
-    assert "as in an older" in " ".join(paper.comparison({"curvature": record}))
+    assert "as in an older" in " ".join(summary.comparison({"curvature": record}))

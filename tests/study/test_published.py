@@ -8,7 +8,8 @@ import pytest
 
 from gensmooth.core.records import Record
 from gensmooth.study import steps
-from gensmooth.study.documents import paper
+from gensmooth.study.documents import summary
+from gensmooth.study.documents.summary import publish
 
 
 @pytest.fixture(scope="module")
@@ -25,13 +26,13 @@ def records(outdir):
 
 
 def test_the_default_settings_give_the_published_numbers(records):
-    assert paper.comparison(records) == ["The numbers match the published ones."]
+    assert summary.comparison(records) == ["The numbers match the published ones."]
 
 
 def test_a_number_that_differs_is_named(records):
     result = records["strongly_convex_gd"].result
     result["slope_times_eta_mu"], result["worst_ratio"] = 0.25, 0.75
-    heading, value, row = paper.comparison(records)
+    heading, value, row = summary.comparison(records)
     assert heading == "These numbers do not match the published ones:"
     assert value.startswith("  strongly_convex_gd/slope_times_eta_mu: 0.250 here, and 0.")
     assert row.startswith("  summary.tex, the row of strongly_convex_gd: 0.750 here, and 0.")
@@ -39,13 +40,13 @@ def test_a_number_that_differs_is_named(records):
 
 def test_a_digit_that_is_not_printed_does_not_count(records):
     records["strongly_convex_gd"].result["worst_ratio"] *= 1 + 1e-9
-    assert paper.comparison(records) == ["The numbers match the published ones."]
+    assert summary.comparison(records) == ["The numbers match the published ones."]
 
 
 def test_other_settings_are_not_compared(records):
     result = records["strongly_convex_gd"].result
     result["settings"]["eps_min"], result["worst_ratio"] = 0.01, 0.75
-    assert paper.comparison(records) == [
+    assert summary.comparison(records) == [
         "Not compared with the published numbers, since the settings differ: strongly_convex_gd."
     ]
 
@@ -53,25 +54,25 @@ def test_other_settings_are_not_compared(records):
 def test_another_verdict_is_named_though_the_paper_does_not_quote_it(
     records, monkeypatch, tmp_path
 ):
-    monkeypatch.setattr(paper, "PUBLISHED", tmp_path / "published.json")
+    monkeypatch.setattr(summary, "PUBLISHED", tmp_path / "published.json")
     unquoted = {"unquoted": records["strongly_convex_gd"]}
-    paper.publish(unquoted)
+    publish(unquoted)
     unquoted["unquoted"].result["verdict"] = "inconclusive"
-    assert paper.comparison(unquoted)[1:] == [
+    assert summary.comparison(unquoted)[1:] == [
         "  unquoted/verdict: inconclusive here, and holds as published"
     ]
 
 
 def test_a_record_that_lacks_a_value_is_not_compared(records):
     del records["strongly_convex_gd"].result["slope_times_eta_mu"]
-    assert " ".join(paper.comparison(records)) == (
+    assert " ".join(summary.comparison(records)) == (
         "Not compared with the published numbers, since a value is missing, as in an older "
         "release's results: strongly_convex_gd."
     )
 
 
 def test_a_users_record_is_left_out(records):
-    assert paper.comparison({"problems/mine": records["strongly_convex_gd"]}) == []
+    assert summary.comparison({"problems/mine": records["strongly_convex_gd"]}) == []
 
 
 def digits(text):
@@ -80,7 +81,7 @@ def digits(text):
 
 def test_what_is_published_is_what_the_tracked_files_show(root):
     """If this fails after a full run, see "Publish new numbers" in docs/architecture.md."""
-    entries = json.loads(paper.PUBLISHED.read_bytes()).values()
+    entries = json.loads(summary.PUBLISHED.read_bytes()).values()
     files = {file.name: file.read_text("utf-8") for file in (root / "paper/generated").iterdir()}
     macros = re.findall(r"\\defgenerated\{((?:val|exact):.*?)\}\{(.*)\}", files["numbers.tex"])
     assert {key: digits(text) for entry in entries for key, text in entry["values"].items()} == {

@@ -13,7 +13,8 @@ from gensmooth.core.discovery import modules_in
 from gensmooth.core.files import write_text
 from gensmooth.core.verdicts import Verdict
 from gensmooth.study import experiments
-from gensmooth.study.experiments import TheoremRuns, module_of, write_shard
+from gensmooth.study.experiments import TheoremRuns, module_of
+from gensmooth.study.shards import write_shard
 
 
 def experiment(outdir: Path, name: str, settings: str = "{}", *shards: str) -> None:
@@ -125,7 +126,7 @@ def provenance(outdir: Path) -> None:
 
 def publish(outdir: Path, *others: str) -> None:
     """Make a run's numbers the ones that later runs are compared with. No rule calls this."""
-    from gensmooth.study.documents.paper import publish
+    from gensmooth.study.documents.summary import publish
     from gensmooth.study.tables import read_run
 
     publish(read_run(outdir, others))

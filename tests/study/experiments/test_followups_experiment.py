@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 
 from gensmooth.study import any_theorem
-from gensmooth.study.experiments import TheoremRuns, json_shard, write_shard
+from gensmooth.study.experiments import TheoremRuns
 from gensmooth.study.experiments.followups import FollowupsSettings, analysis, simulation
 from gensmooth.study.experiments.followups.display import followups_table
+from gensmooth.study.shards import json_shard, write_shard
 from gensmooth.verify.loading import by_name
 
 NAME = "tyurin_nonconvex"

@@ -11,13 +11,14 @@ from gensmooth.core.smoothness import Ell
 from gensmooth.engine.driver import drive
 from gensmooth.methods.gd import gd
 from gensmooth.problems import catalogue, real
-from gensmooth.study.experiments import CONTESTS, json_shard, write_shard
+from gensmooth.study.experiments import CONTESTS
 from gensmooth.study.experiments.adaptivity import AdaptivitySettings, simulation
 from gensmooth.study.experiments.adaptivity import analysis as adaptivity
 from gensmooth.study.experiments.constants import ConstantsSettings
 from gensmooth.study.experiments.constants import analysis as constants
 from gensmooth.study.experiments.real_data import RealDataSettings
 from gensmooth.study.experiments.real_data import analysis as real_data
+from gensmooth.study.shards import json_shard, write_shard
 from gensmooth.theorems.li import convex_gd, nonconvex_gd
 from gensmooth.verify import comparison
 from gensmooth.verify.statement import Statement

@@ -1,12 +1,9 @@
-"""The experiments, one folder each, and what they share. A folder is found by its name.
+"""What an experiment declares, and how it is found. Each is a folder here, under its name.
 
     __init__.py    what the experiment asks, its settings, and its `EXPERIMENT`
-    simulation.py  heavy runs, if it has any: one function for each *part*
+    simulation.py  heavy runs, if it has any: one function for each part, as shards.py says
     analysis.py    `run(settings, *shards) -> Record`
     display.py     `draw(record) -> Figure`, and `NAME_table(record) -> Table` for each table
-
-A *shard* is what one job of a part simulates, for a range of seeds or problems. It is a file of
-arrays named PART.FIRST-LAST.npz, so no change of analysis or style simulates it again.
 
 A job gets its settings as a parameter, and an edit of a folder's `__init__.py` reruns only the jobs
 whose values change. So keep out of that file any code that they call, and any slow import.
@@ -54,8 +51,8 @@ class Experiment:
 
 def experiment_names() -> list[str]:
     """Return the name of every experiment's folder, in order. None is imported."""
-    found = {file.parent.name for file in Path(__file__).parent.glob("*/analysis.py")}
-    return [*(name for name in _ORDER if name in found), *sorted(found - {*_ORDER})]
+    folders = {file.parent.name for file in Path(__file__).parent.glob("*/analysis.py")}
+    return [*(name for name in _ORDER if name in folders), *sorted(folders - {*_ORDER})]
 
 
 def experiment(name: str) -> Experiment:
@@ -68,10 +65,10 @@ def module_of(name: str, file: Literal["simulation", "analysis", "display"]) -> 
     return import_module(f"{__name__}.{name}.{file}")
 
 
-# Settings that several experiments have.
+# What their settings are made of.
 
 T = TypeVar("T")
-Several = Annotated[list[T], Field(min_length=1), AfterValidator(lambda given: sorted({*given}))]
+Several = Annotated[list[T], Field(min_length=1), AfterValidator(lambda each: sorted({*each}))]
 """One or more values, which come out distinct and rising."""
 Sigma = Annotated[Number, Field(ge=0, le=1e6)]
 Horizon = Annotated[Count, Field(le=100_000)]
@@ -88,8 +85,8 @@ COSTS = {"poisson": 100, "l4": 20, "precision": 20}
 
 
 def _ours_first(names: list[Any]) -> list[str]:
-    given = set(map(str, names))
-    return [*(name for name in CONTESTS if name in given), *sorted(given - set(CONTESTS))]
+    chosen = set(map(str, names))
+    return [*(name for name in CONTESTS if name in chosen), *sorted(chosen - set(CONTESTS))]
 
 
 Instances = Annotated[list[T], Field(min_length=1), AfterValidator(_ours_first)]
@@ -122,56 +119,3 @@ class TheoremRuns(AccuracyRange):
 
     eps_min: Positive = 1e-3
     max_steps: Count = 10_000_000
-
-
-# Shards.
-
-Shard = dict[str, Array]
-
-
-def columns(rows: Sequence[Mapping[str, Any]]) -> Shard:
-    """Return a shard with one array for each key of the rows."""
-    return {key: np.array([row[key] for row in rows]) for key in rows[0]}
-
-
-def json_shard(found: Any) -> Shard:
-    """Return a shard that holds nested results, as JSON with its NaN and infinities."""
-    return {"found": np.array([json.dumps(found, default=np.generic.item)])}
-
-
-def write_shard(path: Path, arrays: Shard) -> None:
-    """Write a shard, which gets its name only once it is complete."""
-    with replacing(path) as stream:
-        np.savez(stream, allow_pickle=False, **arrays)
-
-
-def join_shards(paths: Iterable[Path], part: str, count: int | None = None) -> Shard:
-    """Read the shards of one part, join them along their last axis, and keep `count` columns."""
-    shards = [_read(path) for path in paths if path.name.startswith(f"{part}.")]
-    return {
-        name: np.ascontiguousarray(np.concatenate([s[name] for s in shards], axis=-1)[..., :count])
-        for name in shards[0]
-    }
-
-
-def read_json_shards(paths: Iterable[Path], part: str) -> list[Any]:
-    """Return what `json_shard` put in each shard of one part."""
-    return [json.loads(text) for text in join_shards(paths, part)["found"]]
-
-
-def _read(path: Path) -> Shard:
-    try:
-        with path.open("rb") as stream:
-            return dict(np.load(stream))
-    except (OSError, ValueError, EOFError, BadZipFile):
-        raise InputError(f"cannot read {path}. Delete it, and run Snakemake again") from None
-
-
-def band(values: Array) -> dict[str, Array]:
-    """Return the median and the middle 90% of the seeds, which lie along the last axis.
-
-    A run that diverged counts as the largest.
-    """
-    values = np.where(np.isnan(values), np.inf, values)
-    quantiles = {"low": 0.05, "median": 0.5, "high": 0.95}
-    return {name: np.quantile(values, q, axis=-1, method="lower") for name, q in quantiles.items()}

@@ -9,8 +9,9 @@ import pandas as pd
 
 from gensmooth.core.records import Record
 from gensmooth.core.verdicts import expect
-from gensmooth.study.experiments import CONTESTS, join_shards, read_json_shards
+from gensmooth.study.experiments import CONTESTS
 from gensmooth.study.experiments.adaptivity import AdaptivitySettings
+from gensmooth.study.shards import join_shards, read_json_shards
 from gensmooth.verify.rates import slope
 from gensmooth.verify.tuning import TRIALS
 

@@ -16,7 +16,8 @@ from gensmooth.methods.gd import gd, tyurin
 from gensmooth.problems import catalogue, real
 from gensmooth.problems.catalogue import wall_and_tail
 from gensmooth.problems.hard import Adversary
-from gensmooth.study.experiments import CONTESTS, COSTS, Shard, band, columns, json_shard
+from gensmooth.study.experiments import CONTESTS, COSTS
+from gensmooth.study.shards import Shard, band, columns, json_shard
 from gensmooth.theorems.later import (
     gorbunov_convex,
     tyurin_convex,

@@ -11,7 +11,6 @@ from scipy.stats import spearmanr
 from gensmooth.core.records import Record
 from gensmooth.core.verdicts import expect
 from gensmooth.problems.networks import Network
-from gensmooth.study.experiments import join_shards
 from gensmooth.study.experiments.curvature import CurvatureSettings
 from gensmooth.study.experiments.curvature.simulation import (
     BATCHES,
@@ -20,6 +19,7 @@ from gensmooth.study.experiments.curvature.simulation import (
     hessian_norm,
     seeded_network,
 )
+from gensmooth.study.shards import join_shards
 from gensmooth.verify.rates import slope
 
 ESTIMATES = ["hessian", "secant"]

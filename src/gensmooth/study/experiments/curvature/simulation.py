@@ -12,7 +12,7 @@ from gensmooth.core.arrays import Array
 from gensmooth.core.progress import Progress
 from gensmooth.engine.seeds import seed_keys
 from gensmooth.problems.networks import Network, network
-from gensmooth.study.experiments import Shard, columns
+from gensmooth.study.shards import Shard, columns
 
 # Least squares needs a step under 2/λ_max, which is about 0.17.
 STEP_SIZES = {"mlp": 0.5, "rnn": 0.5, "least_squares": 0.1}

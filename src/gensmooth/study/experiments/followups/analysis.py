@@ -9,8 +9,9 @@ import pandas as pd
 
 from gensmooth.core.records import Record
 from gensmooth.core.verdicts import Outcome, Verdict, combine, expect, labelled
-from gensmooth.study.experiments import SIX_THEOREMS, read_json_shards
+from gensmooth.study.experiments import SIX_THEOREMS
 from gensmooth.study.experiments.followups import FollowupsSettings
+from gensmooth.study.shards import read_json_shards
 from gensmooth.verify.rates import FEWEST_POINTS, slope
 
 EXPONENTIAL = 0.9

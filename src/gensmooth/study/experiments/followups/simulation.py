@@ -14,13 +14,13 @@ from gensmooth.core.smoothness import Ell
 from gensmooth.engine.driver import Stop, calls_made
 from gensmooth.problems.catalogue import steepest_plane
 from gensmooth.problems.hard import Adversary
-from gensmooth.study.experiments import Shard, json_shard
 from gensmooth.study.experiments.worst_case.simulation import (
     budget_of,
     control,
     share_to_four_digits,
     the_bound_at_T,
 )
+from gensmooth.study.shards import Shard, json_shard
 from gensmooth.theorems.later import tyurin_nonconvex
 from gensmooth.theorems.li import convex_gd, lower_bound, nonconvex_gd
 from gensmooth.verify.checks import judge

@@ -11,9 +11,9 @@ from gensmooth.core.verdicts import Outcome, Verdict, expect
 from gensmooth.engine.driver import drive
 from gensmooth.methods.gd import gd
 from gensmooth.problems.hard import Adversary
-from gensmooth.study.experiments import join_shards
 from gensmooth.study.experiments.lower_bound import LowerBoundSettings
 from gensmooth.study.experiments.lower_bound.simulation import OUTCOMES
+from gensmooth.study.shards import join_shards
 from gensmooth.theorems.li import lower_bound as theorem
 from gensmooth.verify.checks import Check, judge, tallies
 from gensmooth.verify.rates import Rate, slope

@@ -9,7 +9,7 @@ import numpy as np
 from gensmooth.core.progress import Progress
 from gensmooth.engine.driver import Stop
 from gensmooth.problems.hard import Adversary
-from gensmooth.study.experiments import Shard, columns
+from gensmooth.study.shards import Shard, columns
 from gensmooth.theorems.li import lower_bound as theorem
 
 OUTCOMES = {

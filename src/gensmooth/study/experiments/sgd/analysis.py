@@ -17,8 +17,8 @@ from gensmooth.core.records import Record
 from gensmooth.core.verdicts import Outcome, expect
 from gensmooth.engine.seeds import draws, heavy_tailed, seed_keys
 from gensmooth.problems.catalogue import double_well, log_tail_valley
-from gensmooth.study.experiments import Shard, band, join_shards
 from gensmooth.study.experiments.sgd import SgdSettings, simulation
+from gensmooth.study.shards import Shard, band, join_shards
 from gensmooth.theorems.li import sgd as theorem
 from gensmooth.verify.checks import tallies
 from gensmooth.verify.rates import Rate, complexity_table, exponent

@@ -11,7 +11,7 @@ from gensmooth.core.progress import Progress
 from gensmooth.engine.seeds import log_spaced, over_seeds, seed_keys
 from gensmooth.methods.gd import gd
 from gensmooth.problems.catalogue import double_well, log_tail_valley
-from gensmooth.study.experiments import Shard
+from gensmooth.study.shards import Shard
 from gensmooth.theorems.li.sgd import Guarantee
 
 MIDDLE_STEP = 0.05

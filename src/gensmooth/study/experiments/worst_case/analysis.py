@@ -9,8 +9,8 @@ from gensmooth.attacking.function_class import FunctionClass
 from gensmooth.core.records import Record
 from gensmooth.core.smoothness import Ell
 from gensmooth.core.verdicts import Outcome, Verdict, expect, labelled
-from gensmooth.study.experiments import read_json_shards
 from gensmooth.study.experiments.worst_case import WorstCaseSettings
+from gensmooth.study.shards import read_json_shards
 
 STEP_ACCURACY = 0.01
 """How near the measured step for convex GD's gradient must come to the exact one."""

@@ -29,7 +29,7 @@ from gensmooth.core.problem import Problem
 from gensmooth.core.records import strict_json
 from gensmooth.core.smoothness import Ell
 from gensmooth.problems.formula import Formula
-from gensmooth.study.experiments import Shard, json_shard
+from gensmooth.study.shards import Shard, json_shard
 from gensmooth.theorems.li import convex_gd, nag, nonconvex_gd, strongly_convex_gd
 from gensmooth.verify.runs import verify
 from gensmooth.verify.statement import Constants, Statement
