@@ -245,16 +245,15 @@ def _reproduce(arguments: argparse.Namespace) -> None:
 
 def _chosen(names: list[str], outdir: Path, *figures: str) -> list[str]:
     """Return the given names of records or figures, or else all that a run in `outdir` has."""
-    from gensmooth.study.experiments import FIRST_RELEASE, experiment_names
+    from gensmooth.study.experiments import experiment_names, experiments_in
 
-    results, experiments = outdir / "results", experiment_names()
-    patterns = ["problems/*/result.json", "theorems/*/result.json"]
+    results, patterns = outdir / "results", ["problems/*/result.json", "theorems/*/result.json"]
     records = sorted(file for pattern in patterns for file in results.glob(pattern))
-    known = [*experiments, *figures, *(str(file.parent.relative_to(results)) for file in records)]
+    others = [*figures, *(str(file.parent.relative_to(results)) for file in records)]
+    known = [*experiment_names(), *others]
     if unknown := [name for name in names if name not in known]:
         raise InputError(f"unknown name {unknown[0]}; the names are {', '.join(known)}")
-    absent = {name for name in experiments if not (results / name).exists()} - {*FIRST_RELEASE}
-    return names or [name for name in known if name not in absent]
+    return names or [*experiments_in(outdir), *others]
 
 
 def _redraw(arguments: argparse.Namespace) -> None:

@@ -1,6 +1,7 @@
 """An experiment is its folder, its rule and its passage. Nothing else names it."""
 
 import shutil
+import tarfile
 
 from gensmooth.study.config import EXPERIMENTS
 
@@ -67,13 +68,16 @@ use rule experiment_template as halving with:
 """
 
 
-def test_a_new_experiment_reaches_the_config_the_summary_and_both_documents(finished):
-    (finished / FOLDER).mkdir()
+def add_the_experiment(project):
+    (project / FOLDER).mkdir()
     for name, text in FILES.items():
-        (finished / name).write_text(text)
-    with (finished / "workflow/rules/experiments.smk").open("a") as rules:
+        (project / name).write_text(text)
+    with (project / "workflow/rules/experiments.smk").open("a") as rules:
         rules.write(RULE)
 
+
+def test_a_new_experiment_reaches_the_config_the_summary_and_both_documents(finished):
+    add_the_experiment(finished)
     jobs, output = finished.executed("--config", "halving={steps: 4}")
     assert set(jobs) - {"pdf"} == {"halving", "tables", "html", "provenance", "verdict", "all"}
     assert ("pdf" in jobs) == bool(shutil.which("latexmk"))
@@ -86,6 +90,28 @@ def test_a_new_experiment_reaches_the_config_the_summary_and_both_documents(fini
     section = page.partition('id="halving"')[2].partition('id="limits"')[0]
     shown = ["It ends at 0.125", "A falling line", "The last of 4 iterates", "The reason"]
     assert all(words in section for words in shown)
+
+
+def test_the_results_of_an_earlier_release_still_open(fresh, root):
+    add_the_experiment(fresh)
+    with tarfile.open(root / "tests/released/e7b68a5/quick_results.tar.xz") as archive:
+        archive.extractall(fresh.path, filter="data")
+
+    assert "halving" not in fresh.run("gensmooth", "summary")
+    fresh.run("gensmooth", "step", "tables")
+    assert "no record of halving" in (fresh / "paper/generated/numbers.tex").read_text("utf-8")
+    assert "experimentfigure" not in (fresh / "paper/generated/passages.tex").read_text("utf-8")
+    # The clone's tracked figures stand in for a redraw, which finds its names as the summary does.
+    fresh.run("gensmooth", "step", "report")
+    assert 'id="halving"' not in (fresh / "paper/report.html").read_text("utf-8")
+
+    cell = 'report.topic("halving", "New", report.figure("halving"), report.table("halving"))'
+    fresh.edit("paper/report.py", "report.remaining()", cell)
+    fresh.run("gensmooth", "step", "report")
+    page = (fresh / "paper/report.html").read_text("utf-8")
+    assert "It ends at n/a" in page
+    assert page.count("This run has no record of halving.") == 3
+    assert "cannot read results/halving" in fresh.run("gensmooth", "step", "publish", status=2)
 
 
 def test_a_search_for_an_experiments_rule_finds_it(root):

@@ -140,7 +140,7 @@ EVIDENCE = [
 # Snakemake deletes the outputs of a failed job, so a violation fails this rule and no other.
 rule verdict:
     input:
-        code("study.tables"),
+        code("core.records"),
         RECORDS,
         EVIDENCE,
     output:

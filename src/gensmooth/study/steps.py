@@ -6,7 +6,9 @@ JSON, and `others` are the names of the records that are no experiment's, such a
 
 import json
 import logging
+from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from gensmooth.checking.request import config_request
 from gensmooth.core.discovery import modules_in
@@ -15,6 +17,9 @@ from gensmooth.core.verdicts import Verdict
 from gensmooth.study import experiments
 from gensmooth.study.experiments import TheoremRuns, module_of
 from gensmooth.study.shards import write_shard
+
+if TYPE_CHECKING:
+    from gensmooth.core.records import Record
 
 
 def experiment(outdir: Path, name: str, settings: str = "{}", *shards: str) -> None:
@@ -127,16 +132,20 @@ def provenance(outdir: Path) -> None:
 def publish(outdir: Path, *others: str) -> None:
     """Make a run's numbers the ones that later runs are compared with. No rule calls this."""
     from gensmooth.study.documents.summary import publish
-    from gensmooth.study.tables import read_run
 
-    publish(read_run(outdir, others))
+    publish(_every_record(outdir, others))
 
 
 def verdict(outdir: Path, marker: str, *others: str) -> None:
     """Fail the run on a violation. This comes last, so the evidence is written by then."""
-    from gensmooth.study.tables import read_run
-
-    records = read_run(outdir, others)
+    records = _every_record(outdir, others)
     if violated := [n for n, r in records.items() if r.outcome.verdict is Verdict.VIOLATED]:
         raise SystemExit(f"violated: {', '.join(violated)}")
     write_text(Path(marker), "no violation\n")
+
+
+def _every_record(outdir: Path, others: Sequence[str]) -> dict[str, "Record"]:
+    """Read the records of a run that must lack no experiment."""
+    from gensmooth.core.records import Record
+
+    return {name: Record.read(outdir, name) for name in [*experiments.experiment_names(), *others]}

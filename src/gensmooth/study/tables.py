@@ -10,7 +10,13 @@ from gensmooth.core.records import Record
 from gensmooth.core.verdicts import Outcome, Verdict, combine
 from gensmooth.render.labels import citation, readable, verdict_on
 from gensmooth.render.table import RHO, Cell, Math, Table, exact, joined, number, stacked, steps
-from gensmooth.study.experiments import SIX_THEOREMS, experiment, experiment_names, module_of
+from gensmooth.study.experiments import (
+    SIX_THEOREMS,
+    experiment,
+    experiment_names,
+    experiments_in,
+    module_of,
+)
 
 _ANY = "No requirement"
 _SUB_QUADRATIC = Math("Sub-quadratic ℓ", r"Sub-quadratic $\ell$")
@@ -47,8 +53,8 @@ _PREDICTED = 5
 
 
 def read_run(outdir: Path, others: Iterable[str]) -> dict[str, Record]:
-    """Read every experiment's record, and then those with these names, such as problems/STEM."""
-    return {name: Record.read(outdir, name) for name in [*experiment_names(), *others]}
+    """Read the records of a run's experiments, and then the `others`, such as problems/STEM."""
+    return {name: Record.read(outdir, name) for name in [*experiments_in(outdir), *others]}
 
 
 def table_names() -> list[str]:
@@ -61,6 +67,8 @@ def table(stem: str, records: Mapping[str, Record]) -> Table:
     """Return the table with this stem: an experiment's, or else one from this module."""
     for name in experiment_names():
         if stem in experiment(name).tables:
+            if name not in records:
+                return Table("l", [f"This run has no record of {name}."], [])
             return getattr(module_of(name, "display"), f"{stem}_table")(records[name])
     return _OF_THE_RUN[stem](records)
 
@@ -178,7 +186,7 @@ def scope_table(records: Mapping[str, Record]) -> Table:
         return verdict_on(keys[0], outcome.verdict)
 
     def verdict(name: str) -> str:
-        return verdict_on(name, records[name].outcome.verdict)
+        return verdict_on(name, records[name].outcome.verdict) if name in records else "not run"
 
     rows: list[list[Cell]] = [
         ["Assumptions 1–4, Defs 1–4, Rem. 3.1", "the hypotheses",

@@ -120,6 +120,8 @@ class Report:
 
     def figure(self, name: str) -> HTML:
         """Return a figure, with its caption and the links to its files."""
+        if name not in self.records and name in experiment_names():
+            return HTML(f'<p class="notice">This run has no record of {name}.</p>')
         png = (self._outdir / "figures" / f"{name}.png").read_bytes()
         width, height = struct.unpack(">II", png[16:24])
         kind = name.partition("/")[0]
@@ -149,7 +151,7 @@ class Report:
                 *map(self.table, experiment(name).tables),
             )
             for name in experiment_names()
-            if name not in self._shown
+            if name in self.records and name not in self._shown
         ]
         return HTML("".join(topics)) if topics else None
 

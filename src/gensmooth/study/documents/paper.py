@@ -81,7 +81,7 @@ def _shared_text(records: Mapping[str, Record]) -> dict[str, str]:
             markdown[f"detail:{name}:{heading}"] = text
     macros = {key: latex(text) for key, text in markdown.items()}
     placed = re.findall(r"\\(?:finding|lead)\{(\w+)\}", _source_of_the_paper())
-    if remaining := [name for name in experiment_names() if name not in placed]:
+    if remaining := [name for name in experiment_names() if name in records and name not in placed]:
         parts = (part for name in remaining for part in _in_full(name, passages[name]))
         macros["remaining"] = "\n\n".join([r"\subsection{Further experiments}", *parts])
     return macros

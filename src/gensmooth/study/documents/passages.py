@@ -107,9 +107,14 @@ def values_in(markdown: str) -> list[str]:
 
 
 def value(records: Mapping[str, Record], key: str) -> Cell:
-    """Look up the value with this key in the records, and round it for display."""
+    """Look up the value with this key in the records, and round it for display.
+
+    It is n/a if the run lacks that experiment.
+    """
     kind, _, path = key.partition(":")
     name, *fields = path.split("/")
+    if name not in records and name in experiment_names():
+        return number(None)
     try:
         found: Any = records[name].result
         for field in fields:
@@ -132,12 +137,13 @@ def filled(markdown: str, records: Mapping[str, Record]) -> str:
 
 def notice(records: Mapping[str, Record]) -> str:
     """Return the warning that opens both documents if their prose may not fit this run, or ""."""
-    ours = {name: records[name].result for name in experiment_names()}
+    ours = {name: records[name].result for name in experiment_names() if name in records}
     defaults = {name: experiment(name).settings().model_dump(mode="json") for name in ours}
     causes = {
         "Not the default settings for": [n for n in ours if ours[n]["settings"] != defaults[n]],
         "A claim is violated in": [n for n in ours if ours[n]["verdict"] == Verdict.VIOLATED],
         "An earlier release did not measure all of": [n for n in ours if "lacks" in ours[n]],
+        "This run has no record of": [n for n in experiment_names() if n not in ours],
     }
     said = "".join(f"{cause} {', '.join(names)}. " for cause, names in causes.items() if names)
     return said and (

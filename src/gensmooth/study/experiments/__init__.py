@@ -32,7 +32,7 @@ FIRST_RELEASE = [
     *SIX_THEOREMS, "function_class", "lemmas", "controls", "curvature", "real_data", "constants",
     "adaptivity", "nag_beyond",
 ]  # fmt: skip
-"""The experiments that the results of every release have."""
+"""The experiments that the results of every release have. It never grows."""
 _ORDER = [*FIRST_RELEASE, "worst_case", "followups"]
 """That of the summary and the tables. An experiment that is not here comes at the end."""
 
@@ -53,6 +53,12 @@ def experiment_names() -> list[str]:
     """Return the name of every experiment's folder, in order. None is imported."""
     folders = {file.parent.name for file in Path(__file__).parent.glob("*/analysis.py")}
     return [*(name for name in _ORDER if name in folders), *sorted(folders - {*_ORDER})]
+
+
+def experiments_in(outdir: Path) -> list[str]:
+    """Return the experiments to show of a run. It may lack those that came after its release."""
+    names, results = experiment_names(), outdir / "results"
+    return [name for name in names if name in FIRST_RELEASE or (results / name).exists()]
 
 
 def experiment(name: str) -> Experiment:
