@@ -72,7 +72,9 @@ class LogHandler(LogHandlerBase):
         """Note each job's start and end, and let a failure through even under --quiet."""
         event = getattr(record, "event", None)
         if event == LogEvent.JOB_INFO:
-            name = " ".join([record.rule_name, *record.wildcards.values()])
+            # The rule of a shard already says whose it is.
+            words = (word for key, word in record.wildcards.items() if key != "experiment")
+            name = " ".join([record.rule_name, *words])
             self._running[record.jobid] = Job(name, record.log, time.monotonic())
         elif event == LogEvent.JOB_FINISHED and (job := self._running.pop(record.job_id, None)):
             self._finished = f"{job.name} ({time.monotonic() - job.started:.0f} s)"

@@ -64,6 +64,11 @@ def test_every_module_that_a_job_loaded_is_an_input_of_it(finished):
     assert {log: files for log, files in unseen.items() if files} == {}
 
 
+def test_a_module_that_does_not_exist_is_an_error():
+    with pytest.raises(ModuleNotFoundError, match=r"study\.no_such"):
+        sources.code("study.figures", "study.no_such")
+
+
 def test_an_edit_to_the_steps_reruns_the_problems(finished):
     finished.edit("src/gensmooth/study/steps.py")
     assert "problem" in finished.planned("problems")

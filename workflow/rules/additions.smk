@@ -24,7 +24,7 @@ rule problem:
 
 rule problems:
     input:
-        [OUT / "results/problems" / stem / "result.json" for stem in PROBLEMS],
+        [record_of(f"problems/{stem}") for stem in PROBLEMS],
 
 
 # The shard of `adaptivity` on a problem that its `instances` name.
@@ -49,7 +49,7 @@ rule own_race:
 
 rule theorems:
     input:
-        [OUT / "results/theorems" / stem / "result.json" for stem in THEOREMS],
+        [record_of(f"theorems/{stem}") for stem in THEOREMS],
 
 
 with exit_on_bad_input():

@@ -56,7 +56,6 @@ PROBLEMS = CONFIG.own_problems()
 THEOREMS = CONFIG.further_theorems()
 # The records that are no experiment's.
 OTHERS = [*(f"problems/{stem}" for stem in PROBLEMS), *(f"theorems/{stem}" for stem in THEOREMS)]
-RECORDS = [OUT / "results" / name / "result.json" for name in [*EXPERIMENTS, *OTHERS]]
 
 # Steps run on Snakemake's own interpreter. It goes through the environment, and the outdir too,
 # because a change in a job's parameters would rerun it.
@@ -103,6 +102,11 @@ def experiment_inputs(name, *shards):
 def simulation_code(name, *modules):
     """Return the input function for the code of an experiment's shards."""
     return code_for(name, f"study.experiments.{name}.simulation", *modules)
+
+
+def record_of(name):
+    """Return the main file of a record, which stands for all of it as an input."""
+    return OUT / "results" / name / "result.json"
 
 
 def record_files(name, tables, labels=False):

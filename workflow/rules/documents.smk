@@ -1,5 +1,6 @@
 # From the records to the overview, the tables, the paper and the report.
 
+RECORDS = [record_of(name) for name in [*EXPERIMENTS, *OTHERS]]
 FIGURES = [*EXPERIMENTS, "overview", "definition"]
 DISPLAYS = [f"study.experiments.{name}.display" for name in EXPERIMENTS]
 PAPER = [PROJECT / "paper/main.tex", *sorted(PROJECT.glob("paper/sections/*.tex"))]
@@ -41,7 +42,7 @@ rule definition:
 rule overview:
     input:
         code(*(f"study.experiments.{name}.display" for name in SIX_THEOREMS), "study.figures"),
-        [OUT / "results" / name / "result.json" for name in SIX_THEOREMS],
+        [record_of(name) for name in SIX_THEOREMS],
     output:
         figure_files("overview"),
     log:

@@ -19,17 +19,6 @@ rule experiment_template:
         step("--figures={params.figures:q} experiment {params.experiment:q} {input.shards:q}")
 
 
-rule shard_template:
-    log:
-        LOGS / "shard.log",
-    # The longest jobs, with the most still to follow them.
-    priority: 2
-    params:
-        variables="",
-    shell:
-        step("shard {params.experiment} {params.settings:q} {output:q}", "{params.variables}")
-
-
 # rule convex_gd: Theorem 4.2
 use rule experiment_template as convex_gd with:
     input:
@@ -117,20 +106,26 @@ use rule experiment_template as sgd with:
         experiment=name_and_settings("sgd"),
 
 
-# rule sgd_seeds: a range of SGD's seeds
-use rule shard_template as sgd_seeds with:
+# A range of SGD's seeds. The shards of every other experiment inherit this rule.
+rule sgd_seeds:
     input:
-        simulation_code("sgd"),
+        lambda wildcards: simulation_code(wildcards.experiment)(wildcards),
     output:
-        OUT / "work/shards/sgd/{part,[a-z]+}.{span}.npz",
+        OUT / "work/shards/{experiment}/{part,[a-z]+}.{span}.npz",
     log:
-        LOGS / "sgd/{part}.{span}.log",
+        LOGS / "{experiment}/{part}.{span}.log",
+    wildcard_constraints:
+        experiment="sgd",
+    # The longest jobs, with the most still to follow them.
+    priority: 2
     resources:
         mem_mb=MEMORY,
-        runtime=minutes("sgd"),
+        runtime=lambda wildcards: minutes(wildcards.experiment),
     params:
-        experiment="sgd",
-        settings=lambda wildcards: shard_settings("sgd", wildcards.part),
+        settings=lambda wildcards: shard_settings(wildcards.experiment, wildcards.part),
+        variables="",
+    shell:
+        step("shard {wildcards.experiment} {params.settings:q} {output:q}", "{params.variables}")
 
 
 # rule lower_bound: Theorem 5.4
@@ -150,18 +145,10 @@ use rule experiment_template as lower_bound with:
 
 
 # rule lower_bound_sweep: every step size, for a few values of K
-use rule shard_template as lower_bound_sweep with:
-    input:
-        simulation_code("lower_bound"),
-    output:
-        OUT / "work/shards/lower_bound/{part,[a-z]+}.{span}.npz",
-    log:
-        LOGS / "lower_bound/{part}.{span}.log",
-    resources:
-        mem_mb=MEMORY,
-        runtime=minutes("lower_bound"),
-    params:
+use rule sgd_seeds as lower_bound_sweep with:
+    wildcard_constraints:
         experiment="lower_bound",
+    params:
         settings=sweep_settings,
 
 
@@ -216,19 +203,9 @@ use rule experiment_template as curvature with:
 
 
 # rule curvature_seeds: the training runs of one seed
-use rule shard_template as curvature_seeds with:
-    input:
-        simulation_code("curvature"),
-    output:
-        OUT / "work/shards/curvature/{part,[a-z]+}.{span}.npz",
-    log:
-        LOGS / "curvature/{part}.{span}.log",
-    resources:
-        mem_mb=MEMORY,
-        runtime=minutes("curvature"),
-    params:
+use rule sgd_seeds as curvature_seeds with:
+    wildcard_constraints:
         experiment="curvature",
-        settings=lambda wildcards: shard_settings("curvature", wildcards.part),
 
 
 # rule real_data: the theorems on three real problems
@@ -283,19 +260,10 @@ use rule experiment_template as adaptivity with:
 
 
 # rule adaptivity_runs: one comparison of methods
-use rule shard_template as adaptivity_runs with:
-    input:
-        simulation_code("adaptivity"),
-    output:
-        OUT / "work/shards/adaptivity/{part,[a-z]+}.{span}.npz",
-    log:
-        LOGS / "adaptivity/{part}.{span}.log",
-    resources:
-        mem_mb=MEMORY,
-        runtime=minutes("adaptivity"),
-    params:
+use rule sgd_seeds as adaptivity_runs with:
+    wildcard_constraints:
         experiment="adaptivity",
-        settings=lambda wildcards: shard_settings("adaptivity", wildcards.part),
+    params:
         # The count of L-BFGS follows the last digits of the BLAS, so all that can take one kernel.
         variables="OPENBLAS_CORETYPE=Haswell " if get_host_cpu_features().get("avx2") else "",
 
@@ -325,19 +293,10 @@ use rule experiment_template as worst_case with:
 
 
 # rule worst_case_search: the searches against one theorem
-use rule shard_template as worst_case_search with:
-    input:
-        simulation_code("worst_case"),
-    output:
-        OUT / "work/shards/worst_case/{part,[a-z]+}.{span}.npz",
-    log:
-        LOGS / "worst_case/{part}.{span}.log",
-    resources:
-        mem_mb=MEMORY,
-        runtime=minutes("worst_case"),
-    params:
+use rule sgd_seeds as worst_case_search with:
+    wildcard_constraints:
         experiment="worst_case",
-        settings=lambda wildcards: shard_settings("worst_case", wildcards.part),
+    params:
         # Otherwise glibc gives each generation's tables back, and the system zeroes them again.
         variables="MALLOC_MMAP_MAX_=0 MALLOC_TRIM_THRESHOLD_=500000000 ",
 
@@ -350,11 +309,7 @@ use rule experiment_template as followups with:
             shard_files("followups", "attack", [0, 1]),
             shard_files("followups", "distance", [0]),
             shard_files("followups", "hard", [0]),
-            [
-                OUT / "results/theorems" / s / "result.json"
-                for s in THEOREMS
-                if THEOREMS[s] in BUILT_IN
-            ],
+            [record_of(f"theorems/{stem}") for stem in THEOREMS if THEOREMS[stem] in BUILT_IN],
         ),
     output:
         outputs("followups", ["shares", "distances", "hard"], labels=True),
@@ -366,16 +321,8 @@ use rule experiment_template as followups with:
 
 
 # rule followups_runs: their runs. It finds the theorems by name, so no import shows them.
-use rule shard_template as followups_runs with:
+use rule sgd_seeds as followups_runs with:
+    wildcard_constraints:
+        experiment="followups",
     input:
         simulation_code("followups", *BUILT_IN.values()),
-    output:
-        OUT / "work/shards/followups/{part,[a-z]+}.{span}.npz",
-    log:
-        LOGS / "followups/{part}.{span}.log",
-    resources:
-        mem_mb=MEMORY,
-        runtime=minutes("followups"),
-    params:
-        experiment="followups",
-        settings=lambda wildcards: shard_settings("followups", wildcards.part),

@@ -81,10 +81,13 @@ def code(*modules: str, settings: bool = False) -> list[str]:
     of its settings as a parameter.
     """
     names = {f"gensmooth.{module}" for module in ("__main__", "study.steps", *modules)}
+    if missing := sorted(name for name in names if not _file(name).is_file()):
+        raise ModuleNotFoundError(f"a rule names {missing[0]}, and there is no such module")
     names = names.union(*map(_imports().find_upstream_modules, names))
     names |= {name.rsplit(".", k)[0] for name in names for k in range(1, name.count(".") + 1)}
     if not settings:
         names -= {f"gensmooth.study.experiments.{name}" for name in experiment_names()}
+    # A folder of theorems may have no __init__.py.
     return sorted(str(nearby(file)) for file in map(_file, names) if file.exists())
 
 
