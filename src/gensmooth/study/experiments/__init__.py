@@ -9,21 +9,15 @@ A job gets its settings as a parameter, and an edit of a folder's `__init__.py` 
 whose values change. So keep out of that file any code that they call, and any slow import.
 """
 
-import json
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar, get_args
-from zipfile import BadZipFile
 
-import numpy as np
 from pydantic import AfterValidator, Field, model_validator
 
-from gensmooth.core.arrays import Array
-from gensmooth.core.errors import InputError
-from gensmooth.core.files import replacing
 from gensmooth.core.validation import Count, Number, Positive, Settings
 
 SIX_THEOREMS = ["convex_gd", "strongly_convex_gd", "nag", "nonconvex_gd", "sgd", "lower_bound"]
