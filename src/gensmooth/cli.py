@@ -169,8 +169,8 @@ def _check(arguments: argparse.Namespace) -> int:
     from gensmooth.core.validation import read_yaml
 
     keys = FormulaRequest.model_fields | DataRequest.model_fields
-    given = {key: getattr(arguments, key, None) for key in keys}
-    typed = {key: value for key, value in given.items() if value is not None}
+    options = {key: getattr(arguments, key, None) for key in keys}
+    typed = {key: value for key, value in options.items() if value is not None}
     stored = read_yaml(arguments.file) if arguments.file else {}
     if isinstance(stored.get("data"), str):
         stored["data"] = arguments.file.parent / Path(stored["data"]).expanduser()
@@ -195,9 +195,9 @@ def _attack(arguments: argparse.Namespace) -> int:
     if arguments.out:
         require_room(arguments.out, FILES, [Path(arguments.theorem)] if arguments.theorem else [])
     with redirect_stdout(sys.stderr), _progress_on_one_line():
-        found = attack(arguments.theorem, **{key: getattr(arguments, key) for key in keys})
-    _deliver(found, arguments)
-    return found.broken
+        answer = attack(arguments.theorem, **{key: getattr(arguments, key) for key in keys})
+    _deliver(answer, arguments)
+    return answer.broken
 
 
 def _deliver(answer: Any, arguments: argparse.Namespace) -> None:

@@ -45,14 +45,14 @@ def run(
             runs.append(done)
             traces[name], instances[name] = done.trace, done.as_json() | findings
         instances[name] |= {"verdict": outcome.verdict, "reason": outcome.reason}
-        outcomes.append(_of(name, outcome))
+        outcomes.append(_named(name, outcome))
     for own in problems:
         name = f"problem {own.name}"
         result = run_theorem(theorem, diagnose(own, keep_going=True), own)
         instances[name] = result.as_json()
         if result.trace is not None:
             traces[name] = result.trace
-            outcomes.append(_of(name, result.outcome))
+            outcomes.append(_named(name, result.outcome))
 
     hits = {run.problem.name: _hits(run, accuracies) for run in runs}
     rate = Rate(theorem.rate or 0, RATE_WITHIN, {name: exponent(met) for name, met in hits.items()})
@@ -117,7 +117,7 @@ def _controls(theorem: Statement, budget: int) -> list[dict[str, str | bool]]:
     return [trial.as_row() for trial in run_controls(theorem, budget)]
 
 
-def _of(name: str, outcome: Outcome) -> Outcome:
+def _named(name: str, outcome: Outcome) -> Outcome:
     """Put an instance's name before the reason of its outcome, unless it holds."""
     holds = outcome.verdict is Verdict.HOLDS
     return Outcome(outcome.verdict, "" if holds else labelled(name, outcome.reason))
@@ -128,5 +128,5 @@ def _hits(run: Run, accuracies: Sequence[float]) -> dict[float, int]:
 
 
 def _ratios(instances: Mapping[str, Any]) -> list[float]:
-    bounds = (found.get("checks", {}).get("bound", {}) for found in instances.values())
+    bounds = (entry.get("checks", {}).get("bound", {}) for entry in instances.values())
     return [bound["worst_ratio"] for bound in bounds if bound.get("worst_ratio") is not None]

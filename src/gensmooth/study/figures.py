@@ -74,10 +74,10 @@ def rows_of(table: pd.DataFrame, instance: str) -> pd.DataFrame:
     return table[table["instance"] == instance]
 
 
-def steps_curve(axes: Axes, rows: pd.DataFrame, **style: Any) -> None:
+def steps_curve(axes: Axes, rows: pd.DataFrame, **line: Any) -> None:
     """Draw steps against 1/ε, on logarithmic axes."""
     rows = rows[rows["steps"].between(1, _MOST_STEPS)]
-    axes.plot(1 / rows["eps"], rows["steps"], markevery=max(1, len(rows) // 8), **style)
+    axes.plot(1 / rows["eps"], rows["steps"], markevery=max(1, len(rows) // 8), **line)
     axes.set(xscale="log", yscale="log", xlabel=r"$1/\varepsilon$", ylabel="steps")
 
 
@@ -154,11 +154,11 @@ def draw_theorem(record: Record) -> Figure:
     """Draw the runs of a theorem that has no experiment of its own, and its steps to each ε."""
     figure, (runs, steps) = panels(1, 2, height=2.0)
     [labels], lines = record.labels.values(), {}
-    for k, (name, found) in enumerate(record.result["instances"].items()):
+    for k, (name, entry) in enumerate(record.result["instances"].items()):
         if len(run := drawable(rows_of(record.tables["trajectories"], name))):
             [lines[name]] = runs.plot(run["t"], run["measured"], markevery=0.2, **series(k))
             runs.plot(run["t"], run["bound"], **bound(k))
-            mark_failure(runs, found, colour(k))
+            mark_failure(runs, entry, colour(k))
         steps_curve(steps, rows_of(record.tables["complexity"], name), **series(k))
         steps_curve(steps, rows_of(record.tables["promised"], name), **bound(k))
     runs.set(xscale="log", yscale="log", xlabel="step $T$", ylabel=_MEASURES[labels["measure"]])

@@ -109,9 +109,9 @@ def _promises(settings: SliderSettings) -> Tables:
     def promise(rho: float, Delta: float) -> dict[str, Any]:
         x0 = np.array([math.sqrt(2 * Delta)])
         problem = replace(catalogue.quadratic(), ell=Ell(1, 1, rho), x0=x0)
-        found = nonconvex_gd.constants(problem)
-        steps = nonconvex_gd.steps_promised(problem, Constants(**found), settings.eps)
-        return {"rho": rho, "Delta": Delta, **found, "steps": steps}
+        constants = nonconvex_gd.constants(problem)
+        steps = nonconvex_gd.steps_promised(problem, Constants(**constants), settings.eps)
+        return {"rho": rho, "Delta": Delta, **constants, "steps": steps}
 
     return {"promises": pd.DataFrame([promise(rho, Delta) for rho in _RHO for Delta in _DELTA])}
 

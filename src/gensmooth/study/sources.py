@@ -112,14 +112,14 @@ def users_imports(theorems: Sequence[Path]) -> list[Path]:
     from_files(theorems)
     files = (getattr(sys.modules[name], "__file__", None) for name in sys.modules.keys() - before)
     libraries = [PACKAGE, Path(sysconfig.get_path("stdlib"))]
-    found = {
+    own = {
         nearby(path)
         for path in map(Path, filter(None, files))
         if not any(map(path.is_relative_to, libraries))
         and not {"site-packages", "dist-packages"} & set(path.parts)
         and path.is_file()
     }
-    return sorted(found - {*theorems})
+    return sorted(own - {*theorems})
 
 
 def digest(file: Path) -> str:
@@ -131,14 +131,14 @@ def digest(file: Path) -> str:
 def write_provenance(path: Path) -> None:
     """Write the commit and the versions. They stay out of the results, which must not differ."""
     versions = {package.name.lower(): package.version for package in distributions()}
-    found = {
+    provenance = {
         "format": 1,
         **_commit(),
         "python": platform.python_version(),
         "platform": platform.platform(),
         "versions": dict(sorted(versions.items())),
     }
-    write_text(path, json.dumps(found, indent=1) + "\n")
+    write_text(path, json.dumps(provenance, indent=1) + "\n")
 
 
 def _commit() -> dict[str, Any]:

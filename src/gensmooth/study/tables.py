@@ -92,14 +92,14 @@ def summary_table(records: Mapping[str, Record]) -> Table:
     rows = [
         [
             *SUMMARY_ROWS[name],
-            r["theorem"],
+            result["theorem"],
             joined(_predicted(name, records[name]), " in ", _RATE_IN.get(name, _IN_ACCURACY)),
-            number(r["rate"]["measured"]),
-            _ratio(r["worst_ratio"]),
+            number(result["rate"]["measured"]),
+            _ratio(result["worst_ratio"]),
             *([number(attacked[name]["share"] if name in attacked else None)] if attacked else []),
-            verdict_on(name, r["verdict"]),
+            verdict_on(name, result["verdict"]),
         ]
-        for name, r in results.items()
+        for name, result in results.items()
     ]
     notes = [_RATES, *(scope(records[name]) for name, scope in _SCOPES.items() if name in records)]
     inches = {1: 0.52, 2: 0.72, 3: 0.66, _PREDICTED: 0.54, len(header) - 1: 0.62}
@@ -181,8 +181,8 @@ def scope_table(records: Mapping[str, Record]) -> Table:
     """Return every numbered statement of the original, with how we test it, or that we do not."""
 
     def lemmas(*keys: str) -> str:
-        found = records["lemmas"].result["statements"]
-        outcome = combine(Outcome(Verdict(found[key]["verdict"]), key) for key in keys)
+        statements = records["lemmas"].result["statements"]
+        outcome = combine(Outcome(Verdict(statements[key]["verdict"]), key) for key in keys)
         return verdict_on(keys[0], outcome.verdict)
 
     def verdict(name: str) -> str:
@@ -306,7 +306,7 @@ def _verdicts(theorems: Mapping[str, Any]) -> str:
     """List by verdict the original's theorems and a typed rule, and count the later ones."""
     groups = []
     for verdict in Verdict:
-        names = [name for name, found in theorems.items() if found["verdict"] == verdict]
+        names = [name for name, entry in theorems.items() if entry["verdict"] == verdict]
         listed = [theorems[name]["theorem"] for name in names if name in [*SIX_THEOREMS, "own"]]
         later = len(names) - len(listed)
         parts = [", ".join(listed), f"{later} of the later ones" if later else ""]
@@ -349,12 +349,12 @@ def theorem_instances(record: Record) -> Table:
     rows: list[list[Cell]] = [
         [
             readable(name),
-            steps(found.get("steps")),
-            number(found.get("checks", {}).get("bound", {}).get("worst_ratio")),
-            found["verdict"],
-            found["reason"],
+            steps(entry.get("steps")),
+            number(entry.get("checks", {}).get("bound", {}).get("worst_ratio")),
+            entry["verdict"],
+            entry["reason"],
         ]
-        for name, found in record.result["instances"].items()
+        for name, entry in record.result["instances"].items()
     ]
     return Table("lrrll", ["Instance", "Steps", "Worst ratio", "Verdict", "Reason"], rows)
 

@@ -181,12 +181,12 @@ class Report:
             answer = f'<pre tabindex="0">{html.escape(answer_text(record))}</pre>'
             return answer + self.figure(name)
 
-        found = [
+        sections = [
             _folded_record(name, record, record.result["settings"]["name"], body(name, record))
             for name, record in self.records.items()
             if name.startswith("problems/")
         ]
-        return self._side_by_side("problems", found)
+        return self._side_by_side("problems", sections)
 
     def theorems(self) -> HTML:
         """Return a section for each theorem that has no experiment of its own."""
@@ -325,7 +325,7 @@ def _contents(page: str) -> str:
 
     def entry(anchor: str, title: str, body: str = "") -> str:
         sections = re.findall(r'<[^<>]+ id="([^"]+)" data-contents="([^"]+)">', body)
-        under = f"<ul>{''.join(entry(*found) for found in sections)}</ul>" if sections else ""
+        under = f"<ul>{''.join(entry(*section) for section in sections)}</ul>" if sections else ""
         return f'<li><a href="#{anchor}">{title}</a>{under}</li>'
 
     return f"<ul>{''.join(entry(*part) for part in parts)}</ul>"

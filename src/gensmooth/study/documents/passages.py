@@ -60,10 +60,10 @@ class Passage:
 
 def read_passages(project: Path = Path()) -> dict[str, Passage]:
     """Read every passage, by its name."""
-    found = {file.stem: _read(file) for file in sorted((project / FOLDER).glob("*.md"))}
-    if missing := [name for name in experiment_names() if name not in found]:
+    passages = {file.stem: _read(file) for file in sorted((project / FOLDER).glob("*.md"))}
+    if missing := [name for name in experiment_names() if name not in passages]:
         raise InputError(f"the experiment {missing[0]} needs a passage, {FOLDER / missing[0]}.md")
-    return found
+    return passages
 
 
 def _read(file: Path) -> Passage:
@@ -116,16 +116,16 @@ def value(records: Mapping[str, Record], key: str) -> Cell:
     if name not in records and name in experiment_names():
         return number(None)
     try:
-        found: Any = records[name].result
+        entry: Any = records[name].result
         for field in fields:
-            if found is None:  # A run that the settings leave out.
+            if entry is None:  # A run that the settings leave out.
                 break
-            found = found[int(field) if isinstance(found, list) else field]
+            entry = entry[int(field) if isinstance(entry, list) else field]
     except (LookupError, TypeError, ValueError):
         raise InputError(f"results/{name}/result.json has no value {path}") from None
-    if isinstance(found, str):
-        return found
-    return exact(found) if kind == "exact" and found is not None else number(found)
+    if isinstance(entry, str):
+        return entry
+    return exact(entry) if kind == "exact" and entry is not None else number(entry)
 
 
 def filled(markdown: str, records: Mapping[str, Record]) -> str:

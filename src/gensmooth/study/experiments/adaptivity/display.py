@@ -44,9 +44,9 @@ def draw(record: Record) -> Figure:
 def adaptivity_table(record: Record) -> Table:
     """Return the calls of each method on each problem, in blocks that fit a page's width."""
     result = record.result
-    problems = {name: found for name, found in result["instances"].items() if found}
+    problems = {name: summary for name, summary in result["instances"].items() if summary}
     own = [name for name in problems if name not in CONTESTS]
-    headings = {name: _heading(name, found, own) for name, found in problems.items()}
+    headings = {name: _heading(name, summary, own) for name, summary in problems.items()}
     names, width = list(problems), min(len(problems), len(CONTESTS))
     rows: list[list[Cell]] = []
     for first in range(0, len(names), width or 1):
@@ -66,10 +66,10 @@ def adaptivity_table(record: Record) -> Table:
     return Table("l" + "r" * width, header, rows, notes)
 
 
-def _heading(name: str, found: comparison.Summary, own: list[str]) -> Cell:
+def _heading(name: str, summary: comparison.Summary, own: list[str]) -> Cell:
     """Return a problem's heading. A user's name can be of any length, so it stands in a note."""
     words = f"Own {own.index(name) + 1}" if name in own else readable(name)
-    text = f"{words}*" if found["within_claim"] else words
+    text = f"{words}*" if summary["within_claim"] else words
     return Math(text, stacked(*text.replace("-", "- ").split()).latex)
 
 
@@ -77,7 +77,7 @@ def _block(problems: list[comparison.Summary]) -> Iterator[list[Cell]]:
     for group, heading in comparison.GROUPS.items():
         yield [heading]
         for method in comparison.methods(problems, group):
-            entries = [comparison.entries(found, group).get(method) for found in problems]
+            entries = [comparison.entries(summary, group).get(method) for summary in problems]
             yield [comparison.title(next(filter(None, entries))), *map(_calls, entries)]
     yield ["Spread, all groups", *map(_spread, problems)]
 

@@ -122,9 +122,9 @@ def race_shard(name: str, comparison: Comparison | str) -> Shard:
 def race(index: range, seed: int, starts: int, max_steps: int, trial_steps: int) -> Shard:
     """Compare the guaranteed and the tuned methods in the contest at this place of `CONTESTS`."""
     name = CONTESTS[index[0]]
-    problem, eps, cost = found = contest(name)
+    problem, eps, cost = chosen = contest(name)
     levels = [eps * 10 ** (k / 4) for k in range(COARSER_LEVELS.get(name, 0), -1, -1)]
-    goal = Goal(found.accuracy, levels, max(1, max_steps // cost))
+    goal = Goal(chosen.accuracy, levels, max(1, max_steps // cost))
     methods = guaranteed(THEOREMS, problem, goal)
     if name == "hard":
         methods = {"gd": Guaranteed("GD", [], lambda _: gd(_ADVERSARY.best_step))} | methods
@@ -181,9 +181,9 @@ def controls(_: range, seed: int, trial_steps: int) -> Shard:
         ("quadratic_adam", "adam", ladder, [rotated(quadratic, Q) for Q in axes]),
     ]
     rows = []
-    for control, method, found, problems in variants:
+    for control, method, chosen, problems in variants:
         for problem in problems:
-            tuned = tune(method, [problem], Goal(found.accuracy, [found.eps], trial_steps))
+            tuned = tune(method, [problem], Goal(chosen.accuracy, [chosen.eps], trial_steps))
             # Adam's first step has the same length in every coordinate.
             direction = {"adam": math.sqrt(size), "normalised": 1.0}.get(method) or problem.g0
             rows.append(
@@ -202,13 +202,13 @@ def noisy(index: range, seed: int, seeds: int, sigma: float, noisy_steps: int) -
         keys = seed_keys(seed, f"{stream} {problem.name}", range(count))
         runs = method_at(method, setting), problem, sigma, keys, times
         if method == "sgd":
-            found = over_seeds(*runs).grad_norm
+            grad_norm = over_seeds(*runs).grad_norm
         else:
             # This norm differs from that of `over_seeds` in the last digit, which results keep.
-            found = np.array(
+            grad_norm = np.array(
                 [np.hypot.reduce(at.gradient, initial=0.0) for at in checkpoints(*runs)]
             )
-        return np.where(np.isnan(found), np.inf, found)
+        return np.where(np.isnan(grad_norm), np.inf, grad_norm)
 
     bests: dict[str, Best] = {}
     for method in NOISY:
@@ -217,7 +217,7 @@ def noisy(index: range, seed: int, seeds: int, sigma: float, noisy_steps: int) -
             runs = (norms(method, setting, "tuning", TUNING_SEEDS) for setting in settings)
             return [float(np.median(run[-4:])) for run in runs]
 
-        limits = contained(method, {other: found.setting for other, found in bests.items()})
+        limits = contained(method, {other: tuned.setting for other, tuned in bests.items()})
         bests[method] = Grid.of(method, problem).search(late_norms, also=limits)
         best = bests[method].setting
         same = limits.get(best, method)

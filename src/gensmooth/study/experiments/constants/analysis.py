@@ -60,11 +60,11 @@ def run(settings: ConstantsSettings) -> Record:
             expect(prices["price"].notna().all(), "no constant step arrives within trial_steps"),
             *(
                 expect(
-                    abs(found["large"] * (2 - float(rho)) - 1) <= 0.02
-                    and abs(found["small"] - 0.5) <= 0.01,
+                    abs(power["large"] * (2 - float(rho)) - 1) <= 0.02
+                    and abs(power["small"] - 0.5) <= 0.01,
                     f"ρ = {rho}: G does not scale as Corollary 3.6 implies",
                 )
-                for rho, found in exponents.items()
+                for rho, power in exponents.items()
             ),
         ],
         {"prices": prices, "scaling": curves, "gradients_met": met},

@@ -38,9 +38,9 @@ ORDER = [
 
 def run(settings: ControlsSettings) -> Record:
     """Try every wrong variant, and require that one covers each statement."""
-    found = [*_of_the_class(), *(trial for t in THEOREMS for trial in run_controls(t, STEPS))]
-    found.sort(key=lambda trial: [*ORDER, trial.variant].index(trial.variant))
-    rows = [trial.as_row() for trial in found]
+    trials = [*_of_the_class(), *(trial for t in THEOREMS for trial in run_controls(t, STEPS))]
+    trials.sort(key=lambda trial: [*ORDER, trial.variant].index(trial.variant))
+    rows = [trial.as_row() for trial in trials]
     table = pd.DataFrame(rows)
     missed = [f"{r['variant']} is not caught on {r['statement']}" for r in rows if not r["caught"]]
     missed += [f"no control covers {s}" for s in STATEMENTS if s not in set(table["statement"])]
@@ -73,6 +73,6 @@ def _of_the_class() -> Iterator[ControlRun]:
         ("step 2.5% past the limit", "step size", quadratic, ["gradient_step", "long_step"], 1.025),
     ]:
         for lemma in map(LEMMAS.__getitem__, keys):
-            found = attack(lemma, problem, points=500, generations=5, stretch=stretch)
-            claim = replace(found.check, name="inequality")
-            yield ControlRun(variant, false, lemma.name, problem.name, found.hypotheses, [claim])
+            search = attack(lemma, problem, points=500, generations=5, stretch=stretch)
+            claim = replace(search.check, name="inequality")
+            yield ControlRun(variant, false, lemma.name, problem.name, search.hypotheses, [claim])

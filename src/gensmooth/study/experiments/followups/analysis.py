@@ -29,11 +29,11 @@ def run(settings: FollowupsSettings, *inputs: Path) -> Record:
         if path.suffix == ".json"
     }
     attacks = {
-        name: found for part in read_json_shards(shards, "attack") for name, found in part.items()
+        name: entry for part in read_json_shards(shards, "attack") for name, entry in part.items()
     }
     [sweep], [on_hard] = read_json_shards(shards, "distance"), read_json_shards(shards, "hard")
     shares = pd.DataFrame(
-        {"theorem": n} | row for n, a in attacks.items() for row in a.pop("shares")
+        {"theorem": name} | row for name, attack in attacks.items() for row in attack.pop("shares")
     )
     distances, hard = pd.DataFrame(sweep["rows"]), pd.DataFrame(on_hard)
 
@@ -46,21 +46,22 @@ def run(settings: FollowupsSettings, *inputs: Path) -> Record:
         for name, (verdict, reason) in zip(table["theorem"], table["outcome"], strict=True):
             outcomes[name].append(Outcome(Verdict(verdict), reason and f"{where}, {reason}"))
     growth = {name: _growth(rows) for name, rows in distances.groupby("theorem", sort=False)}
-    theorems: dict[str, dict[str, Any]] = {
-        name: _summary(own[name], attacks[name], outcomes.pop(name, [])) | growth.get(name, {})
+    later = {
+        name: combine([own[name].outcome, _control_is_caught(attacks[name]), *outcomes[name]])
         for name in sweep["labels"]
         if name in attacks
+    }
+    original = {name: combine(each) for name, each in outcomes.items() if name not in later}
+    theorems = {
+        name: _summary(own[name], outcome) | attacks[name] | growth.get(name, {})
+        for name, outcome in later.items()
     }
     slowest = hard.groupby("K")[["steps", "best_constant_step"]].max()
     return Record.of(
         settings,
         [
-            *(
-                _of(name, Outcome(Verdict(t["verdict"]), t["reason"]))
-                for name, t in theorems.items()
-            ),
-            *(_of(name, combine(found)) for name, found in outcomes.items()),
-            *(_grows_as_claimed(name, found) for name, found in growth.items()),
+            *(_named(name, outcome) for name, outcome in (later | original).items()),
+            *(_grows_as_claimed(name, fit) for name, fit in growth.items()),
             expect(hard["steps"].notna().all(), "Tyurin's step does not solve the hard instance"),
         ],
         {
@@ -69,7 +70,7 @@ def run(settings: FollowupsSettings, *inputs: Path) -> Record:
         },
         sweep["labels"],
         theorems=theorems,
-        original={name: found for name, found in growth.items() if name in SIX_THEOREMS},
+        original={name: fit for name, fit in growth.items() if name in SIX_THEOREMS},
         largest_exponent=np.fmax.reduce(
             [t.get("exponent_in_R", np.nan) for t in theorems.values()]
         ),
@@ -77,16 +78,17 @@ def run(settings: FollowupsSettings, *inputs: Path) -> Record:
     )
 
 
-def _summary(own: Record, attack: dict[str, Any], others: list[Outcome]) -> dict[str, Any]:
-    """Return a theorem's entry in the record, with the worst of all its verdicts."""
-    caught = expect(attack["control"]["caught"], "the search misses a bound that is too tight")
-    outcome = combine([own.outcome, caught, *others])
+def _control_is_caught(attack: dict[str, Any]) -> Outcome:
+    return expect(attack["control"]["caught"], "the search misses a bound that is too tight")
+
+
+def _summary(own: Record, outcome: Outcome) -> dict[str, Any]:
+    """Return a theorem's verdict, and the rate that its own record has."""
     return {
         "verdict": outcome.verdict,
         "reason": outcome.reason,
         "rate": own.result["rate"]["measured"],
         "accuracies": [own.result["settings"][end] for end in ("eps_max", "eps_min")],
-        **attack,
     }
 
 
@@ -111,6 +113,6 @@ def _grows_as_claimed(name: str, growth: dict[str, float]) -> Outcome:
     return expect(met, f"{name}: its steps are not seen to grow {how}")
 
 
-def _of(name: str, outcome: Outcome) -> Outcome:
+def _named(name: str, outcome: Outcome) -> Outcome:
     """Put a theorem's name before the reason of its outcome."""
     return Outcome(outcome.verdict, outcome.reason and labelled(name, outcome.reason))

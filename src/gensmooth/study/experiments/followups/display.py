@@ -61,7 +61,7 @@ def followups_table(record: Record) -> Table:
         "Source", "Method", "Class", "Complexity", stacked("Measured", "rate"),
         "Share", "Verdict",
     ]  # fmt: skip
-    rows = [_row(record.labels[name], found) for name, found in theorems.items()]
+    rows = [_row(record.labels[name], entry) for name, entry in theorems.items()]
     return Table("llllrrl", header, rows, _notes(record), _INCHES)
 
 
@@ -72,7 +72,7 @@ def terminal_table(record: Record) -> Table:
     return Table("lllrrl", header, rows)
 
 
-def _row(labels: Labels, found: Mapping[str, Any]) -> list[Cell]:
+def _row(labels: Labels, entry: Mapping[str, Any]) -> list[Cell]:
     hypotheses = labels["hypotheses"]
     convexity = "convex" if "convex" in hypotheses else "non-convex"
     kinds = {"at_most_linear": _AFFINE, "sub_quadratic": "sub-quadratic"}
@@ -82,9 +82,9 @@ def _row(labels: Labels, found: Mapping[str, Any]) -> list[Cell]:
         labels["method"],
         joined(f"{convexity}, ", ell),
         Math(plain(labels["complexity"]), labels["complexity"]),
-        number(found["rate"]),
-        number(found["share"]),
-        found["verdict"],
+        number(entry["rate"]),
+        number(entry["share"]),
+        entry["verdict"],
     ]
 
 

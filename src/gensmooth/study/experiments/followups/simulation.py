@@ -56,9 +56,9 @@ def attack(span: range, seed: int, horizons: list[int], generations: int) -> Sha
             target = target_of(theorem, space, T)
             search = Search(target, space, seed, budget)
             look_for = worst_cases if horizons[len(horizons) // 2] == T else the_bound_at_T
-            found = look_for(target, search)
-            outcome = astuple(outcome_of(found))
-            shares.append({"T": T, "share": found[BOUND_AT_T].ratio, "outcome": outcome})
+            worst = look_for(target, search)
+            outcome = astuple(outcome_of(worst))
+            shares.append({"T": T, "share": worst[BOUND_AT_T].ratio, "outcome": outcome})
         closest = max(shares, key=share_to_four_digits)
         target = target_of(theorem, space, closest["T"])
         tightened = control(target, space, closest["share"], seed, budget)

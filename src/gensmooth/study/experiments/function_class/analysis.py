@@ -37,27 +37,27 @@ def run(settings: FunctionClassSettings) -> Record:
     """Prove an ℓ for each example, and compare it with the survey."""
     outcomes, curves, examples = [], {}, {}
     for example in EXAMPLES:
-        name, whole = example.name, proved(example)
-        if whole.ell is None or whole.least_rho is None:
+        name, smoothness = example.name, proved(example)
+        if smoothness.ell is None or smoothness.least_rho is None:
             outcomes.append(expect(False, f"{name}: no ℓ is proved with ρ = {example.rho}"))
             continue
-        found, least = survey(example, whole.ell, settings.points), whole.least_rho
-        agrees = abs(found.rho - least) <= RHO_WITHIN
-        outcomes += [judge(name, [], [found.envelope]), expect(agrees, f"{name}: ρ disagrees")]
-        curves[name] = found.curve
+        surveyed, least = survey(example, smoothness.ell, settings.points), smoothness.least_rho
+        agrees = abs(surveyed.rho - least) <= RHO_WITHIN
+        outcomes += [judge(name, [], [surveyed.envelope]), expect(agrees, f"{name}: ρ disagrees")]
+        curves[name] = surveyed.curve
         examples[name] = {
             "formula": str(example.f),
             "rho": {
-                "claimed": least if example.claims_every_larger_rho else whole.ell.rho,
+                "claimed": least if example.claims_every_larger_rho else smoothness.ell.rho,
                 "claimed_above": example.claims_every_larger_rho,
-                "tested": whole.ell.rho,
+                "tested": smoothness.ell.rho,
                 "least": least,
-                "measured": found.rho,
+                "measured": surveyed.rho,
             },
-            "L0": whole.ell.L0,
-            "Lrho": whole.ell.Lrho,
-            "proof": whole.proof.text,
-            "checks": {"envelope": found.envelope.as_json()},
+            "L0": smoothness.ell.L0,
+            "Lrho": smoothness.ell.Lrho,
+            "proof": smoothness.proof.text,
+            "checks": {"envelope": surveyed.envelope.as_json()},
             **assumptions(example),
         }
     table = pd.concat(curves, names=["example"]).reset_index(level=0)

@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 
 from gensmooth.core.records import Record
 from gensmooth.render.style import colour, finish, label_at, panels, series
-from gensmooth.render.table import Cell, Math, Table, exact, joined, number, stacked
+from gensmooth.render.table import RHO, Cell, Math, Table, exact, joined, number, stacked
 
 # The decades of the gradient norm that are drawn. Every example is steep there, on one branch.
 _DECADES = 0.3, 4.0
@@ -60,16 +60,15 @@ def _exponents(axes: Axes, record: Record) -> list[Line2D]:
 
 def examples_table(record: Record) -> Table:
     """Return the original's Table 2, with our constants and measurements."""
-    rho = Math("ρ", r"$\rho$")
     header: list[Cell] = [
         "Class",
         "Example",
-        stacked("Claimed", rho),
+        stacked("Claimed", RHO),
         Math("L₀", "$L_0$"),
         Math("Lρ", r"$L_\rho$"),
         stacked("Largest", "ratio"),
-        stacked("Least", rho),
-        stacked("Measured", rho),
+        stacked("Least", RHO),
+        stacked("Measured", RHO),
         "Caveat",
     ]
     examples = record.result["examples"]

@@ -32,8 +32,8 @@ class LemmaSearch:
 
     def outcome(self, label: str) -> Outcome:
         """Return the search's verdict. One that finds no counterexample proves nothing."""
-        found = judge(label, self.hypotheses, [self.check])
-        return Outcome(Verdict.UNBROKEN) if found.verdict is Verdict.HOLDS else found
+        judged = judge(label, self.hypotheses, [self.check])
+        return Outcome(Verdict.UNBROKEN) if judged.verdict is Verdict.HOLDS else judged
 
 
 def run(settings: LemmasSettings) -> Record:
@@ -41,25 +41,25 @@ def run(settings: LemmasSettings) -> Record:
     rows, outcomes, statements, progress = [], [], {}, Progress("lemmas")
     problems = distinct_instances()
     for key, lemma in LEMMAS.items():
-        attacks = {
+        searches = {
             problem.name: attack(lemma, problem, settings.points, settings.generations)
             for problem in problems
             if lemma.applies_to(problem)
         }
-        outcome = combine(found.outcome(name) for name, found in attacks.items())
-        total = merge(found.check for found in attacks.values())[lemma.name]
+        outcome = combine(search.outcome(name) for name, search in searches.items())
+        total = merge(search.check for search in searches.values())[lemma.name]
         statements[key] = total.as_json() | {
             "name": lemma.name,
             "verdict": outcome.verdict,
-            "problems": len(attacks),
+            "problems": len(searches),
             # The search's path, and so its count of points in the domain, varies with rounding.
-            "random_points": sum(found.random.points for found in attacks.values()),
-            "loosest_ratio": min(found.check.worst_ratio or 0.0 for found in attacks.values()),
-            "hypotheses": tallies(c for found in attacks.values() for c in found.hypotheses),
+            "random_points": sum(search.random.points for search in searches.values()),
+            "loosest_ratio": min(search.check.worst_ratio or 0.0 for search in searches.values()),
+            "hypotheses": tallies(c for search in searches.values() for c in search.hypotheses),
         }
-        for name, found in attacks.items():
-            random, searched = found.random.worst_ratio, found.check.worst_ratio
-            rows.append((lemma.name, name, found.check.points, random, searched))
+        for name, search in searches.items():
+            random, searched = search.random.worst_ratio, search.check.worst_ratio
+            rows.append((lemma.name, name, search.check.points, random, searched))
         outcomes.append(outcome)
         progress.update("%d of %d statements", len(outcomes), len(LEMMAS))
     table = pd.DataFrame(rows, columns=["statement", "instance", "points", "random", "searched"])
@@ -84,7 +84,7 @@ def attack(
 
     `stretch` multiplies the lemma's step size, for a control.
     """
-    tallies: list[Check] = []
+    checks: list[Check] = []
 
     def shortfall(genes: Array) -> Array:
         """Return how far each column is from breaking the lemma, rounding error aside."""
@@ -92,7 +92,7 @@ def attack(
         scores = np.full(len(inside), np.inf)
         if inside.any():
             lhs, rhs, scale = lemma.inequality(_decode(problem, genes.T[inside], stretch))
-            tallies.append(at_most(lemma.name, lhs, rhs, scale))
+            checks.append(at_most(lemma.name, lhs, rhs, scale))
             slack = 1e4 * ROUNDING * (abs(lhs) + abs(rhs) + scale)
             scores[inside] = np.nan_to_num((rhs - lhs + slack) / (abs(rhs) + slack))
         return scores
@@ -107,7 +107,7 @@ def attack(
             rng=rng, vectorized=True, updating="deferred", polish=False,
         )  # fmt: skip
     hypotheses = lemma.hypotheses(Hypotheses(problem), stretch)
-    return LemmaSearch(hypotheses, tallies[0], sum(tallies[1:], tallies[0]))
+    return LemmaSearch(hypotheses, checks[0], sum(checks[1:], checks[0]))
 
 
 def _decode(problem: Problem, genes: Array, stretch: float) -> Choices:

@@ -41,10 +41,10 @@ def lemmas_table(record: Record) -> Table:
     figures = ("problems", "random_points", "worst_ratio", "loosest_ratio")
     rows = [
         [
-            found["name"],
-            *(number(found[key]) for key in figures),
-            verdict_on(name, found["verdict"]),
+            lemma["name"],
+            *(number(lemma[key]) for key in figures),
+            verdict_on(name, lemma["verdict"]),
         ]
-        for name, found in record.result["statements"].items()
+        for name, lemma in record.result["statements"].items()
     ]
     return Table("lrrlll", header, rows, padding=5)

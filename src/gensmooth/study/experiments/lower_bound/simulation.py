@@ -41,7 +41,7 @@ def sweep(_: range, K: list[float], L0: float, L2: float, G0: float, max_steps: 
             rows.append(
                 {"K": k, "eta": eta, "regime": adversary.regime(eta)}
                 | {"outcome": OUTCOMES[fate.stop], "steps": fate.steps, "quadratic": control}
-                | {name: json.dumps([*map(astuple, found)]) for name, found in checks.items()}
+                | {name: json.dumps([*map(astuple, each)]) for name, each in checks.items()}
             )
             progress.update("K = %g of %g", k, K[-1])
     return columns(rows)

@@ -57,12 +57,12 @@ def run(settings: NagBeyondSettings) -> Record:
             ]
         rows += own
         runs = _with_failures(own)
-        instances[name] = found = _summary(runs) | _law(space, runs)
-        found["counterexample"] = example = counterexample(space, runs)
+        instances[name] = entry = _summary(runs) | _law(space, runs)
+        entry["counterexample"] = example = counterexample(space, runs)
         # The control: from the farthest start, GD at its own step has no trouble with the wall.
         gd = verify(CONVEX_GD, wall(space, ends[1]), [GD_ACCURACY], settings.max_steps).judged(name)
-        found["gd_itself"] = gd.verdict
-        at_its_step = require("the theorem at its own step", not found["theorem"]["failures"])
+        entry["gd_itself"] = gd.verdict
+        at_its_step = require("the theorem at its own step", not entry["theorem"]["failures"])
         outcomes += [gd, judge(name, [], [at_its_step])]
         outcomes.append(expect(example is not None, f"{name}: mpmath confirms no failure"))
     table = _with_failures(rows)
@@ -144,13 +144,13 @@ def counterexample(space: FunctionClass, runs: pd.DataFrame) -> dict[str, Any] |
         target = Target(AT_ANY_STEP, LONGEST_CONFIRMED, row.eta)
         if (t := first_failure(target, problem, "bound")) is None:
             continue
-        if found := confirm(
+        if confirmed := confirm(
             replace(target, steps=t), problem, "bound", t, last=True
         ).counterexample:
-            how = "bound breaks" if math.isfinite(found.lhs) else row.outcome
+            how = "bound breaks" if math.isfinite(confirmed.lhs) else row.outcome
             log2_eta = round(2 * math.log2(row.eta)) / 2
             start = {"R": row.R, "x0": row.x0, "eta": row.eta, "log2_eta": log2_eta}
-            return start | {"step": t, "gap": found.lhs, "bound": found.rhs, "outcome": how}
+            return start | {"step": t, "gap": confirmed.lhs, "bound": confirmed.rhs, "outcome": how}
     return None
 
 

@@ -18,8 +18,8 @@ KEEPS_THE_BOUND = ["passes", "unfinished", "potential breaks"]
 def draw(record: Record) -> Figure:
     """Draw the least failing step size against the distance, beside the predicted law."""
     figure, (powers, quadratic) = panels(1, 2, height=1.75)
-    for k, (name, found) in enumerate(record.result["instances"].items()):
-        runs, rho = rows_of(record.tables["runs"], name), found["rho"]
+    for k, (name, wall) in enumerate(record.result["instances"].items()):
+        runs, rho = rows_of(record.tables["runs"], name), wall["rho"]
         least = runs[~runs["outcome"].isin(KEEPS_THE_BOUND)].groupby("R")["eta"].min()
         axes = quadratic if rho == 2 else powers
         if rho == 2:
@@ -31,8 +31,8 @@ def draw(record: Record) -> Figure:
         R, last = least.index.to_numpy(), least.iloc[-1]
         label = rf"$\rho$ = {rho:g}" if name.startswith("wall_") else readable(name)
         label_at(axes, label, (R[-1], last), (4, 0), va="center")
-        if found["rate"]:
-            rate = found["rate"]["predicted"]
+        if wall["rate"]:
+            rate = wall["rate"]["predicted"]
             fall = np.exp(rate * (R[-1] - R)) if rho == 2 else (R[-1] / R) ** rate
             axes.plot(R, last * fall, zorder=1, **REFERENCE)
     powers.set(xscale="log", title=r"Sub-quadratic $\ell$: a power of $R$")
@@ -63,26 +63,26 @@ def nag_beyond_table(record: Record) -> Table:
     ]
     rows: list[list[Cell]] = [
         [
-            exact(found["rho"]),
-            joined(exact(found["nearest"]), " to ", exact(found["farthest"])),
-            number((found["least_failing_step"] or {}).get("farthest")),
-            *(number((found["rate"] or {}).get(key)) for key in ("measured", "predicted")),
-            *_example(found["counterexample"]),
+            exact(wall["rho"]),
+            joined(exact(wall["nearest"]), " to ", exact(wall["farthest"])),
+            number((wall["least_failing_step"] or {}).get("farthest")),
+            *(number((wall["rate"] or {}).get(key)) for key in ("measured", "predicted")),
+            *_example(wall["counterexample"]),
         ]
-        for found in record.result["instances"].values()
+        for wall in record.result["instances"].values()
     ]
     return Table("llrrrrrrr", header, rows, padding=5)
 
 
-def _example(found: dict[str, Any] | None) -> list[Cell]:
+def _example(example: dict[str, Any] | None) -> list[Cell]:
     """Return the cells of a counterexample. x₀ and η are exact, so that it can be run again."""
-    if found is None:
+    if example is None:
         return [number(None)] * 4
-    power = f"{found['log2_eta']:g}"
-    lost = found["gap"] is None
+    power = f"{example['log2_eta']:g}"
+    lost = example["gap"] is None
     return [
-        repr(found["x0"]).removesuffix(".0"),
+        repr(example["x0"]).removesuffix(".0"),
         Math(f"2^{power}", f"$2^{{{power}}}$"),
-        exact(found["step"]),
-        number(float("inf")) if lost else f"{found['gap'] / found['bound']:.5g}",
+        exact(example["step"]),
+        number(float("inf")) if lost else f"{example['gap'] / example['bound']:.5g}",
     ]

@@ -77,14 +77,14 @@ def run(settings: SgdSettings, *shards: Path) -> Record:
     )
 
 
-def _statement(s: SgdSettings, guarantee: theorem.Guarantee, shard: Shard) -> Part:
+def _statement(settings: SgdSettings, guarantee: theorem.Guarantee, shard: Shard) -> Part:
     """Judge the theorem by the runs that break its claims, at its own T and η."""
-    T = guarantee.steps_promised(s.eps)
-    times = np.array(simulation.statement_times(T, s.max_steps))
-    runs = s.seeds if times[-1] else 0
+    T = guarantee.steps_promised(settings.eps)
+    times = np.array(simulation.statement_times(T, settings.max_steps))
+    runs = settings.seeds if times[-1] else 0
     mean_square = shard["grad_sq_sum"] / np.maximum(times, 1)[:, None]
-    trial = theorem.Runs(guarantee, s.eps, shard["grad_max"][:runs], mean_square[-1, :runs])
-    noise = draws(heavy_tailed, seed_keys(s.seed, "statement", range(64)), 4096)
+    trial = theorem.Runs(guarantee, settings.eps, shard["grad_max"][:runs], mean_square[-1, :runs])
+    noise = draws(heavy_tailed, seed_keys(settings.seed, "statement", range(64)), 4096)
     hypotheses = [*theorem.hypotheses(guarantee.problem), theorem.unbiased(noise)]
     outcome = trial.outcome(hypotheses, guarantee.problem.name)
     if not runs:
@@ -105,27 +105,29 @@ def _statement(s: SgdSettings, guarantee: theorem.Guarantee, shard: Shard) -> Pa
     return Part(findings, {"statement": table}, [outcome])
 
 
-def _floor(s: SgdSettings, guarantee: theorem.Guarantee, shard: Shard) -> Part:
+def _floor(settings: SgdSettings, guarantee: theorem.Guarantee, shard: Shard) -> Part:
     """Fit a power of T to the gradient norm at which the runs level off."""
-    horizons = simulation.floor_horizons(s.floor_steps)
+    horizons = simulation.floor_horizons(settings.floor_steps)
     table = pd.DataFrame({"T": horizons, **band(shard["rms"])})
     table.insert(1, "eta", [guarantee.constants(T).eta for T in horizons])
-    table["noiseless"] = simulation.floor(range(1), 0, 0.0, s.delta, s.floor_steps)["rms"][:, 0]
+    table["noiseless"] = simulation.floor(range(1), 0, 0.0, settings.delta, settings.floor_steps)[
+        "rms"
+    ][:, 0]
     levels = {level: T for level, T in zip(table["median"], horizons, strict=True) if level > 0}
     return Part({"floor": {"exponent": exponent(levels)}}, {"floor": table}, [])
 
 
-def _rate(s: SgdSettings, shard: Shard) -> Part:
+def _rate(settings: SgdSettings, shard: Shard) -> Part:
     """Fit a power of 1/ε to the steps at the best step size, with and without noise."""
-    accuracies, name = s.accuracies(per_decade=10), log_tail_valley().name
-    keys = s.model_dump(
+    accuracies, name = settings.accuracies(per_decade=10), log_tail_valley().name
+    keys = settings.model_dump(
         include={"rate_step_sizes", "rate_longer_steps", "rate_refinement", "max_steps"}
     )
     grid = simulation.rate_grid(**keys)
     noisy = _by_step_size(grid, shard)
     best = best_steps(noisy, accuracies)
     rate, slopes = Rate(4, 0.4, {name: fitted(best)}), local_slopes(best)
-    low, high = bootstrap_interval(noisy, accuracies, s.seed)
+    low, high = bootstrap_interval(noisy, accuracies, settings.seed)
 
     # Without noise a longer step is always better, until one step throws x down the whole tail.
     # So the control keeps one step size.
@@ -138,7 +140,7 @@ def _rate(s: SgdSettings, shard: Shard) -> Part:
         "interval": [low, high],
         "noiseless": fitted(control),
         "within_theorem": False,
-        "sigma": s.rate_sigma,
+        "sigma": settings.rate_sigma,
         "grid": {"count": len(grid), "shortest": min(grid), "longest": max(grid)},
         "optima_at_edge": sum(point.at_edge for point in best),
         "local_slopes": slopes,
@@ -149,7 +151,7 @@ def _rate(s: SgdSettings, shard: Shard) -> Part:
     }
     tables = {
         "complexity": complexity_table({name: {p.eps: math.ceil(p.steps) for p in best}}),
-        "best_steps": _table({s.rate_sigma: best} | {0.0: thrown}),
+        "best_steps": _table({settings.rate_sigma: best} | {0.0: thrown}),
         "noiseless": _table({0.0: control}).drop(columns="at_edge"),
     }
     outcomes = [
@@ -181,13 +183,15 @@ def _table(by_sigma: dict[float, list[BestStepSize]]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["sigma", "eps", "steps", "eta", "at_edge"])
 
 
-def _stress(s: SgdSettings, guarantee: theorem.Guarantee, shard: Shard) -> Part:
+def _stress(settings: SgdSettings, guarantee: theorem.Guarantee, shard: Shard) -> Part:
     """Find the least multiple of the theorem's η at which a run breaks a claim."""
-    own_T, rows = guarantee.steps_promised(s.eps), []
-    for k, (T, eta) in enumerate(simulation.stress_steps(guarantee, s.eps, s.max_steps)):
-        trial = theorem.Runs(guarantee, s.eps, shard["grad_max"][k], shard["mean_square"][k])
+    own_T, rows = guarantee.steps_promised(settings.eps), []
+    for k, (T, eta) in enumerate(
+        simulation.stress_steps(guarantee, settings.eps, settings.max_steps)
+    ):
+        trial = theorem.Runs(guarantee, settings.eps, shard["grad_max"][k], shard["mean_square"][k])
         rows.append(
-            (own_T / T, eta, T, trial.failures / s.stress_seeds, *trial.failure_rate_bounds)
+            (own_T / T, eta, T, trial.failures / settings.stress_seeds, *trial.failure_rate_bounds)
         )
     table = pd.DataFrame(rows, columns=["factor", "eta", "T", "failure_rate", "low", "high"])
     first = table["factor"][table["failure_rate"] > 0].min()

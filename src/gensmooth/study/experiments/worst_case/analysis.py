@@ -21,27 +21,27 @@ SHARE_ACCURACY = 0.001
 def run(settings: WorstCaseSettings, *shards: Path) -> Record:
     """Collect each theorem's searches, and check them against the baselines and the controls."""
     attacks = read_json_shards(shards, "attack")
-    theorems = {found.pop("name"): found for found in attacks}
+    theorems = {searched.pop("name"): searched for searched in attacks}
     tables = {
         stem: pd.DataFrame(
-            {"theorem": name} | row for name, t in theorems.items() for row in t.pop(stem)
+            {"theorem": name} | row for name in theorems for row in theorems[name].pop(stem)
         )
         for stem in ("shares", "functions")
     }
     shares = tables["shares"]
-    classical = {name: found.pop("classical") for name, found in theorems.items()}
+    classical = {name: searched.pop("classical") for name, searched in theorems.items()}
     outcomes = []
     for row in shares.itertuples():
         verdict, reason = row.outcome
         place = f"{row.theorem}, ρ = {row.rho:g}, T = {row.T}"
         outcomes.append(Outcome(Verdict(verdict), reason and labelled(place, reason)))
-    for name, found in theorems.items():
+    for name, searched in theorems.items():
         own = shares[shares["theorem"] == name]
-        found |= {"least_share": own["share"].min(), "largest_share": own["share"].max()}
-        found |= _longer_steps(found)
-        reaches = found["share"] >= max(classical[name].values()) * (1 - SHARE_ACCURACY)
+        searched |= {"least_share": own["share"].min(), "largest_share": own["share"].max()}
+        searched |= _longer_steps(searched)
+        reaches = searched["share"] >= max(classical[name].values()) * (1 - SHARE_ACCURACY)
         outcomes.append(expect(reaches, f"{name}: the search misses the classical worst case"))
-        if not found["control"]["caught"]:
+        if not searched["control"]["caught"]:
             outcomes.append(Outcome(Verdict.VIOLATED, f"{name}: the tightened bound is not caught"))
     exact = exact_step(theorems["convex_gd"])
     measured = theorems["convex_gd"]["breaks_at"]["gradient"]
@@ -55,26 +55,26 @@ def run(settings: WorstCaseSettings, *shards: Path) -> Record:
         tables | {"shares": shares.drop(columns="outcome")},
         attacks=len(shares),
         functions=shares["functions"].sum(),
-        controls_caught=sum(found["control"]["caught"] for found in theorems.values()),
+        controls_caught=sum(searched["control"]["caught"] for searched in theorems.values()),
         exact_step=exact,
         theorems=theorems,
         classical=classical,
     )
 
 
-def _longer_steps(found: dict[str, Any]) -> dict[str, Any]:
+def _longer_steps(searched: dict[str, Any]) -> dict[str, Any]:
     """Return the claim that a larger step size breaks first, and by what factor it can grow."""
-    steps = {claim: eta for claim, eta in found["breaks_at"].items() if eta is not None}
+    steps = {claim: eta for claim, eta in searched["breaks_at"].items() if eta is not None}
     first = min(steps, key=steps.__getitem__, default=None)
-    room = None if first is None else steps[first] / found["eta"]
+    room = None if first is None else steps[first] / searched["eta"]
     return {"first_to_break": first, "step_can_grow_by": room}
 
 
-def exact_step(found: dict[str, Any]) -> float:
+def exact_step(searched: dict[str, Any]) -> float:
     """Return 2q(G)/G, the largest η at which GD keeps |f′| ≤ G on every convex f of one variable.
 
     q(G) is the least distance in which the slope can fall from G to 0, and a step goes ηG.
     """
-    space = FunctionClass(Ell(1, 1, found["rho"]), **found["limits"])
+    space = FunctionClass(Ell(1, 1, searched["rho"]), **searched["limits"])
     G = space.limits["g0"]
     return 2 * space.level(G) / G

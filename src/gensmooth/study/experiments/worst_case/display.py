@@ -22,7 +22,7 @@ def draw(record: Record) -> Figure:
     theorems, shares = record.result["theorems"], record.tables["shares"]
     styles = {rho: series(k) for k, rho in enumerate(sorted(set(shares["rho"])))}
     figure, grid = panels(2, 3, height=1.5)
-    for axes, (name, found) in zip(grid[:-2], theorems.items(), strict=True):
+    for axes, (name, entry) in zip(grid[:-2], theorems.items(), strict=True):
         rows = shares[shares["theorem"] == name]
         for rho, part in rows.groupby("rho"):
             still = part["gap_closed"] < _BARELY_MOVES
@@ -34,7 +34,7 @@ def draw(record: Record) -> Figure:
         axes.xaxis.set_major_locator(LogLocator(numticks=6))
         axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2.5, 5]))
         axes.set(xlabel="steps $T$", ylabel="share of the bound")
-        axes.set_title(f"Theorem {found['theorem']}")
+        axes.set_title(f"Theorem {entry['theorem']}")
     first = next(iter(theorems))
     functions = record.tables["functions"].query("theorem == @first")
     for axes, (column, (label, title)) in zip(grid[-2:], _SHAPE.items(), strict=True):
@@ -64,16 +64,16 @@ def worst_case_table(record: Record) -> Table:
     ]
     rows: list[list[Cell]] = [
         [
-            found["theorem"],
-            exact(found["rho"]),
-            number(found["share"]),
-            exact(found["T"]),
+            entry["theorem"],
+            exact(entry["rho"]),
+            number(entry["share"]),
+            exact(entry["T"]),
             number(classical.get(name)),
-            number(found["largest_share"]),
-            "caught" if found["control"]["caught"] else "missed",
-            number(found["eta"]),
-            *(number(found["breaks_at"][claim]) for claim in CLAIMS),
+            number(entry["largest_share"]),
+            "caught" if entry["control"]["caught"] else "missed",
+            number(entry["eta"]),
+            *(number(entry["breaks_at"][claim]) for claim in CLAIMS),
         ]
-        for name, found in result["theorems"].items()
+        for name, entry in result["theorems"].items()
     ]
     return Table("lrrrrrlrrrr", header, rows, padding=3)

@@ -67,12 +67,12 @@ def attack(
             target = target_of(theorem, space, T)
             search = Search(target, space, seed, budget)
             # `verify` checks every claim on each function. Each claim has a search of its own once.
-            found = (
+            worst = (
                 worst_cases(target, search) if horizons[0] == T else the_bound_at_T(target, search)
             )
-            shares.append({"rho": r, "T": T, **_row(found), "functions": search.tried})
+            shares.append({"rho": r, "T": T, **_row(worst), "functions": search.tried})
             if horizons[0] == T:
-                functions += [{"rho": r, **row} for row in _curve(found[BOUND_AT_T].run.problem)]
+                functions += [{"rho": r, **row} for row in _curve(worst[BOUND_AT_T].run.problem)]
     usual = min(spaces, key=lambda r: abs(r - 1))
     closest = max((row for row in shares if row["rho"] == usual), key=share_to_four_digits)
     at_closest = target_of(theorem, spaces[usual], closest["T"])
@@ -95,15 +95,15 @@ def attack(
     return json_shard(strict_json(result))
 
 
-def _row(found: dict[str, WorstCase]) -> dict[str, Any]:
+def _row(worst: dict[str, WorstCase]) -> dict[str, Any]:
     """Return the share that the worst function reaches, and the facts of its start."""
-    run = found[BOUND_AT_T].run
+    run = worst[BOUND_AT_T].run
     return {
-        "share": found[BOUND_AT_T].ratio,
+        "share": worst[BOUND_AT_T].ratio,
         "eta": run.constants.eta,
         **{name: getattr(run.problem, name) for name in ("R", "g0", "Delta")},
         "gap_closed": 1 - run.trajectory.last["gap"] / run.problem.Delta,
-        "outcome": astuple(outcome_of(found)),
+        "outcome": astuple(outcome_of(worst)),
     }
 
 
@@ -143,8 +143,8 @@ def control(
 
     false = only_at(target.theorem.but(bound=bound, claims=None), target.steps)
     target = replace(target, theorem=false)
-    found = the_bound_at_T(target, Search(target, space, seed + 1, budget))[BOUND_AT_T]
-    return {"factor": factor, "ratio": found.ratio, "caught": found.counterexample is not None}
+    worst = the_bound_at_T(target, Search(target, space, seed + 1, budget))[BOUND_AT_T]
+    return {"factor": factor, "ratio": worst.ratio, "caught": worst.counterexample is not None}
 
 
 @cache
