@@ -322,7 +322,7 @@ use rule experiment_template as followups with:
 
 # rule followups_runs: their runs. It finds the theorems by name, so no import shows them.
 use rule sgd_seeds as followups_runs with:
-    wildcard_constraints:
-        experiment="followups",
     input:
         simulation_code("followups", *BUILT_IN.values()),
+    wildcard_constraints:
+        experiment="followups",

@@ -82,15 +82,6 @@ class Config(_WithBlocks):  # type: ignore[misc]
                 )
         return self
 
-    def own_problems(self) -> dict[str, ConfigRequest]:
-        """Return the user's problems by stem. Those with noise and no seed get the config's."""
-        return {
-            p.stem: p.model_copy(update={"seed": self.seed})
-            if p.sigma is not None and "seed" not in p.model_fields_set
-            else p
-            for p in sorted(self.problems, key=lambda p: p.name)
-        }
-
     @field_validator("outdir", mode="before")
     @classmethod
     def _folder(cls, value: Any) -> Path:
@@ -110,6 +101,15 @@ class Config(_WithBlocks):  # type: ignore[misc]
         block: Settings = getattr(self, experiment)
         seeded = "seed" in type(block).model_fields
         return block.model_copy(update={"seed": self.seed}) if seeded else block
+
+    def own_problems(self) -> dict[str, ConfigRequest]:
+        """Return the user's problems by stem. Those with noise and no seed get the config's."""
+        return {
+            p.stem: p.model_copy(update={"seed": self.seed})
+            if p.sigma is not None and "seed" not in p.model_fields_set
+            else p
+            for p in sorted(self.problems, key=lambda p: p.name)
+        }
 
     def further_theorems(self) -> dict[str, str]:
         """Return the theorems that have no experiment, by stem: our name, or a user's file."""

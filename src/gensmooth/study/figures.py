@@ -11,24 +11,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from gensmooth.core.records import Record
+from gensmooth.render import style
 from gensmooth.render.labels import readable
-from gensmooth.render.style import (
-    BOUND,
-    GREY,
-    REFERENCE,
-    ROLES,
-    bound,
-    colour,
-    drawable,
-    explain_empty_panels,
-    finish,
-    heading,
-    label_at,
-    mark_failure,
-    panels,
-    plain_legend,
-    series,
-)
 from gensmooth.render.table import for_drawing
 from gensmooth.study.experiments import SIX_THEOREMS, module_of
 
@@ -58,10 +42,10 @@ def draw(outdir: Path, name: str) -> Figure:
     if name == "overview":
         records = {key: read_for_drawing(outdir, key) for key in SIX_THEOREMS}
         reasons = (f"{key}: {r.outcome.reason}" for key, r in records.items() if r.outcome.reason)
-        return explain_empty_panels(draw_overview(records), reasons)
+        return style.explain_empty_panels(draw_overview(records), reasons)
     record = read_for_drawing(outdir, name)
     drawing = draw_theorem if name.startswith("theorems/") else module_of(name, "display").draw
-    return explain_empty_panels(drawing(record), [record.outcome.reason])
+    return style.explain_empty_panels(drawing(record), [record.outcome.reason])
 
 
 def read_for_drawing(outdir: Path, name: str) -> Record:
@@ -87,9 +71,9 @@ def reference_slope(axes: Axes, x: pd.Series, y: pd.Series, slope: float, shift:
         return
     ends = np.array([x.min() ** 0.55 * x.max() ** 0.45, x.max()])
     heights = shift * y.max() * (ends / x.max()) ** slope
-    axes.plot(ends, heights, **REFERENCE)
+    axes.plot(ends, heights, **style.REFERENCE)
     middle = math.sqrt(ends.prod()), math.sqrt(heights.prod())
-    label_at(axes, f"slope {slope:g}", middle, (0, -3), va="top", color=GREY)
+    style.label_at(axes, f"slope {slope:g}", middle, (0, -3), va="top", color=style.GREY)
 
 
 def complexity_panel(
@@ -99,8 +83,8 @@ def complexity_panel(
     measured, promised = record.tables["complexity"], record.tables["promised"]
     instances = [name for name in promised["instance"].unique() if name not in leave_out]
     for k, name in enumerate(instances):
-        steps_curve(axes, rows_of(measured, name), label=readable(name), **series(k))
-        steps_curve(axes, rows_of(promised, name), **bound(k))
+        steps_curve(axes, rows_of(measured, name), label=readable(name), **style.series(k))
+        steps_curve(axes, rows_of(promised, name), **style.bound(k))
     first = rows_of(measured, instances[0])
     reference_slope(axes, 1 / first["eps"], first["steps"], record.result["rate"]["theory"], shift)
     axes.legend(loc="upper left")
@@ -108,40 +92,40 @@ def complexity_panel(
 
 def draw_overview(records: Mapping[str, Record]) -> Figure:
     """Draw the `headline` panel of each of the original's six theorems."""
-    figure, grid = panels(2, 3, height=1.54)
+    figure, grid = style.panels(2, 3, height=1.54)
     titles = ["Convex GD", "Strongly convex GD", "NAG", "Non-convex GD", "SGD", "Lower bound"]
     for axes, name, title in zip(grid, SIX_THEOREMS, titles, strict=True):
         module_of(name, "display").headline(axes, records[name])
         axes.set_title(f"{title}, {records[name].result['theorem']}")
-    return finish(figure, *ROLES)
+    return style.finish(figure, *style.ROLES)
 
 
 def draw_definition() -> Figure:
     """Draw what ℓ-smoothness means, from closed forms."""
-    figure, (parabolas, curvatures) = panels(1, 2, height=1.65)
+    figure, (parabolas, curvatures) = style.panels(1, 2, height=1.65)
     _parabolas(parabolas)
     for k, (label, (curvature, ell)) in enumerate(_EXAMPLES.items()):
-        curvatures.plot(_U, curvature, color=colour(k), label=label)
-        curvatures.plot(_U, ell, **bound(k))
+        curvatures.plot(_U, curvature, color=style.colour(k), label=label)
+        curvatures.plot(_U, ell, **style.bound(k))
     curvatures.set(xscale="log", yscale="log", xlabel="gradient norm $u$")
     curvatures.set(ylabel="curvature", title=r"Curvature under $\ell(u)$")
     curvatures.legend(loc="upper left", handlelength=1.2)
-    return finish(figure)
+    return style.finish(figure)
 
 
 def _parabolas(axes: Axes) -> None:
     """Draw the parabolas that ℓ allows at a flat and at a steep point of cosh x."""
     x = np.linspace(-2, 3.6, 200)
-    axes.plot(x, np.cosh(x), color=colour(1))
+    axes.plot(x, np.cosh(x), color=style.colour(1))
     for point, reach, words in ((0.0, 1.7, "flat: wide"), (2.8, 0.95, "steep: narrow")):
         value, slope = np.cosh(point), np.sinh(point)
         ell = 2 + 2 * abs(slope)
         lowest = -slope / ell
         d = lowest + np.linspace(-reach, reach, 100)
         parabola = value + slope * d + ell * d**2 / 2
-        axes.plot(point + d, parabola, **BOUND)
+        axes.plot(point + d, parabola, **style.BOUND)
         axes.plot(point, value, "o", color="black")
-        label_at(axes, words, (point + lowest - 0.2, parabola[0]), (0, 3), ha="center")
+        style.label_at(axes, words, (point + lowest - 0.2, parabola[0]), (0, 3), ha="center")
     axes.set(
         xlabel="$x$",
         ylabel=r"$f(x) = \cosh\,x$",
@@ -152,19 +136,19 @@ def _parabolas(axes: Axes) -> None:
 
 def draw_theorem(record: Record) -> Figure:
     """Draw the runs of a theorem that has no experiment of its own, and its steps to each ε."""
-    figure, (runs, steps) = panels(1, 2, height=2.0)
+    figure, (runs, steps) = style.panels(1, 2, height=2.0)
     [labels], lines = record.labels.values(), {}
     for k, (name, entry) in enumerate(record.result["instances"].items()):
-        if len(run := drawable(rows_of(record.tables["trajectories"], name))):
-            [lines[name]] = runs.plot(run["t"], run["measured"], markevery=0.2, **series(k))
-            runs.plot(run["t"], run["bound"], **bound(k))
-            mark_failure(runs, entry, colour(k))
-        steps_curve(steps, rows_of(record.tables["complexity"], name), **series(k))
-        steps_curve(steps, rows_of(record.tables["promised"], name), **bound(k))
+        if len(run := style.drawable(rows_of(record.tables["trajectories"], name))):
+            [lines[name]] = runs.plot(run["t"], run["measured"], markevery=0.2, **style.series(k))
+            runs.plot(run["t"], run["bound"], **style.bound(k))
+            style.mark_failure(runs, entry, style.colour(k))
+        steps_curve(steps, rows_of(record.tables["complexity"], name), **style.series(k))
+        steps_curve(steps, rows_of(record.tables["promised"], name), **style.bound(k))
     runs.set(xscale="log", yscale="log", xlabel="step $T$", ylabel=_MEASURES[labels["measure"]])
-    bounded = drawable(record.tables["trajectories"])["bound"].count()
+    bounded = style.drawable(record.tables["trajectories"])["bound"].count()
     runs.set_title("The runs and the bound" if bounded else "The runs")
-    plain_legend(runs, list(lines.values()), list(map(readable, lines)), loc="upper right")
+    style.plain_legend(runs, list(lines.values()), list(map(readable, lines)), loc="upper right")
     steps.set_title(r"Steps to the accuracy $\varepsilon$")
-    heading(figure, [f"{labels['title']}: {record.outcome.verdict}"])
-    return finish(figure, "measured", "theorem's bound")
+    style.heading(figure, [f"{labels['title']}: {record.outcome.verdict}"])
+    return style.finish(figure, "measured", "theorem's bound")

@@ -60,9 +60,8 @@ def problem(outdir: Path, stem: str, settings: str) -> None:
     """Apply the theorems to one of the config's problems, and write its record and figure."""
     from gensmooth.checking.check import run_check
 
-    own = config_request(json.loads(settings))
-    record = run_check(own, keep_going=True).record
-    record.write(outdir, f"problems/{stem}")
+    request = config_request(json.loads(settings))
+    run_check(request, keep_going=True).record.write(outdir, f"problems/{stem}")
     figure(outdir, f"problems/{stem}")
 
 

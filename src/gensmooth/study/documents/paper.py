@@ -24,11 +24,7 @@ from gensmooth.study.documents.passages import (
     value,
     values_in,
 )
-from gensmooth.study.experiments import (
-    SIX_THEOREMS,
-    experiment,
-    experiment_names,
-)
+from gensmooth.study.experiments import SIX_THEOREMS, experiment, experiment_names
 from gensmooth.study.tables import table, table_names
 
 NO_LATEXMK = (

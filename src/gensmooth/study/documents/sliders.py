@@ -134,7 +134,7 @@ def steep(record: Record) -> str:
     """Return the slider over the step size on cosh x − 1."""
     tables, settings = record.tables, record.result["settings"]
     runs = list(tables["steep_runs"].itertuples())
-    readings = [f"η = {_n(run.eta)}, the theorem's × {run.factor:g}" for run in runs]
+    readings = [f"η = {number(run.eta).text}, the theorem's × {run.factor:g}" for run in runs]
     slider = Slider("steep", "Step size", readings)
     graph = Plot(
         Axis("x", -4.5, 4.5, [-4, -2, 0, 2, 4]),
@@ -146,8 +146,9 @@ def steep(record: Record) -> str:
         Axis.powers("gap f(xₜ) − f*", -7, 4, 3),
         "The gap after each step, beside the bound of Theorem 4.2",
     )
-    on_graph = [graph.line("function", *_columns(tables["steep_function"], "x", "f"))]
-    on_gaps = [gaps.line("bound", *_columns(tables["steep_bound"], "t", "bound"))]
+    function, bound = tables["steep_function"], tables["steep_bound"]
+    on_graph = [graph.line("function", function["x"], function["f"])]
+    on_gaps = [gaps.line("bound", bound["t"], bound["bound"])]
     sentences = []
     for run, (k, path) in zip(runs, tables["steep_paths"].groupby("run"), strict=True):
         on_graph.append(slider.at(k, _iterates(graph, path, "x", "gap")))
@@ -174,7 +175,7 @@ def hard(record: Record) -> str:
     """Return the slider over the step size on the hard instance."""
     tables, settings = record.tables, record.result["settings"]
     runs = list(tables["hard_runs"].itertuples())
-    readings = [f"η = {_n(run.eta)}, {run.regime}" for run in runs]
+    readings = [f"η = {number(run.eta).text}, {run.regime}" for run in runs]
     first_stuck = next(run.run for run in runs if run.regime == "stuck")
     slider = Slider("hard", "Step size", readings, start=first_stuck)
     graph = Plot(
@@ -193,7 +194,7 @@ def hard(record: Record) -> str:
         sides = [-1, 1] if run.regime == "stuck" else []
         marks = [
             *(graph.band("trap", side * run.trap_from, side * run.trap_to) for side in sides),
-            graph.line("function", *_columns(function, "x", "f")),
+            graph.line("function", function["x"], function["f"]),
             _iterates(graph, path, "x", "gap"),
         ]
         on_graph.append(slider.at(k, *marks))
@@ -232,16 +233,17 @@ def promises(record: Record) -> str:
 
     def plot(column: str, axis: Axis) -> str:
         drawn = Plot(Axis("ρ", -0.06, 2, [0, 0.5, 1, 1.5, 2]), axis, f"{axis.title} against ρ")
-        marks = [drawn.line("other", *_columns(curve, "rho", column)) for curve in curves]
+        marks = [drawn.line("other", curve["rho"], curve[column]) for curve in curves]
         for k, curve in enumerate(curves):
-            points = enumerate(zip(*_columns(curve, "rho", column), strict=True))
+            points = enumerate(zip(curve["rho"], curve[column], strict=True))
             dots = (by_rho.at(j, drawn.dots("chosen", [x], [y])) for j, (x, y) in points)
             marks.append(by_Delta.at(k, drawn.line("chosen", curve["rho"], curve[column]), *dots))
         return drawn.svg(*marks)
 
     def sentence(j: int, row: Any) -> str:
+        G, eta = number(row.G).text, number(row.eta).text
         words = (
-            f"Theorem 5.2 has <b>G = {_n(row.G)}</b> and <b>η = {_n(row.eta)}</b>. It promises a "
+            f"Theorem 5.2 has <b>G = {G}</b> and <b>η = {eta}</b>. It promises a "
             f"gradient norm of {eps:g} within <b>{steps(row.steps).text} steps</b>."
         )
         return by_rho.at(j, words, tag="div")
@@ -278,11 +280,3 @@ def _panel(
 
 def _iterates(plot: Plot, path: pd.DataFrame, x: str, y: str) -> str:
     return plot.line("iterates", path[x], path[y]) + plot.dots("iterates", path[x], path[y])
-
-
-def _columns(table: pd.DataFrame, *names: str) -> list[Any]:
-    return [table[name] for name in names]
-
-
-def _n(value: float) -> str:
-    return number(value).text

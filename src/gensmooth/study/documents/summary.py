@@ -19,15 +19,8 @@ from gensmooth.core.records import Record
 from gensmooth.render.labels import verdict_on
 from gensmooth.render.table import as_text
 from gensmooth.study.documents.paper import NO_LATEXMK, values_in_the_paper
-from gensmooth.study.documents.passages import (
-    value,
-)
-from gensmooth.study.experiments import (
-    FIRST_RELEASE,
-    experiment,
-    experiment_names,
-    module_of,
-)
+from gensmooth.study.documents.passages import value
+from gensmooth.study.experiments import FIRST_RELEASE, experiment, experiment_names, module_of
 from gensmooth.study.tables import SUMMARY_ROWS, table, terminal_summary
 
 PUBLISHED = Path(__file__).with_name("published.json")

@@ -6,8 +6,6 @@ from gensmooth.core.records import Record
 from gensmooth.render.style import finish, panels, series, slant_labels
 from gensmooth.render.table import Table
 
-_INCHES = {0: 1.3, 3: 0.95}
-
 
 def draw(record: Record) -> Figure:
     """Draw a mark for each wrong variant of each statement, by what caught it."""
@@ -40,4 +38,4 @@ def controls_table(record: Record) -> Table:
     trials["verdict"] += trials["caught"].map({True: "", False: ", NOT CAUGHT"})
     header = ["Wrong variant", "Statement", "Hypothesis that fails", "Claims that fail", "Reads as"]
     columns = ["variant", "statement", "hypotheses", "claims", "verdict"]
-    return Table("lllll", header, trials[columns].to_numpy().tolist(), inches=_INCHES)
+    return Table("lllll", header, trials[columns].to_numpy().tolist(), inches={0: 1.3, 3: 0.95})

@@ -26,8 +26,7 @@ def draw(record: Record) -> Figure:
             points = part[part["model"] == model]
             style: dict[str, Any] = series(k) | _DOTS | {"zorder": 2 - k / 10}
             axes.plot(points["gradient"], points[estimate], alpha=0.75, **style)
-        axes.set(xscale="log", yscale="log", xlabel="gradient norm")
-        axes.set_title(title)
+        axes.set(xscale="log", yscale="log", xlabel="gradient norm", title=title)
         axes.xaxis.set_major_locator(LogLocator(subs=(1, 3) if room() >= 1 else (2,)))
         for axis in (axes.xaxis, axes.yaxis):
             axis.set_major_formatter(StrMethodFormatter("{x:g}"))

@@ -13,16 +13,8 @@ from gensmooth.methods.nag import nag as algorithm_1
 from gensmooth.problems.catalogue import instance, rescaled_cubic_ladder
 from gensmooth.study.experiments.nag import Nag
 from gensmooth.theorems.li import convex_gd, nag
+from gensmooth.verify import rates
 from gensmooth.verify.checks import judge
-from gensmooth.verify.rates import (
-    Hits,
-    Rate,
-    complexity_table,
-    exponent,
-    promises,
-    traces,
-    worst_ratio,
-)
 from gensmooth.verify.runs import Run, Trajectory, verify
 from gensmooth.verify.statement import Statement
 
@@ -52,7 +44,7 @@ def run(settings: Nag) -> Record:
         for c in UNITS
     ]
     units = pd.DataFrame(map(_cost, UNITS, rescaled))
-    rate = Rate(nag.RATE, 0.05, {name: exponent(met) for name, met in hits.items()})
+    rate = rates.Rate(nag.RATE, 0.05, {name: rates.exponent(met) for name, met in hits.items()})
     return Record.of(
         settings,
         [
@@ -62,23 +54,23 @@ def run(settings: Nag) -> Record:
             expect(overtakes[first] is not None, f"{first}: GD is still ahead"),
         ],
         {
-            "complexity": complexity_table(hits),
-            "promised": promises(runs),
-            "gd_complexity": complexity_table(gd_hits),
-            "relaxed_complexity": complexity_table({first: relaxed}),
+            "complexity": rates.complexity_table(hits),
+            "promised": rates.promises(runs),
+            "gd_complexity": rates.complexity_table(gd_hits),
+            "relaxed_complexity": rates.complexity_table({first: relaxed}),
             "units": units,
-            "trajectories": traces(runs, "A"),
+            "trajectories": rates.traces(runs, "A"),
         },
         labels={THEOREM.name: THEOREM.labels},
         theorem=THEOREM.number,
         rate=rate.as_json(),
-        worst_ratio=worst_ratio(runs),
+        worst_ratio=rates.worst_ratio(runs),
         instances={run.problem.name: run.as_json() for run in runs},
         overtakes_gd_at=overtakes,
         relaxed={
             "within_theorem": False,
             "eta": relaxed_eta,
-            "exponent": exponent(relaxed),
+            "exponent": rates.exponent(relaxed),
             "steps": relaxed.get(settings.eps_min),
             "gd_steps": gd_hits[first].get(settings.eps_min),
         },
@@ -86,7 +78,7 @@ def run(settings: Nag) -> Record:
     )
 
 
-def _beside(run: Run, method: Method) -> Hits:
+def _beside(run: Run, method: Method) -> rates.Hits:
     """Return the steps that another method needs for a run's accuracies, on the same budget."""
     own = run.trajectory
     return Trajectory(run.problem, "gap", own.accuracies, own.max_steps).finish(method).hits
@@ -103,7 +95,7 @@ def _cost(factor: float, run: Run) -> dict[str, float]:
     }
 
 
-def overtaking_point(fast: Hits, slow: Hits) -> float | None:
+def overtaking_point(fast: rates.Hits, slow: rates.Hits) -> float | None:
     """Return the ε from which on `fast` needs fewer steps, interpolated in logarithms."""
     lags = [(eps, math.log(fast[eps] / slow[eps])) for eps in fast if fast[eps] * slow.get(eps, 0)]
     if not lags or lags[-1][1] >= 0:

@@ -151,7 +151,7 @@ def _rate(settings: SgdSettings, shard: Shard) -> Part:
     }
     tables = {
         "complexity": complexity_table({name: {p.eps: math.ceil(p.steps) for p in best}}),
-        "best_steps": _table({settings.rate_sigma: best} | {0.0: thrown}),
+        "best_steps": _table({settings.rate_sigma: best, 0.0: thrown}),
         "noiseless": _table({0.0: control}).drop(columns="at_edge"),
     }
     outcomes = [
