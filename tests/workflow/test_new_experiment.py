@@ -101,7 +101,10 @@ def test_the_results_of_an_earlier_release_still_open(fresh, root):
     fresh.run("gensmooth", "step", "tables")
     assert "no record of halving" in (fresh / "paper/generated/numbers.tex").read_text("utf-8")
     assert "experimentfigure" not in (fresh / "paper/generated/passages.tex").read_text("utf-8")
-    # The clone's tracked figures stand in for a redraw, which finds its names as the summary does.
+    # Drawing is slow, so `redraw` only names its figures, and the report takes the tracked ones.
+    fresh.edit("src/gensmooth/cli.py", "steps.figure(outdir, name)", "print(name)")
+    assert "halving" not in (drawn := fresh.run("gensmooth", "redraw").split())
+    assert {*EXPERIMENTS} <= {*drawn}
     fresh.run("gensmooth", "step", "report")
     assert 'id="halving"' not in (fresh / "paper/report.html").read_text("utf-8")
 

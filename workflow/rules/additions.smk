@@ -30,7 +30,7 @@ rule problems:
 # The shard of `adaptivity` on a problem that its `instances` name.
 rule own_race:
     input:
-        simulation_code("adaptivity", "checking.check"),
+        code_for("adaptivity", "study.experiments.adaptivity.simulation", "checking.check"),
         lambda wildcards: data_files(PROBLEMS[wildcards.stem]),
     output:
         OUT / "work/shards/own_race/{stem}/race.0-0.npz",

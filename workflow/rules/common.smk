@@ -99,9 +99,14 @@ def experiment_inputs(name, *shards):
     return {"code": code_for(name, *modules, "study.figures"), "shards": list(shards)}
 
 
-def simulation_code(name, *modules):
-    """Return the input function for the code of an experiment's shards."""
-    return code_for(name, f"study.experiments.{name}.simulation", *modules)
+def simulation_code(*modules):
+    """Return the input function for a shard's code: its experiment's simulation, and these."""
+
+    def files(wildcards):
+        require_free(wildcards.experiment)
+        return code(f"study.experiments.{wildcards.experiment}.simulation", *modules)
+
+    return files
 
 
 def record_of(name):

@@ -1,6 +1,6 @@
 # One rule for each folder of study/experiments, under its name. It writes results/NAME, with the
 # CSV files that it lists, and figures/NAME. Heavy simulation has a rule of its own upstream, so
-# that no change of analysis or style reruns it.
+# that no change of analysis or style reruns it. Each experiment inherits the template below.
 
 from llvmlite.binding import get_host_cpu_features
 
@@ -109,7 +109,7 @@ use rule experiment_template as sgd with:
 # A range of SGD's seeds. The shards of every other experiment inherit this rule.
 rule sgd_seeds:
     input:
-        lambda wildcards: simulation_code(wildcards.experiment)(wildcards),
+        simulation_code(),
     output:
         OUT / "work/shards/{experiment}/{part,[a-z]+}.{span}.npz",
     log:
@@ -323,6 +323,6 @@ use rule experiment_template as followups with:
 # rule followups_runs: their runs. It finds the theorems by name, so no import shows them.
 use rule sgd_seeds as followups_runs with:
     input:
-        simulation_code("followups", *BUILT_IN.values()),
+        simulation_code(*BUILT_IN.values()),
     wildcard_constraints:
         experiment="followups",
