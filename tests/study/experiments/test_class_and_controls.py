@@ -60,7 +60,7 @@ def test_too_low_a_rho_is_not_proved(monkeypatch):
 def test_a_false_lemma_is_violated(monkeypatch):
     false = Lemma("u² ≤ f", lambda probe: Inequality(probe.here.u**2, probe.here.gap))
     monkeypatch.setattr(lemmas, "LEMMAS", {"false": false})
-    monkeypatch.setattr(lemmas, "everything", lambda: [catalogue.quadratic()])
+    monkeypatch.setattr(lemmas, "distinct_instances", lambda: [catalogue.quadratic()])
     result = lemmas.run(LemmasSettings(points=100, generations=1)).result
     assert result["verdict"] == "violated"
     assert result["statements"]["false"]["worst_ratio"] == pytest.approx(2)
@@ -68,7 +68,7 @@ def test_a_false_lemma_is_violated(monkeypatch):
 
 def test_a_lemma_that_survives_the_search_is_only_unbroken(monkeypatch):
     monkeypatch.setattr(lemmas, "LEMMAS", {"to_local": lemmas.LEMMAS["to_local"]})
-    monkeypatch.setattr(lemmas, "everything", lambda: [catalogue.quadratic()])
+    monkeypatch.setattr(lemmas, "distinct_instances", lambda: [catalogue.quadratic()])
     record = lemmas.run(LemmasSettings(points=100, generations=1))
     assert record.outcome.verdict == "unbroken"
     assert lemmas_table(record).rows[0][-1] == "unbroken, as corrected"
