@@ -169,8 +169,8 @@ def _check(arguments: argparse.Namespace) -> int:
     from gensmooth.core.validation import read_yaml
 
     keys = FormulaRequest.model_fields | DataRequest.model_fields
-    given = {key: getattr(arguments, key, None) for key in keys}
-    typed = {key: value for key, value in given.items() if value is not None}
+    options = {key: getattr(arguments, key, None) for key in keys}
+    typed = {key: value for key, value in options.items() if value is not None}
     stored = read_yaml(arguments.file) if arguments.file else {}
     if isinstance(stored.get("data"), str):
         stored["data"] = arguments.file.parent / Path(stored["data"]).expanduser()
@@ -195,9 +195,9 @@ def _attack(arguments: argparse.Namespace) -> int:
     if arguments.out:
         require_room(arguments.out, FILES, [Path(arguments.theorem)] if arguments.theorem else [])
     with redirect_stdout(sys.stderr), _progress_on_one_line():
-        found = attack(arguments.theorem, **{key: getattr(arguments, key) for key in keys})
-    _deliver(found, arguments)
-    return found.broken
+        answer = attack(arguments.theorem, **{key: getattr(arguments, key) for key in keys})
+    _deliver(answer, arguments)
+    return answer.broken
 
 
 def _deliver(answer: Any, arguments: argparse.Namespace) -> None:
@@ -245,16 +245,15 @@ def _reproduce(arguments: argparse.Namespace) -> None:
 
 def _chosen(names: list[str], outdir: Path, *figures: str) -> list[str]:
     """Return the given names of records or figures, or else all that a run in `outdir` has."""
-    from gensmooth.study.experiments import FIRST_RELEASE, experiment_names
+    from gensmooth.study.experiments import experiment_names, experiments_in
 
-    results, experiments = outdir / "results", experiment_names()
-    patterns = ["problems/*/result.json", "theorems/*/result.json"]
+    results, patterns = outdir / "results", ["problems/*/result.json", "theorems/*/result.json"]
     records = sorted(file for pattern in patterns for file in results.glob(pattern))
-    known = [*experiments, *figures, *(str(file.parent.relative_to(results)) for file in records)]
+    others = [*figures, *(str(file.parent.relative_to(results)) for file in records)]
+    known = [*experiment_names(), *others]
     if unknown := [name for name in names if name not in known]:
         raise InputError(f"unknown name {unknown[0]}; the names are {', '.join(known)}")
-    absent = {name for name in experiments if not (results / name).exists()} - {*FIRST_RELEASE}
-    return names or [name for name in known if name not in absent]
+    return names or [*experiments_in(outdir), *others]
 
 
 def _redraw(arguments: argparse.Namespace) -> None:
@@ -272,7 +271,7 @@ def _redraw(arguments: argparse.Namespace) -> None:
 def _summary(arguments: argparse.Namespace) -> int:
     """Print the summary table, and compare it with what we published. Exits with 1 if violated."""
     from gensmooth.core.records import Record
-    from gensmooth.study.documents.paper import summary_lines
+    from gensmooth.study.documents.summary import summary_lines
 
     outdir = arguments.outdir
     records = {name: Record.read(outdir, name) for name in _chosen(arguments.names, outdir)}

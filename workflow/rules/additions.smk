@@ -24,13 +24,13 @@ rule problem:
 
 rule problems:
     input:
-        [OUT / "results/problems" / stem / "result.json" for stem in PROBLEMS],
+        [record_of(f"problems/{stem}") for stem in PROBLEMS],
 
 
 # The shard of `adaptivity` on a problem that its `instances` name.
 rule own_race:
     input:
-        simulation_code("adaptivity", "checking.check"),
+        code_for("adaptivity", "study.experiments.adaptivity.simulation", "checking.check"),
         lambda wildcards: data_files(PROBLEMS[wildcards.stem]),
     output:
         OUT / "work/shards/own_race/{stem}/race.0-0.npz",
@@ -49,7 +49,7 @@ rule own_race:
 
 rule theorems:
     input:
-        [OUT / "results/theorems" / stem / "result.json" for stem in THEOREMS],
+        [record_of(f"theorems/{stem}") for stem in THEOREMS],
 
 
 with exit_on_bad_input():

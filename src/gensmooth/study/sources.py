@@ -81,10 +81,13 @@ def code(*modules: str, settings: bool = False) -> list[str]:
     of its settings as a parameter.
     """
     names = {f"gensmooth.{module}" for module in ("__main__", "study.steps", *modules)}
+    if missing := sorted(name for name in names if not _file(name).is_file()):
+        raise ModuleNotFoundError(f"a rule names {missing[0]}, and there is no such module")
     names = names.union(*map(_imports().find_upstream_modules, names))
     names |= {name.rsplit(".", k)[0] for name in names for k in range(1, name.count(".") + 1)}
     if not settings:
         names -= {f"gensmooth.study.experiments.{name}" for name in experiment_names()}
+    # A folder of theorems may have no __init__.py.
     return sorted(str(nearby(file)) for file in map(_file, names) if file.exists())
 
 
@@ -109,14 +112,14 @@ def users_imports(theorems: Sequence[Path]) -> list[Path]:
     from_files(theorems)
     files = (getattr(sys.modules[name], "__file__", None) for name in sys.modules.keys() - before)
     libraries = [PACKAGE, Path(sysconfig.get_path("stdlib"))]
-    found = {
+    own = {
         nearby(path)
         for path in map(Path, filter(None, files))
         if not any(map(path.is_relative_to, libraries))
         and not {"site-packages", "dist-packages"} & set(path.parts)
         and path.is_file()
     }
-    return sorted(found - {*theorems})
+    return sorted(own - {*theorems})
 
 
 def digest(file: Path) -> str:
@@ -128,14 +131,14 @@ def digest(file: Path) -> str:
 def write_provenance(path: Path) -> None:
     """Write the commit and the versions. They stay out of the results, which must not differ."""
     versions = {package.name.lower(): package.version for package in distributions()}
-    found = {
+    provenance = {
         "format": 1,
         **_commit(),
         "python": platform.python_version(),
         "platform": platform.platform(),
         "versions": dict(sorted(versions.items())),
     }
-    write_text(path, json.dumps(found, indent=1) + "\n")
+    write_text(path, json.dumps(provenance, indent=1) + "\n")
 
 
 def _commit() -> dict[str, Any]:

@@ -10,7 +10,13 @@ from gensmooth.core.records import Record
 from gensmooth.core.verdicts import Outcome, Verdict, combine
 from gensmooth.render.labels import citation, readable, verdict_on
 from gensmooth.render.table import RHO, Cell, Math, Table, exact, joined, number, stacked, steps
-from gensmooth.study.experiments import SIX_THEOREMS, experiment, experiment_names, module_of
+from gensmooth.study.experiments import (
+    SIX_THEOREMS,
+    experiment,
+    experiment_names,
+    experiments_in,
+    module_of,
+)
 
 _ANY = "No requirement"
 _SUB_QUADRATIC = Math("Sub-quadratic ℓ", r"Sub-quadratic $\ell$")
@@ -47,8 +53,8 @@ _PREDICTED = 5
 
 
 def read_run(outdir: Path, others: Iterable[str]) -> dict[str, Record]:
-    """Read every experiment's record, and then those with these names, such as problems/STEM."""
-    return {name: Record.read(outdir, name) for name in [*experiment_names(), *others]}
+    """Read the records of a run's experiments, and then the `others`, such as problems/STEM."""
+    return {name: Record.read(outdir, name) for name in [*experiments_in(outdir), *others]}
 
 
 def table_names() -> list[str]:
@@ -61,6 +67,8 @@ def table(stem: str, records: Mapping[str, Record]) -> Table:
     """Return the table with this stem: an experiment's, or else one from this module."""
     for name in experiment_names():
         if stem in experiment(name).tables:
+            if name not in records:
+                return Table("l", [f"This run has no record of {name}."], [])
             return getattr(module_of(name, "display"), f"{stem}_table")(records[name])
     return _OF_THE_RUN[stem](records)
 
@@ -84,14 +92,14 @@ def summary_table(records: Mapping[str, Record]) -> Table:
     rows = [
         [
             *SUMMARY_ROWS[name],
-            r["theorem"],
+            result["theorem"],
             joined(_predicted(name, records[name]), " in ", _RATE_IN.get(name, _IN_ACCURACY)),
-            number(r["rate"]["measured"]),
-            _ratio(r["worst_ratio"]),
+            number(result["rate"]["measured"]),
+            _ratio(result["worst_ratio"]),
             *([number(attacked[name]["share"] if name in attacked else None)] if attacked else []),
-            verdict_on(name, r["verdict"]),
+            verdict_on(name, result["verdict"]),
         ]
-        for name, r in results.items()
+        for name, result in results.items()
     ]
     notes = [_RATES, *(scope(records[name]) for name, scope in _SCOPES.items() if name in records)]
     inches = {1: 0.52, 2: 0.72, 3: 0.66, _PREDICTED: 0.54, len(header) - 1: 0.62}
@@ -173,12 +181,12 @@ def scope_table(records: Mapping[str, Record]) -> Table:
     """Return every numbered statement of the original, with how we test it, or that we do not."""
 
     def lemmas(*keys: str) -> str:
-        found = records["lemmas"].result["statements"]
-        outcome = combine(Outcome(Verdict(found[key]["verdict"]), key) for key in keys)
+        statements = records["lemmas"].result["statements"]
+        outcome = combine(Outcome(Verdict(statements[key]["verdict"]), key) for key in keys)
         return verdict_on(keys[0], outcome.verdict)
 
     def verdict(name: str) -> str:
-        return verdict_on(name, records[name].outcome.verdict)
+        return verdict_on(name, records[name].outcome.verdict) if name in records else "not run"
 
     rows: list[list[Cell]] = [
         ["Assumptions 1–4, Defs 1–4, Rem. 3.1", "the hypotheses",
@@ -298,7 +306,7 @@ def _verdicts(theorems: Mapping[str, Any]) -> str:
     """List by verdict the original's theorems and a typed rule, and count the later ones."""
     groups = []
     for verdict in Verdict:
-        names = [name for name, found in theorems.items() if found["verdict"] == verdict]
+        names = [name for name, entry in theorems.items() if entry["verdict"] == verdict]
         listed = [theorems[name]["theorem"] for name in names if name in [*SIX_THEOREMS, "own"]]
         later = len(names) - len(listed)
         parts = [", ".join(listed), f"{later} of the later ones" if later else ""]
@@ -341,12 +349,12 @@ def theorem_instances(record: Record) -> Table:
     rows: list[list[Cell]] = [
         [
             readable(name),
-            steps(found.get("steps")),
-            number(found.get("checks", {}).get("bound", {}).get("worst_ratio")),
-            found["verdict"],
-            found["reason"],
+            steps(entry.get("steps")),
+            number(entry.get("checks", {}).get("bound", {}).get("worst_ratio")),
+            entry["verdict"],
+            entry["reason"],
         ]
-        for name, found in record.result["instances"].items()
+        for name, entry in record.result["instances"].items()
     ]
     return Table("lrrll", ["Instance", "Steps", "Worst ratio", "Verdict", "Reason"], rows)
 

@@ -120,6 +120,8 @@ class Report:
 
     def figure(self, name: str) -> HTML:
         """Return a figure, with its caption and the links to its files."""
+        if name not in self.records and name in experiment_names():
+            return HTML(f'<p class="notice">This run has no record of {name}.</p>')
         png = (self._outdir / "figures" / f"{name}.png").read_bytes()
         width, height = struct.unpack(">II", png[16:24])
         kind = name.partition("/")[0]
@@ -149,7 +151,7 @@ class Report:
                 *map(self.table, experiment(name).tables),
             )
             for name in experiment_names()
-            if name not in self._shown
+            if name in self.records and name not in self._shown
         ]
         return HTML("".join(topics)) if topics else None
 
@@ -179,12 +181,12 @@ class Report:
             answer = f'<pre tabindex="0">{html.escape(answer_text(record))}</pre>'
             return answer + self.figure(name)
 
-        found = [
+        sections = [
             _folded_record(name, record, record.result["settings"]["name"], body(name, record))
             for name, record in self.records.items()
             if name.startswith("problems/")
         ]
-        return self._side_by_side("problems", found)
+        return self._side_by_side("problems", sections)
 
     def theorems(self) -> HTML:
         """Return a section for each theorem that has no experiment of its own."""
@@ -323,7 +325,7 @@ def _contents(page: str) -> str:
 
     def entry(anchor: str, title: str, body: str = "") -> str:
         sections = re.findall(r'<[^<>]+ id="([^"]+)" data-contents="([^"]+)">', body)
-        under = f"<ul>{''.join(entry(*found) for found in sections)}</ul>" if sections else ""
+        under = f"<ul>{''.join(entry(*section) for section in sections)}</ul>" if sections else ""
         return f'<li><a href="#{anchor}">{title}</a>{under}</li>'
 
     return f"<ul>{''.join(entry(*part) for part in parts)}</ul>"

@@ -60,10 +60,10 @@ class Passage:
 
 def read_passages(project: Path = Path()) -> dict[str, Passage]:
     """Read every passage, by its name."""
-    found = {file.stem: _read(file) for file in sorted((project / FOLDER).glob("*.md"))}
-    if missing := [name for name in experiment_names() if name not in found]:
+    passages = {file.stem: _read(file) for file in sorted((project / FOLDER).glob("*.md"))}
+    if missing := [name for name in experiment_names() if name not in passages]:
         raise InputError(f"the experiment {missing[0]} needs a passage, {FOLDER / missing[0]}.md")
-    return found
+    return passages
 
 
 def _read(file: Path) -> Passage:
@@ -107,20 +107,25 @@ def values_in(markdown: str) -> list[str]:
 
 
 def value(records: Mapping[str, Record], key: str) -> Cell:
-    """Look up the value with this key in the records, and round it for display."""
+    """Look up the value with this key in the records, and round it for display.
+
+    It is n/a if the run lacks that experiment.
+    """
     kind, _, path = key.partition(":")
     name, *fields = path.split("/")
+    if name not in records and name in experiment_names():
+        return number(None)
     try:
-        found: Any = records[name].result
+        entry: Any = records[name].result
         for field in fields:
-            if found is None:  # A run that the settings leave out.
+            if entry is None:  # A run that the settings leave out.
                 break
-            found = found[int(field) if isinstance(found, list) else field]
+            entry = entry[int(field) if isinstance(entry, list) else field]
     except (LookupError, TypeError, ValueError):
         raise InputError(f"results/{name}/result.json has no value {path}") from None
-    if isinstance(found, str):
-        return found
-    return exact(found) if kind == "exact" and found is not None else number(found)
+    if isinstance(entry, str):
+        return entry
+    return exact(entry) if kind == "exact" and entry is not None else number(entry)
 
 
 def filled(markdown: str, records: Mapping[str, Record]) -> str:
@@ -132,12 +137,13 @@ def filled(markdown: str, records: Mapping[str, Record]) -> str:
 
 def notice(records: Mapping[str, Record]) -> str:
     """Return the warning that opens both documents if their prose may not fit this run, or ""."""
-    ours = {name: records[name].result for name in experiment_names()}
+    ours = {name: records[name].result for name in experiment_names() if name in records}
     defaults = {name: experiment(name).settings().model_dump(mode="json") for name in ours}
     causes = {
         "Not the default settings for": [n for n in ours if ours[n]["settings"] != defaults[n]],
         "A claim is violated in": [n for n in ours if ours[n]["verdict"] == Verdict.VIOLATED],
         "An earlier release did not measure all of": [n for n in ours if "lacks" in ours[n]],
+        "This run has no record of": [n for n in experiment_names() if n not in ours],
     }
     said = "".join(f"{cause} {', '.join(names)}. " for cause, names in causes.items() if names)
     return said and (

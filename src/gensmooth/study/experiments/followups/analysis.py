@@ -9,8 +9,9 @@ import pandas as pd
 
 from gensmooth.core.records import Record
 from gensmooth.core.verdicts import Outcome, Verdict, combine, expect, labelled
-from gensmooth.study.experiments import SIX_THEOREMS, read_json_shards
-from gensmooth.study.experiments.followups import Followups
+from gensmooth.study.experiments import SIX_THEOREMS
+from gensmooth.study.experiments.followups import FollowupsSettings
+from gensmooth.study.shards import read_json_shards
 from gensmooth.verify.rates import FEWEST_POINTS, slope
 
 EXPONENTIAL = 0.9
@@ -19,7 +20,7 @@ POLYNOMIAL = 2.05
 """The largest slope of log steps on log R that counts as such. The convex bounds go as R²."""
 
 
-def run(settings: Followups, *inputs: Path) -> Record:
+def run(settings: FollowupsSettings, *inputs: Path) -> Record:
     """Join the shards with each theorem's own record. `inputs` are the files of both."""
     shards = [path for path in inputs if path.suffix == ".npz"]
     own = {
@@ -28,11 +29,11 @@ def run(settings: Followups, *inputs: Path) -> Record:
         if path.suffix == ".json"
     }
     attacks = {
-        name: found for part in read_json_shards(shards, "attack") for name, found in part.items()
+        name: entry for part in read_json_shards(shards, "attack") for name, entry in part.items()
     }
     [sweep], [on_hard] = read_json_shards(shards, "distance"), read_json_shards(shards, "hard")
     shares = pd.DataFrame(
-        {"theorem": n} | row for n, a in attacks.items() for row in a.pop("shares")
+        {"theorem": name} | row for name, attack in attacks.items() for row in attack.pop("shares")
     )
     distances, hard = pd.DataFrame(sweep["rows"]), pd.DataFrame(on_hard)
 
@@ -45,21 +46,22 @@ def run(settings: Followups, *inputs: Path) -> Record:
         for name, (verdict, reason) in zip(table["theorem"], table["outcome"], strict=True):
             outcomes[name].append(Outcome(Verdict(verdict), reason and f"{where}, {reason}"))
     growth = {name: _growth(rows) for name, rows in distances.groupby("theorem", sort=False)}
-    theorems: dict[str, dict[str, Any]] = {
-        name: _summary(own[name], attacks[name], outcomes.pop(name, [])) | growth.get(name, {})
+    later = {
+        name: combine([own[name].outcome, _control_is_caught(attacks[name]), *outcomes[name]])
         for name in sweep["labels"]
         if name in attacks
+    }
+    original = {name: combine(each) for name, each in outcomes.items() if name not in later}
+    theorems = {
+        name: _summary(own[name], outcome) | attacks[name] | growth.get(name, {})
+        for name, outcome in later.items()
     }
     slowest = hard.groupby("K")[["steps", "best_constant_step"]].max()
     return Record.of(
         settings,
         [
-            *(
-                _of(name, Outcome(Verdict(t["verdict"]), t["reason"]))
-                for name, t in theorems.items()
-            ),
-            *(_of(name, combine(found)) for name, found in outcomes.items()),
-            *(_grows_as_claimed(name, found) for name, found in growth.items()),
+            *(_named(name, outcome) for name, outcome in (later | original).items()),
+            *(_grows_as_claimed(name, fit) for name, fit in growth.items()),
             expect(hard["steps"].notna().all(), "Tyurin's step does not solve the hard instance"),
         ],
         {
@@ -68,7 +70,7 @@ def run(settings: Followups, *inputs: Path) -> Record:
         },
         sweep["labels"],
         theorems=theorems,
-        original={name: found for name, found in growth.items() if name in SIX_THEOREMS},
+        original={name: fit for name, fit in growth.items() if name in SIX_THEOREMS},
         largest_exponent=np.fmax.reduce(
             [t.get("exponent_in_R", np.nan) for t in theorems.values()]
         ),
@@ -76,16 +78,17 @@ def run(settings: Followups, *inputs: Path) -> Record:
     )
 
 
-def _summary(own: Record, attack: dict[str, Any], others: list[Outcome]) -> dict[str, Any]:
-    """Return a theorem's entry in the record, with the worst of all its verdicts."""
-    caught = expect(attack["control"]["caught"], "the search misses a bound that is too tight")
-    outcome = combine([own.outcome, caught, *others])
+def _control_is_caught(attack: dict[str, Any]) -> Outcome:
+    return expect(attack["control"]["caught"], "the search misses a bound that is too tight")
+
+
+def _summary(own: Record, outcome: Outcome) -> dict[str, Any]:
+    """Return a theorem's verdict, and the rate that its own record has."""
     return {
         "verdict": outcome.verdict,
         "reason": outcome.reason,
         "rate": own.result["rate"]["measured"],
         "accuracies": [own.result["settings"][end] for end in ("eps_max", "eps_min")],
-        **attack,
     }
 
 
@@ -110,6 +113,6 @@ def _grows_as_claimed(name: str, growth: dict[str, float]) -> Outcome:
     return expect(met, f"{name}: its steps are not seen to grow {how}")
 
 
-def _of(name: str, outcome: Outcome) -> Outcome:
+def _named(name: str, outcome: Outcome) -> Outcome:
     """Put a theorem's name before the reason of its outcome."""
     return Outcome(outcome.verdict, outcome.reason and labelled(name, outcome.reason))

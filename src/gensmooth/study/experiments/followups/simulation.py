@@ -14,13 +14,13 @@ from gensmooth.core.smoothness import Ell
 from gensmooth.engine.driver import Stop, calls_made
 from gensmooth.problems.catalogue import steepest_plane
 from gensmooth.problems.hard import Adversary
-from gensmooth.study.experiments import Shard, json_shard
 from gensmooth.study.experiments.worst_case.simulation import (
     budget_of,
     control,
     share_to_four_digits,
     the_bound_at_T,
 )
+from gensmooth.study.shards import Shard, json_shard
 from gensmooth.theorems.later import tyurin_nonconvex
 from gensmooth.theorems.li import convex_gd, lower_bound, nonconvex_gd
 from gensmooth.verify.checks import judge
@@ -56,9 +56,9 @@ def attack(span: range, seed: int, horizons: list[int], generations: int) -> Sha
             target = target_of(theorem, space, T)
             search = Search(target, space, seed, budget)
             look_for = worst_cases if horizons[len(horizons) // 2] == T else the_bound_at_T
-            found = look_for(target, search)
-            outcome = astuple(outcome_of(found))
-            shares.append({"T": T, "share": found[BOUND_AT_T].ratio, "outcome": outcome})
+            worst = look_for(target, search)
+            outcome = astuple(outcome_of(worst))
+            shares.append({"T": T, "share": worst[BOUND_AT_T].ratio, "outcome": outcome})
         closest = max(shares, key=share_to_four_digits)
         target = target_of(theorem, space, closest["T"])
         tightened = control(target, space, closest["share"], seed, budget)

@@ -17,8 +17,8 @@ from gensmooth.core.records import Record
 from gensmooth.core.verdicts import Outcome, expect
 from gensmooth.engine.seeds import draws, heavy_tailed, seed_keys
 from gensmooth.problems.catalogue import double_well, log_tail_valley
-from gensmooth.study.experiments import Shard, band, join_shards
-from gensmooth.study.experiments.sgd import Sgd, simulation
+from gensmooth.study.experiments.sgd import SgdSettings, simulation
+from gensmooth.study.shards import Shard, band, join_shards
 from gensmooth.theorems.li import sgd as theorem
 from gensmooth.verify.checks import tallies
 from gensmooth.verify.rates import Rate, complexity_table, exponent
@@ -32,7 +32,7 @@ exponent, and in a resample it does so twice, so that the interval can miss the 
 """
 
 
-class Runs(NamedTuple):
+class RunsAtStepSize(NamedTuple):
     """The runs of all the seeds at one step size."""
 
     eta: float
@@ -41,7 +41,7 @@ class Runs(NamedTuple):
     """One row for each time, and one column for each seed."""
 
 
-class Best(NamedTuple):
+class BestStepSize(NamedTuple):
     """The step size that reaches one ε first, and whether it ends the grid."""
 
     eps: float
@@ -58,7 +58,7 @@ class Part(NamedTuple):
     outcomes: list[Outcome]
 
 
-def run(settings: Sgd, *shards: Path) -> Record:
+def run(settings: SgdSettings, *shards: Path) -> Record:
     """Analyse each part's shards, and join the four in one record."""
     guarantee = theorem.Guarantee(double_well(), settings.sigma, settings.delta)
     parts = [
@@ -77,14 +77,14 @@ def run(settings: Sgd, *shards: Path) -> Record:
     )
 
 
-def _statement(s: Sgd, guarantee: theorem.Guarantee, shard: Shard) -> Part:
+def _statement(settings: SgdSettings, guarantee: theorem.Guarantee, shard: Shard) -> Part:
     """Judge the theorem by the runs that break its claims, at its own T and η."""
-    T = guarantee.steps_promised(s.eps)
-    times = np.array(simulation.statement_times(T, s.max_steps))
-    runs = s.seeds if times[-1] else 0
+    T = guarantee.steps_promised(settings.eps)
+    times = np.array(simulation.statement_times(T, settings.max_steps))
+    runs = settings.seeds if times[-1] else 0
     mean_square = shard["grad_sq_sum"] / np.maximum(times, 1)[:, None]
-    trial = theorem.Runs(guarantee, s.eps, shard["grad_max"][:runs], mean_square[-1, :runs])
-    noise = draws(heavy_tailed, seed_keys(s.seed, "statement", range(64)), 4096)
+    trial = theorem.Runs(guarantee, settings.eps, shard["grad_max"][:runs], mean_square[-1, :runs])
+    noise = draws(heavy_tailed, seed_keys(settings.seed, "statement", range(64)), 4096)
     hypotheses = [*theorem.hypotheses(guarantee.problem), theorem.unbiased(noise)]
     outcome = trial.outcome(hypotheses, guarantee.problem.name)
     if not runs:
@@ -105,27 +105,29 @@ def _statement(s: Sgd, guarantee: theorem.Guarantee, shard: Shard) -> Part:
     return Part(findings, {"statement": table}, [outcome])
 
 
-def _floor(s: Sgd, guarantee: theorem.Guarantee, shard: Shard) -> Part:
+def _floor(settings: SgdSettings, guarantee: theorem.Guarantee, shard: Shard) -> Part:
     """Fit a power of T to the gradient norm at which the runs level off."""
-    horizons = simulation.floor_horizons(s.floor_steps)
+    horizons = simulation.floor_horizons(settings.floor_steps)
     table = pd.DataFrame({"T": horizons, **band(shard["rms"])})
     table.insert(1, "eta", [guarantee.constants(T).eta for T in horizons])
-    table["noiseless"] = simulation.floor(range(1), 0, 0.0, s.delta, s.floor_steps)["rms"][:, 0]
+    table["noiseless"] = simulation.floor(range(1), 0, 0.0, settings.delta, settings.floor_steps)[
+        "rms"
+    ][:, 0]
     levels = {level: T for level, T in zip(table["median"], horizons, strict=True) if level > 0}
     return Part({"floor": {"exponent": exponent(levels)}}, {"floor": table}, [])
 
 
-def _rate(s: Sgd, shard: Shard) -> Part:
+def _rate(settings: SgdSettings, shard: Shard) -> Part:
     """Fit a power of 1/ε to the steps at the best step size, with and without noise."""
-    accuracies, name = s.accuracies(per_decade=10), log_tail_valley().name
-    keys = s.model_dump(
+    accuracies, name = settings.accuracies(per_decade=10), log_tail_valley().name
+    keys = settings.model_dump(
         include={"rate_step_sizes", "rate_longer_steps", "rate_refinement", "max_steps"}
     )
     grid = simulation.rate_grid(**keys)
     noisy = _by_step_size(grid, shard)
     best = best_steps(noisy, accuracies)
     rate, slopes = Rate(4, 0.4, {name: fitted(best)}), local_slopes(best)
-    low, high = bootstrap_interval(noisy, accuracies, s.seed)
+    low, high = bootstrap_interval(noisy, accuracies, settings.seed)
 
     # Without noise a longer step is always better, until one step throws x down the whole tail.
     # So the control keeps one step size.
@@ -138,7 +140,7 @@ def _rate(s: Sgd, shard: Shard) -> Part:
         "interval": [low, high],
         "noiseless": fitted(control),
         "within_theorem": False,
-        "sigma": s.rate_sigma,
+        "sigma": settings.rate_sigma,
         "grid": {"count": len(grid), "shortest": min(grid), "longest": max(grid)},
         "optima_at_edge": sum(point.at_edge for point in best),
         "local_slopes": slopes,
@@ -149,7 +151,7 @@ def _rate(s: Sgd, shard: Shard) -> Part:
     }
     tables = {
         "complexity": complexity_table({name: {p.eps: math.ceil(p.steps) for p in best}}),
-        "best_steps": _table({s.rate_sigma: best} | {0.0: thrown}),
+        "best_steps": _table({settings.rate_sigma: best, 0.0: thrown}),
         "noiseless": _table({0.0: control}).drop(columns="at_edge"),
     }
     outcomes = [
@@ -161,14 +163,17 @@ def _rate(s: Sgd, shard: Shard) -> Part:
     return Part({"rate": findings}, tables, outcomes)
 
 
-def _by_step_size(grid: dict[float, list[int]], shard: Shard) -> list[Runs]:
+def _by_step_size(grid: dict[float, list[int]], shard: Shard) -> list[RunsAtStepSize]:
     """Split the rows of the part `rate` among the step sizes of its grid."""
     ends = np.cumsum([len(times) for times in grid.values()])
     norms = np.split(shard["grad_norm"], ends[:-1])
-    return [Runs(eta, np.array(grid[eta]), rows) for eta, rows in zip(grid, norms, strict=True)]
+    return [
+        RunsAtStepSize(eta, np.array(grid[eta]), rows)
+        for eta, rows in zip(grid, norms, strict=True)
+    ]
 
 
-def _table(by_sigma: dict[float, list[Best]]) -> pd.DataFrame:
+def _table(by_sigma: dict[float, list[BestStepSize]]) -> pd.DataFrame:
     """Return the best step size and its steps, for each σ and ε."""
     rows = [
         (sigma, point.eps, math.ceil(point.steps), point.eta, point.at_edge)
@@ -178,13 +183,15 @@ def _table(by_sigma: dict[float, list[Best]]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["sigma", "eps", "steps", "eta", "at_edge"])
 
 
-def _stress(s: Sgd, guarantee: theorem.Guarantee, shard: Shard) -> Part:
+def _stress(settings: SgdSettings, guarantee: theorem.Guarantee, shard: Shard) -> Part:
     """Find the least multiple of the theorem's η at which a run breaks a claim."""
-    own_T, rows = guarantee.steps_promised(s.eps), []
-    for k, (T, eta) in enumerate(simulation.stress_steps(guarantee, s.eps, s.max_steps)):
-        trial = theorem.Runs(guarantee, s.eps, shard["grad_max"][k], shard["mean_square"][k])
+    own_T, rows = guarantee.steps_promised(settings.eps), []
+    for k, (T, eta) in enumerate(
+        simulation.stress_steps(guarantee, settings.eps, settings.max_steps)
+    ):
+        trial = theorem.Runs(guarantee, settings.eps, shard["grad_max"][k], shard["mean_square"][k])
         rows.append(
-            (own_T / T, eta, T, trial.failures / s.stress_seeds, *trial.failure_rate_bounds)
+            (own_T / T, eta, T, trial.failures / settings.stress_seeds, *trial.failure_rate_bounds)
         )
     table = pd.DataFrame(rows, columns=["factor", "eta", "T", "failure_rate", "low", "high"])
     first = table["factor"][table["failure_rate"] > 0].min()
@@ -206,7 +213,7 @@ def half_time(times: Array, shares: Array) -> Array:
     return np.where(high >= 0.5, times[before] * (times[after] / times[before]) ** part, np.inf)
 
 
-def hitting_times(grid: Sequence[Runs], eps: float, counts: Array) -> Array:
+def hitting_times(grid: Sequence[RunsAtStepSize], eps: float, counts: Array) -> Array:
     """Return when each step size (a column) reaches ε in each sample of the seeds (a row).
 
     A row of `counts` says how often its sample holds each seed.
@@ -217,31 +224,31 @@ def hitting_times(grid: Sequence[Runs], eps: float, counts: Array) -> Array:
     return np.column_stack([half_time(r.times, s) for r, s in zip(grid, shares, strict=True)])
 
 
-def best_steps(grid: Sequence[Runs], accuracies: Sequence[float]) -> list[Best]:
+def best_steps(grid: Sequence[RunsAtStepSize], accuracies: Sequence[float]) -> list[BestStepSize]:
     """Return the best step size for each accuracy that is reached. The smallest wins a tie."""
     grid = sorted(grid, key=lambda runs: runs.eta)
     every_seed = np.ones((1, grid[0].grad_norm.shape[1]))
     times = np.vstack([hitting_times(grid, eps, every_seed) for eps in accuracies])
     return [
-        Best(eps, row[k], grid[k].eta, k in (0, len(grid) - 1))
+        BestStepSize(eps, row[k], grid[k].eta, k in (0, len(grid) - 1))
         for eps, row, k in zip(accuracies, times, times.argmin(axis=1), strict=True)
         if row[k] < np.inf
     ]
 
 
-def fitted(best: Sequence[Best]) -> float:
+def fitted(best: Sequence[BestStepSize]) -> float:
     """Return the exponent of 1/ε with which the fewest steps grow."""
     return exponent({point.eps: point.steps for point in best})
 
 
-def local_slopes(best: Sequence[Best]) -> Array:
+def local_slopes(best: Sequence[BestStepSize]) -> Array:
     """Return the exponent of the fewest steps between each accuracy and the next."""
     eps, steps = np.log([point.eps for point in best]), np.log([point.steps for point in best])
     return -np.diff(steps) / np.diff(eps)
 
 
 def bootstrap_interval(
-    grid: Sequence[Runs], accuracies: Sequence[float], seed: int, resamples: int = 1000
+    grid: Sequence[RunsAtStepSize], accuracies: Sequence[float], seed: int, resamples: int = 1000
 ) -> Array:
     """Return the middle 95% of the exponents over resampled seeds, each tuned anew."""
     seeds = grid[0].grad_norm.shape[1]
