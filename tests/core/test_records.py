@@ -10,13 +10,15 @@ from gensmooth.core.errors import InputError
 from gensmooth.core.files import write_text
 from gensmooth.core.records import Record
 from gensmooth.core.verdicts import expect
-from gensmooth.study.experiments.nag import Nag
+from gensmooth.study.experiments.nag import NagSettings
 
 
 @pytest.fixture
 def folder(tmp_path):
     table = pd.DataFrame({"eps": [10**-2.5, 0.1 + 0.2], "steps": [1, 2]})
-    record = Record.of(Nag(), [expect(True, "")], {"complexity": table}, ratio=np.float64("nan"))
+    record = Record.of(
+        NagSettings(), [expect(True, "")], {"complexity": table}, ratio=np.float64("nan")
+    )
     record.write(tmp_path, "nag")
     return tmp_path / "results/nag"
 

@@ -10,7 +10,7 @@ import pytest
 import gensmooth
 from gensmooth.cli import main
 from gensmooth.study import any_theorem
-from gensmooth.study.experiments import TheoremRuns
+from gensmooth.study.experiments import TheoremRunSettings
 from gensmooth.verify.loading import built_in, from_files
 
 
@@ -27,7 +27,9 @@ def example(root, tmp_path):
 
 
 def experiment(file):
-    return any_theorem.run(*from_files([file]), TheoremRuns(eps_min=0.01, max_steps=20_000)).result
+    return any_theorem.run(
+        *from_files([file]), TheoremRunSettings(eps_min=0.01, max_steps=20_000)
+    ).result
 
 
 def test_the_example_against_a_plain_loop(example, capsys):

@@ -24,7 +24,7 @@ from gensmooth.core.errors import InputError
 from gensmooth.core.files import require_writable
 from gensmooth.core.validation import Seed, Seeds, Settings, Source, read_yaml, validated
 from gensmooth.render.look import Look
-from gensmooth.study.experiments import CONTESTS, TheoremRuns, experiment, experiment_names
+from gensmooth.study.experiments import CONTESTS, TheoremRunSettings, experiment, experiment_names
 
 DEFAULTS = Path("config/config.yaml")
 EXPERIMENTS = {name: experiment(name) for name in experiment_names()}
@@ -48,7 +48,7 @@ class Config(_WithBlocks):  # type: ignore[misc]
 
     problems: list[ConfigRequest] = Field(default_factory=list)
     theorems: list[Path] = Field(default_factory=list)
-    theorem_runs: TheoremRuns = TheoremRuns()
+    theorem_runs: TheoremRunSettings = TheoremRunSettings()
 
     @field_validator("theorems", mode="before")
     @classmethod

@@ -15,7 +15,7 @@ from gensmooth.core.discovery import modules_in
 from gensmooth.core.files import write_text
 from gensmooth.core.verdicts import Verdict
 from gensmooth.study import experiments
-from gensmooth.study.experiments import TheoremRuns, module_of
+from gensmooth.study.experiments import TheoremRunSettings, module_of
 from gensmooth.study.shards import write_shard
 
 if TYPE_CHECKING:
@@ -72,7 +72,7 @@ def theorem(outdir: Path, stem: str, source: str, settings: str, *problems: str)
 
     [statement] = [by_name(source)] if source in modules_in("theorems") else from_files([source])
     own = [config_request(json.loads(problem)) for problem in problems]
-    record = any_theorem.run(statement, TheoremRuns.model_validate_json(settings), own)
+    record = any_theorem.run(statement, TheoremRunSettings.model_validate_json(settings), own)
     record.write(outdir, f"theorems/{stem}")
     figure(outdir, f"theorems/{stem}")
 

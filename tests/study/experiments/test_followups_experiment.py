@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from gensmooth.study import any_theorem
-from gensmooth.study.experiments import TheoremRuns
+from gensmooth.study.experiments import TheoremRunSettings
 from gensmooth.study.experiments.followups import FollowupsSettings, analysis, simulation
 from gensmooth.study.experiments.followups.display import followups_table
 from gensmooth.study.shards import json_shard, write_shard
@@ -29,7 +29,9 @@ def parts():
 @pytest.fixture
 def run(parts, tmp_path):
     """The experiment, after `change` has edited one part's shard."""
-    any_theorem.run(by_name(NAME), TheoremRuns(eps_min=0.01)).write(tmp_path, f"theorems/{NAME}")
+    any_theorem.run(by_name(NAME), TheoremRunSettings(eps_min=0.01)).write(
+        tmp_path, f"theorems/{NAME}"
+    )
 
     def run(part=None, change=None):
         for name, shard in parts.items():

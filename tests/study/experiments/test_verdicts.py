@@ -17,7 +17,7 @@ from gensmooth.study.experiments import module_of
 from gensmooth.study.experiments.convex_gd import ConvexGdSettings
 from gensmooth.study.experiments.convex_gd import analysis as convex_gd
 from gensmooth.study.experiments.lower_bound import LowerBoundSettings
-from gensmooth.study.experiments.nag import Nag
+from gensmooth.study.experiments.nag import NagSettings
 from gensmooth.study.experiments.nag import analysis as nag
 from gensmooth.study.experiments.nonconvex_gd import NonconvexGdSettings
 from gensmooth.study.experiments.sgd import SgdSettings
@@ -29,7 +29,7 @@ from gensmooth.study.experiments.strongly_convex_gd import StronglyConvexGdSetti
     [
         ("convex_gd", ConvexGdSettings(eps_min=1e-3), 1),
         ("strongly_convex_gd", StronglyConvexGdSettings(), 1),
-        ("nag", Nag(eps_min=1e-4, cosh_eps_min=1e-2), 0.5),
+        ("nag", NagSettings(eps_min=1e-4, cosh_eps_min=1e-2), 0.5),
         ("nonconvex_gd", NonconvexGdSettings(eps_min=1e-2), 2),
         ("lower_bound", LowerBoundSettings(K=[10, 13, 16, 19]), 0.5),
     ],
@@ -61,7 +61,7 @@ def drawn(tmp_path, monkeypatch):
     [
         ("convex_gd", ConvexGdSettings(max_steps=5), "promised"),
         ("strongly_convex_gd", StronglyConvexGdSettings(max_steps=5), "promised"),
-        ("nag", Nag(max_steps=5), "promised"),
+        ("nag", NagSettings(max_steps=5), "promised"),
         ("nonconvex_gd", NonconvexGdSettings(max_steps=5), "promised"),
         ("lower_bound", LowerBoundSettings(K=[20], max_steps=5), "function"),
     ],
@@ -90,7 +90,7 @@ def test_a_starved_run_is_inconclusive_and_still_draws_what_it_knows(
     ("name", "settings", "swapped"),
     [
         ("convex_gd", ConvexGdSettings(eps_min=1e-2), ["one_sided_exp", "cosh_ladder"]),
-        ("nag", Nag(eps_min=1e-2), ["radial_quartic"]),
+        ("nag", NagSettings(eps_min=1e-2), ["radial_quartic"]),
         ("nonconvex_gd", NonconvexGdSettings(eps_min=0.03), ["log_tail_valley", "double_well"]),
     ],
 )
@@ -113,7 +113,7 @@ FEW_SEEDS = {"seeds": 4, "floor_seeds": 4, "rate_seeds": 4, "stress_seeds": 4, "
     ("name", "settings", "why"),
     [
         ("sgd", SgdSettings(max_steps=20000, **FEW_SEEDS), "is past max_steps"),
-        ("nag", Nag(eps_max=1000, cosh_eps_min=1000, max_steps=100), "too few points"),
+        ("nag", NagSettings(eps_max=1000, cosh_eps_min=1000, max_steps=100), "too few points"),
         ("nonconvex_gd", NonconvexGdSettings(eps_min=1e-100, eps_max=1e100, max_steps=20000), None),
     ],
 )
@@ -138,7 +138,7 @@ def test_an_ell_that_is_not_rescaled_with_f_is_noticed(monkeypatch):
         return replace(catalogue.rescaled_cubic_ladder(c), ell=catalogue.cubic_ladder().ell)
 
     monkeypatch.setattr(nag, "rescaled_cubic_ladder", careless)
-    assert "rescaled: hypothesis fails" in nag.run(Nag(max_steps=100)).result["reason"]
+    assert "rescaled: hypothesis fails" in nag.run(NagSettings(max_steps=100)).result["reason"]
 
 
 def test_the_summary_gives_the_scope_of_theorem_5_4(run_with_shards):

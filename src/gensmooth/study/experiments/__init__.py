@@ -114,7 +114,7 @@ class AccuracyRange(Settings):
         return [*(float(f"{eps:.15g}") for eps in grid), self.eps_min]
 
 
-class TheoremRuns(AccuracyRange):
+class TheoremRunSettings(AccuracyRange):
     """The settings of each theorem that has no experiment of its own."""
 
     eps_min: Positive = 1e-3

@@ -9,10 +9,10 @@ from gensmooth.core.validation import Positive
 from gensmooth.study.experiments import AccuracyRange, Experiment
 
 
-class Nag(AccuracyRange):
+class NagSettings(AccuracyRange):
     """The gaps ε that NAG must reach. The costly cosh ladder stops at `cosh_eps_min`."""
 
     cosh_eps_min: Positive = 1e-4
 
 
-EXPERIMENT = Experiment(Nag)
+EXPERIMENT = Experiment(NagSettings)

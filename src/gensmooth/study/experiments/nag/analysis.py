@@ -11,7 +11,7 @@ from gensmooth.engine.rule import Method
 from gensmooth.methods.gd import gd
 from gensmooth.methods.nag import nag as algorithm_1
 from gensmooth.problems.catalogue import instance, rescaled_cubic_ladder
-from gensmooth.study.experiments.nag import Nag
+from gensmooth.study.experiments.nag import NagSettings
 from gensmooth.theorems.li import convex_gd, nag
 from gensmooth.verify import rates
 from gensmooth.verify.checks import judge
@@ -24,7 +24,7 @@ PER_DECADE = 16
 UNITS = [0.01, 1.0, 100.0]
 
 
-def run(settings: Nag) -> Record:
+def run(settings: NagSettings) -> Record:
     """Measure NAG's rate on each ladder, and the ε at which it overtakes GD."""
     sooner = min(settings.eps_max, max(settings.eps_min, settings.cosh_eps_min))
     shorter = settings.model_copy(update={"eps_min": sooner})
