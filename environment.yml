@@ -7,7 +7,7 @@ dependencies:
   - python>=3.11,<3.14
   - pip
   - autograd>=1.8
-  - charset-normalizer>=3.3
+  - beautifulsoup4>=4.13
   - docutils>=0.22
   - jupytext>=1.17
   - lark>=1.2

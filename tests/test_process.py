@@ -82,7 +82,7 @@ def test_a_closed_pipe_is_silent():
 
 ENDLESS = """
 import os, threading, gensmooth.cli
-from gensmooth.core.jit import compiled
+from gensmooth.engine.jit import compiled
 @compiled
 def halve(x):
     while x >= 0:
