@@ -40,6 +40,7 @@ def test_a_missing_file_or_heading_is_found(tmp_path):
     assert broken_links(page) == ["#another", "gone.md"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("guide", ["own_function", "own_method", "attack"])
 def test_a_guide_opens_with_an_example_that_prints_what_it_shows(
     guide, tmp_path, monkeypatch, capsys

@@ -9,6 +9,7 @@ import gensmooth
 PUBLIC = [getattr(gensmooth, name) for name in gensmooth.__all__]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("public", PUBLIC, ids=gensmooth.__all__)
 def test_each_public_name_has_an_example_that_runs(public):
     runner = doctest.DocTestRunner()

@@ -13,6 +13,7 @@ from gensmooth.cli import main
 from gensmooth.theorems.li import convex_gd
 
 
+@pytest.mark.slow
 def test_json_against_a_plain_loop(capsys):
     command = ["check", "cosh(x) - 1", "--x0", "x=2.5", "--ell", "1 + u", "--eps", "1e-6", "--json"]
     assert main(command) == 0
@@ -25,6 +26,7 @@ def test_json_against_a_plain_loop(capsys):
     assert theorem["steps_promised"] == math.ceil(2.5**2 / (2 * eta * 1e-6))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "status", "shown"),
     [
@@ -55,6 +57,7 @@ def test_a_problem_file_with_a_hostile_name(tmp_path, capsys):
     assert "Not applicable: 14 theorems" in (tmp_path / "table.tex").read_text()
 
 
+@pytest.mark.slow
 def test_a_false_bound_is_violated(monkeypatch):
     monkeypatch.setattr(convex_gd, "bound", lambda problem, c, T: 1e-3 / T)
     answer = gensmooth.check("x^4", {"x": 1}, box="-9:9", max_steps=100)
@@ -95,6 +98,7 @@ def test_non_convex_callables_need_f_star():
     assert "no f* is known" in answer.theorems["nonconvex_gd"].reason
 
 
+@pytest.mark.slow
 def test_the_tutorial(root, capsys, monkeypatch):
     plots = []
     monkeypatch.setenv("MPLBACKEND", "agg")
@@ -108,6 +112,7 @@ def test_the_tutorial(root, capsys, monkeypatch):
     assert len(plots) == 3
 
 
+@pytest.mark.slow
 def test_callables_with_a_pole_and_a_tight_ell():
     def barrier(x):
         return sum(v - math.log(v) for v in x)

@@ -22,6 +22,7 @@ def both(method, **options):
     return typed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("method", "options"),
     [

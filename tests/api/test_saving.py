@@ -68,6 +68,7 @@ def test_a_file_of_the_users_is_in_the_way(command, name, tmp_path, refused):
     assert f"{name} seems to be yours" in refused(command, tmp_path)
 
 
+@pytest.mark.slow
 def test_an_edited_file_is_the_users(saved, answer, refused):
     (saved / "table.tex").write_text((saved / "table.tex").read_text().replace("GD", "gd"))
     assert "table.tex has changed" in refused(CHECK, saved)
@@ -84,6 +85,7 @@ def test_an_input_is_kept_even_if_an_answer_wrote_it(link, saved, tmp_path, refu
     assert "curvature.csv is an input" in refused(fit, saved)
 
 
+@pytest.mark.slow
 def test_save_remembers_its_input_in_another_folder(saved, tmp_path, monkeypatch):
     monkeypatch.chdir(saved)
     gensmooth.check("x^4", "x=1", max_steps=9).save(".")
@@ -102,6 +104,7 @@ def test_a_link_or_a_folder_is_not_replaced(saved, tmp_path, refused):
     assert "figure.png" in refused(CHECK, saved)
 
 
+@pytest.mark.slow
 def test_the_earlier_answer_goes_and_all_that_is_written_is_listed(saved, capsys):
     assert contents(saved).keys() == {*answers.FILES, "written.json"}
     mine = {"notes.txt": b"mine", "lemma.tex": b"edited", "figure.png.partial": b"mine too"}
@@ -113,12 +116,14 @@ def test_the_earlier_answer_goes_and_all_that_is_written_is_listed(saved, capsys
     assert mine.items() <= contents(saved).items()
 
 
+@pytest.mark.slow
 def test_no_lemma_if_nothing_is_proved(saved):
     sampled = gensmooth.check(lambda x: x @ x, [1], gradient=lambda x: 2 * x, ell="2", max_steps=9)
     assert set(sampled.save(saved)) == set(saved.iterdir())
     assert not (saved / "lemma.tex").exists()
 
 
+@pytest.mark.slow
 def test_a_save_that_was_cut_short_can_be_repeated(saved, answer, monkeypatch):
     other, replacing = gensmooth.check("x^4", "x=1", max_steps=9), saving.replacing
 
@@ -145,6 +150,7 @@ def released(request, root, tmp_path):
     return tmp_path / request.param
 
 
+@pytest.mark.slow
 def test_an_answer_of_an_earlier_release_is_replaced(released, answer):
     assert set(answer.save(released)) == set(released.iterdir())
 
@@ -175,6 +181,7 @@ assert settings() == before
 """
 
 
+@pytest.mark.slow
 def test_the_callers_settings_stay(tmp_path):
     done = subprocess.run([sys.executable, "-c", CALLER, tmp_path], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")

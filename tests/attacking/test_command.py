@@ -20,6 +20,7 @@ print(f(x) - f(x_star))
 """
 
 
+@pytest.mark.slow
 def test_the_readmes_command_writes_a_counterexample_that_stands_alone(
     root, tmp_path, monkeypatch, capsys
 ):
@@ -44,6 +45,7 @@ def test_the_readmes_command_writes_a_counterexample_that_stands_alone(
     assert {"figure.png", "figure.pdf"} <= first.keys()
 
 
+@pytest.mark.slow
 def test_a_non_convex_counterexample_replays(tmp_path, capsys):
     rule = "--step 1 --bound 1.2Delta/T --measure best_gradient_sq"
     words = f"attack --ell 1 --gap0 1 --steps 40 {rule} --json --out".split()

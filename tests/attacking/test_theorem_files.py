@@ -26,6 +26,7 @@ def attack(tmp_path):
     return run
 
 
+@pytest.mark.slow
 def test_a_false_claim_is_found_beside_a_true_bound(attack):
     found = attack("""
         def claims(problem, c, b):
@@ -77,6 +78,7 @@ def test_code_that_mpmath_cannot_run_is_named(attack):
     assert "mine.py, line 9" in found.as_json()["reason"]
 
 
+@pytest.mark.slow
 def test_a_rule_that_closes_over_a_constant_runs_as_plain_python(attack):
     parts = """
         def method(problem, c):
@@ -94,6 +96,7 @@ def test_a_rule_that_closes_over_a_constant_runs_as_plain_python(attack):
         attack(parts, steps=1001)
 
 
+@pytest.mark.slow
 def test_only_functions_that_meet_the_further_hypotheses_count(attack):
     parts = """
         def further_hypotheses(problem): return [at_most("gentle", problem.g0, {} * problem.R)]
@@ -124,6 +127,7 @@ DESCENT_LEMMA = """
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("eta", ["1 / problem.ell(0)", "float(1 / problem.ell(0))"])
 def test_true_claims_that_cancel_to_nothing_stand(attack, eta):
     assert attack(DESCENT_LEMMA % eta, ell="3").as_json()["verdict"] == "unbroken"
@@ -137,11 +141,13 @@ def test_a_float_in_the_precise_run_does_not_break_a_true_bound(attack):
     assert not attack(parts, ell="3", mu=2.9999999, R=1).broken
 
 
+@pytest.mark.slow
 def test_a_claim_can_break_at_the_start(attack):
     parts = 'def claims(problem, c, b): return [at_most("small", b.gap, problem.R**2 / 4)]'
     assert attack(parts).as_json()["counterexample"]["step"] == 0
 
 
+@pytest.mark.slow
 def test_rounding_does_not_hide_a_rise_in_a_claim_against_zero(attack):
     parts = """
         HYPOTHESES = []

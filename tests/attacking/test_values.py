@@ -9,6 +9,7 @@ CONVEX = {"convex": True, "R": 1}
 NON_CONVEX = {"gap0": 1, "measure": "best_gradient_sq"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("exact", "steps", "options"),
     [
@@ -25,6 +26,7 @@ def test_a_constant_ell_gives_the_exact_worst_case_and_no_more(exact, steps, opt
     assert 0.999 <= gensmooth.attack(ell="1", steps=steps, **options).worst / exact <= 1 + 1e-6
 
 
+@pytest.mark.slow
 def test_theorem_4_2_does_worst_on_a_steepest_piece_and_a_flat_one():
     """On a flat piece of slope g, f(x) = gx + g − (1 + g)log(1 + g). The step is 1/42."""
     g = np.linspace(0, 10, 100_001)

@@ -58,6 +58,7 @@ def attacked(file):
     return gensmooth.attack(file, ell="1 + u", steps=3, convex=True, R=2).as_json()["verdict"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("formula", "x0", "eps"), [("x^2+1e16", "x=1", 1e-3), ("cosh(x)", "x=1e-8", 1e-10)]
 )
@@ -67,18 +68,21 @@ def test_a_first_gap_that_rounds_to_0_violates_no_theorem(formula, x0, eps):
     assert "rounding hides it" in theorems["nonconvex_gd"].reason
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("formula", "x0"), [("1e-170*x^2", "x=1e90"), ("1e100*x^2", "x=1e-40")])
 def test_an_extreme_scale_neither_violates_a_theorem_nor_hides_the_minimiser(formula, x0):
     theorems = gensmooth.check(formula, x0, max_steps=1000).theorems
     assert theorems["vankov_accelerated"].verdict in ("holds", "inconclusive")
 
 
+@pytest.mark.slow
 def test_a_bound_that_is_attained_survives_the_rounding_of_the_first_gap():
     keys = {"step": "1", "bound": "2*Delta/T", "measure": "mean_gradient_sq"}
     for constant in ("1000.1", "77777.7", "-3333.3"):
         assert verdict(f"x^2/2+{constant}", "x=0.7", **keys)["verdict"] == "holds"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("x0", "bound"), [("x=1", "R^2*4^T"), ("x=3", "R^2/2*4^T")])
 def test_overflow_breaks_no_true_bound(x0, bound):
     found = verdict(x0=x0, step="3", bound=bound)
@@ -91,6 +95,7 @@ def test_a_finite_number_is_at_most_infinity_and_that_shows_nothing():
     assert at_most("", [np.inf, np.nan, 1.0], [np.inf, np.inf, np.nan]).failures == 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("parts", "in_check", "in_attack"),
     [
@@ -105,6 +110,7 @@ def test_check_and_attack_read_a_file_alike(theorem, parts, in_check, in_attack)
     assert attacked(theorem(**parts)) == in_attack
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "ours", [t for t in built_in() if t.kind == "deterministic"], ids=lambda t: t.name
 )
@@ -122,6 +128,7 @@ def test_a_helper_keeps_the_momentum(theorem):
     assert (found["first_failure"], found["failure"]["measured"]) == (3, 1.75**2 / 2)
 
 
+@pytest.mark.slow
 def test_an_integer_that_wraps_late_violates_nothing(theorem):
     update = "eta = 1e-3 if 2 ** int(max(0, s.t - 2000) % 100) > 0 else 1e9; s.x -= eta * s.g"
     assert verdict(theorem=theorem(update, "1e3 * problem.R**2 / T"))["verdict"] == "holds"
@@ -164,6 +171,7 @@ def test_a_bound_that_breaks_late_is_violated(step, bound, T):
     assert verdict(step=step, bound=bound)["first_failure"] == T
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("formula", "step"),
     [
@@ -187,6 +195,7 @@ def test_the_answer_says_where_rounding_hides_the_bound():
     assert "rounding hides the bound from T = " in found["reason"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("update", [LOCAL_STEP, ARMIJO])
 def test_a_claim_that_breaks_late_does_not_hold(theorem, update):
     file = theorem(update, "1e3 / T", "at_most('late', b.gap, 5 - b.t / 100)")
@@ -219,6 +228,7 @@ def test_noise_is_never_ignored(theorem):
         attacked(random)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("formula", "x0", "step", "course"),
     [

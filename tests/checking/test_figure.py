@@ -35,6 +35,7 @@ def test_only_panels_with_something_to_show(formula, x0, keys, titles, figure_of
     assert figure.get_suptitle().startswith("f(x) = ")
 
 
+@pytest.mark.slow
 def test_the_last_digit_of_a_logarithm_moves_no_pixel(figure_of):
     """NumPy's logarithm and power differ in it with AVX-512, and so do the limits of the axes."""
     figure, rng = figure_of("cosh(x) + x^4", "x=2"), np.random.default_rng(0)

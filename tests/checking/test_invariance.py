@@ -11,6 +11,8 @@ from gensmooth import Method, minimise
 from gensmooth.checking.formula.diagnosis import diagnose
 from gensmooth.checking.request import FormulaRequest
 
+pytestmark = pytest.mark.slow
+
 # Two spellings of one function of z, and of its square written out.
 SPELLINGS = [
     ("abs({z})", "sqrt({square})"),

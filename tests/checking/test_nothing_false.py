@@ -31,6 +31,7 @@ def test_the_seam_of_abs_is_no_witness():
     assert found("2x^2 - cosh(abs(x))", "x=0.5", box="-1:1", ell="2.9").claim_refuted
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("formula", "x0", "f", "piece"),
     [
@@ -67,6 +68,7 @@ def test_a_refusal_shows_enough_digits_to_be_true():
     assert "100000001" in note
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("formula", "x0", "L", "f_star"),
     [
@@ -86,6 +88,7 @@ def test_common_losses_far_out(formula, x0, L, f_star):
     assert "not convex" not in str(answer)
 
 
+@pytest.mark.slow
 def test_log_sum_exp_with_and_without_an_infimum():
     d = found("log(exp(x)+exp(y)+exp(z)) - x", "x=-4,y=3,z=4")
     assert (fact(d, "convex")[0], fact(d, "f_star")[0], fact(d, "x_star")[0]) == (True, 0, None)
@@ -98,6 +101,7 @@ def test_a_start_that_float64_cannot_resolve():
         found("sin(x)", "x=1e22")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("formula", "x0", "right"),
     [
@@ -126,6 +130,7 @@ def test_beyond_the_box(formula, x0, right):
     assert found(formula, x0).smoothness.growth.trend in right
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("formula", "x0", "trend"),
     [
@@ -150,6 +155,7 @@ def test_a_kink_outside_the_box_is_reported():
     assert "kink" not in found("x^1.5 + 1/x", "x=1").smoothness.as_json()["growth"]
 
 
+@pytest.mark.slow
 def test_a_box_always_allows_a_sub_quadratic_ell():
     answer = gensmooth.check("x^4+x^2-2x+5+y^2+x^2*y^2", "x=1,y=1")
     assert answer.theorems["nonconvex_gd"].verdict == "holds"
@@ -168,6 +174,7 @@ def test_exports_carry_the_caveats(tmp_path, monkeypatch):
             assert caveat in text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("formula", "x0", "keys", "status"),
     [
@@ -194,6 +201,7 @@ def test_a_refusal_names_its_cause(keys, message):
         found(**{"formula": "x^4", "x0": "x=1"} | keys)
 
 
+@pytest.mark.slow
 def test_deep_nesting_is_answered():
     d = found("x^2+" + "sin(" * 28 + "x" + ")" * 28, "x=1")
     assert d.smoothness.status == "certified"

@@ -49,6 +49,7 @@ def test_fewer_steps_do_not_win_if_they_take_more_gradients(answer):
     assert searching.gradient_calls > best.gradient_calls
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", ["tyurin_convex", "vankov_polyak", "gorbunov_convex", "vankov_normalised"]
 )
@@ -58,6 +59,7 @@ def test_a_rule_can_be_copied_into_step(answer, name):
     assert copied.theorems["own"].steps_observed == theorem.steps_observed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("f", "x0", "options", "said"),
     [
@@ -92,6 +94,7 @@ def test_from_a_steep_start_the_ell_that_is_found_still_suits_the_minimiser():
     assert answer.theorems["tyurin_convex"].steps_observed < 100
 
 
+@pytest.mark.slow
 def test_a_method_that_is_violated_is_not_recommended(monkeypatch):
     from gensmooth.theorems.later import vankov_polyak
 
@@ -103,6 +106,7 @@ def test_a_method_that_is_violated_is_not_recommended(monkeypatch):
     assert (answer.ok, answer.recommended) == (False, "tyurin_convex")
 
 
+@pytest.mark.slow
 def test_compare_prints_and_draws(tmp_path, capsys):
     command = ["check", "x^2/2 + 50y^2", "--x0", "x=1,y=1", "--max-steps", "3000", "--compare"]
     assert main([*command, "--out", str(tmp_path)]) == 0
@@ -124,6 +128,7 @@ def test_compare_says_why_it_cannot():
         gensmooth.check(np.sum, np.ones(201), gradient=np.ones_like, ell="1", compare=True)
 
 
+@pytest.mark.slow
 def test_compare_takes_callables():
     options = {"gradient": np.sinh, "ell": "1 + u", "max_steps": 150, "compare": True}
     answer = gensmooth.check(lambda x: np.cosh(x).sum(), [2.0, 1.0], **options)

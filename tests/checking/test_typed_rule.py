@@ -90,6 +90,7 @@ def test_a_bound_that_is_attained_holds_and_a_hair_less_does_not(own):
     assert own(square, step="0.001", bound="0.999999999Δ*0.999^(2T)")["first_failure"] == 1
 
 
+@pytest.mark.slow
 def test_a_run_that_leaves_the_box_is_still_seen_to_fail(own):
     found = own(COSH | {"ell": "20", "box": "-3.5:3.5"}, step="2", bound="100/T")
     assert (found["verdict"], found["first_failure"]) == ("violated", 1)
@@ -98,6 +99,7 @@ def test_a_run_that_leaves_the_box_is_still_seen_to_fail(own):
     assert everywhere["reason"].endswith("on the whole domain")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rule", "stop", "reason"),
     [
@@ -175,6 +177,7 @@ def test_an_ell_that_is_no_power_is_compiled_too(own):
     assert found["failure"]["measured"] == pytest.approx(gap)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("formula", "gradient", "eta", "beta", "top"),
     [("x^2/2", lambda x: x, 1, 0.9, 0.5), ("x^4", lambda x: 4 * x**3, 1e-4, 1, 1000)],

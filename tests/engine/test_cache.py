@@ -86,6 +86,7 @@ def test_a_renamed_internal_of_numba_only_costs_time(name, monkeypatch):
     assert call() == (6, True)
 
 
+@pytest.mark.slow
 def test_the_loops_run_with_numba_switched_off(monkeypatch):
     monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")
     assert subprocess.check_output([sys.executable, "-c", HALVING], text=True) == "2.0\n"
@@ -136,6 +137,7 @@ def test_a_run_is_the_same_whenever_it_gets_a_loop_of_its_own(name, monkeypatch)
     assert gaps(0) == gaps(10) == gaps(100)
 
 
+@pytest.mark.slow
 def test_two_processes_at_once_and_then_an_edit_of_the_compilers_part(cache, tmp_path):
     copy = shutil.copytree(Path(gensmooth.__file__).parent, tmp_path / "copy/gensmooth")
 

@@ -60,6 +60,7 @@ ELLS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("ell", "exact"), ELLS.values(), ids=ELLS)
 @mpmath.workdps(30)
 def test_tyurins_step_is_exact_to_rounding(ell, exact):

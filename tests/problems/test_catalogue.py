@@ -22,6 +22,7 @@ def double_well(x):
     return abs(25 * x) ** 2.5 / 2.5 - (25 * x) ** 2 / 10 + mp.mpf("0.2") ** 5 / 10
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("problem", "f"),
     [

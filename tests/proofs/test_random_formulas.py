@@ -150,6 +150,7 @@ def in_two_variables(seed):
 FORMULAS = [*map(in_one_variable, range(24)), *map(in_two_variables, range(6))]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("f", FORMULAS, ids=str)
 def test_what_is_proved_is_true(f):
     (proof, whole), table = proved(f), f.table()
@@ -187,6 +188,7 @@ def coupled_quartics():
     return f
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("f", [*FORMULAS[:8], *FORMULAS[-2:], coupled_quartics()], ids=str)
 def test_a_claim_is_proved_with_room_to_spare_and_never_if_barely_false(f):
     room = 1.1 if len(f.names) == 1 else 3

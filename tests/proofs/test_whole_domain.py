@@ -17,6 +17,7 @@ def found(formula, x0, **keys):
     return diagnose(FormulaRequest(formula=formula, x0=x0, **keys))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("formula", "x0", "rho"),
     [
@@ -68,6 +69,7 @@ def test_an_infimum_that_is_not_attained(formula, x0):
     assert whole.least_rho == 1 < whole.ell.rho
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("formula", "x0", "shown"),
     [
@@ -88,6 +90,7 @@ def test_no_ell_exists(formula, x0, shown):
     assert shown in whole.proof.text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "formula", ["x^4 + y^2 + x*y", "exp(x+3y) + exp(x-3y) + exp(-x)", "(x + y)^4 + x^2 + y^2"]
 )
@@ -102,6 +105,7 @@ def test_no_power_is_not_no_ell():
     assert "no power of u" in whole.proof.text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("formula", "x0", "ell", "status"),
     [
@@ -140,6 +144,7 @@ def test_a_claim_on_a_given_box_stands_though_it_fails_further_out():
     assert "fails further out" in " ".join(str(answer).split())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("formula", "x0", "theorem", "basis"),
     [

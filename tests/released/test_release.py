@@ -40,6 +40,7 @@ def stored(release, tmp_path):
     return tmp_path
 
 
+@pytest.mark.slow
 def test_its_tutorial(capsys):
     runpy.run_path(HERE / "1a1cc2a/tutorial.py")
     printed = capsys.readouterr().out
@@ -59,6 +60,7 @@ def test_its_python_interface():
     }
 
 
+@pytest.mark.slow
 def test_its_config_and_rule_names_plan_every_file_that_it_wrote(root, release, stored, tmp_path):
     project = tmp_path / "project"
     for name in ("workflow", "paper"):
@@ -81,6 +83,7 @@ def test_its_config_and_rule_names_plan_every_file_that_it_wrote(root, release, 
     assert [file for file in written if file not in plan] == []
 
 
+@pytest.mark.slow
 def test_its_results_open_whole(release, stored, capsys):
     assert main(["summary", "--outdir", str(stored)]) == 0
     rate = json.loads((stored / "results/nag/result.json").read_bytes())["rate"]["measured"]
@@ -96,6 +99,7 @@ def test_its_results_open_whole(release, stored, capsys):
     assert "holds: 4.2, 4.3," in " ".join(tables.problems_table({name: record}).text().split())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("release", ["e7b68a5"], indirect=True)
 def test_its_results_give_the_tables_and_the_documents(root, stored, monkeypatch):
     monkeypatch.chdir(root)

@@ -73,6 +73,7 @@ def test_redraw_names_the_file_with_a_typo(tmp_path, capsys):
     assert "mine.yaml: config key figure is unknown; did you mean" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_a_step_takes_the_look_and_writes_the_same_record(tmp_path):
     records = []
     for width in (4, 6):

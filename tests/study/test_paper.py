@@ -13,6 +13,8 @@ from gensmooth.study.documents import passages
 from gensmooth.study.experiments import CONTESTS
 from gensmooth.study.tables import table_names
 
+pytestmark = pytest.mark.slow
+
 needs_tex = pytest.mark.skipif(not shutil.which("latexmk"), reason="needs latexmk")
 
 

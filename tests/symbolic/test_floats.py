@@ -21,6 +21,7 @@ POINTS = np.array([s * size for size in (1e-9, 0.3, 2, 40, 130, 800, 3000) for s
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("loss", LOSSES, ids=str)
 def test_a_loss_and_its_derivatives_at_every_size(loss):
     f = Formula(stable(loss), [x])
@@ -38,6 +39,7 @@ def test_a_loss_and_its_derivatives_at_every_size(loss):
     assert f.derivatives(0, np.array([[1e300], [-1e300]]), np.empty(0)).max() < np.inf
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("longest", [0, formula.LONGEST_KERNEL], ids=["interpreted", "compiled"])
 def test_the_kernels_at_every_size(monkeypatch, longest):
     monkeypatch.setattr(formula, "LONGEST_KERNEL", longest)

@@ -70,6 +70,7 @@ def test_they_are_all_there():
     assert [t.name for t in built_in() if t.labels["complexity"]] == NAMES
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("uncompiled", [0, 3, STEPS])
 @pytest.mark.parametrize("name", STEP_SIZES)
 @mpmath.workdps(30)
@@ -81,6 +82,7 @@ def test_the_first_iterates(name, uncompiled):
         assert ours == pytest.approx(x.astype(float), rel=1e-12)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("uncompiled", [0, 40])
 @mpmath.workdps(30)
 def test_the_first_iterates_of_the_accelerated_method(uncompiled):
@@ -213,6 +215,7 @@ def test_every_call_is_counted(name):
     assert np.isfinite(s.x).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "limits", "share"),
     [

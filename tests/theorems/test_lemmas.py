@@ -19,6 +19,7 @@ from gensmooth.verify.runs import verify
 PROBLEMS = catalogue.distinct_instances()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("key", LEMMAS)
 @given(data=st.data(), a=st.floats(1e-3, 1e3), excess=st.floats(1, 100))
 def test_a_lemma_holds_at_any_point(key, data, a, excess):
@@ -84,6 +85,7 @@ def test_a_theorem_is_invariant(name, change):
     assert verify(theorem, moved(change), [], 20_000).outcome.verdict == "holds"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("change", ["none", "raised", "translated", "rotated"])
 def test_the_lemmas_are_invariant(change):
     right = moved(change)

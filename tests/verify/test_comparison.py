@@ -161,6 +161,7 @@ def test_lbfgs_backs_away_from_the_edge_of_the_domain():
     assert lbfgs(replace(catalogue.log_barrier(), x0=np.array([30.0])), GOAL).arrivals
 
 
+@pytest.mark.slow
 def test_the_summary_against_a_closed_form():
     """Theorem 4.2's step halves x, and the classical one ends at the minimiser."""
     methods = guaranteed(THEOREMS, QUADRATIC, GOAL)

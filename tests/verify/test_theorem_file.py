@@ -32,6 +32,7 @@ def experiment(file):
     ).result
 
 
+@pytest.mark.slow
 def test_the_example_against_a_plain_loop(example, capsys):
     file, _ = example("    s.total +=", "    print(1)\n    s.total +=")
     file.write_bytes(b"\xef\xbb\xbf" + file.read_bytes().replace(b"\n", b"\r\n"))
@@ -52,6 +53,7 @@ def test_the_example_on_callables(example):
     assert answer.theorems["mine"].constants["L"] == 1 + 2 * np.linalg.norm(np.sinh([1, 2]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("old", "new", "verdict", "reason"),
     [
@@ -80,6 +82,7 @@ def test_the_verdict_of_its_experiment(example, old, new, verdict, reason):
     assert reason in result["reason"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [

@@ -5,6 +5,7 @@ import platform
 import pytest
 
 pytestmark = [
+    pytest.mark.slow,
     pytest.mark.processor,
     pytest.mark.skipif(platform.machine() != "x86_64", reason="names x86 instructions"),
 ]

@@ -11,6 +11,8 @@ import pytest
 from gensmooth.study import sources
 from gensmooth.study.config import EXPERIMENTS
 
+pytestmark = pytest.mark.slow
+
 USUAL_OUTPUT = ["--workflow-profile", "none"]
 
 

@@ -11,6 +11,8 @@ from gensmooth.study import steps
 from gensmooth.study.config import EXPERIMENTS
 from gensmooth.study.documents import passages
 
+pytestmark = pytest.mark.slow
+
 FIGURES = [*EXPERIMENTS, "overview", "definition", "theorems/vankov_convex"]
 CODE_NAME = re.compile(r"[a-z]_[a-z]|\bl4\b|\bpoisson\b")
 

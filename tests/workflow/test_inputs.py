@@ -11,6 +11,8 @@ from gensmooth.core.validation import read_yaml
 from gensmooth.study import sources
 from gensmooth.study.config import EXPERIMENTS
 
+pytestmark = pytest.mark.slow
+
 LONG_AGO = (10**9, 10**9)
 
 

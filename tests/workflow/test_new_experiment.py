@@ -3,7 +3,11 @@
 import shutil
 import tarfile
 
+import pytest
+
 from gensmooth.study.config import EXPERIMENTS
+
+pytestmark = pytest.mark.slow
 
 FOLDER = "src/gensmooth/study/experiments/halving"
 FILES = {

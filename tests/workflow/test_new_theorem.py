@@ -4,6 +4,10 @@ import json
 import re
 import shutil
 
+import pytest
+
+pytestmark = pytest.mark.slow
+
 DOWNSTREAM = {
     "tables",
     "html",

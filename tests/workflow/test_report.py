@@ -30,7 +30,10 @@ HOSTILE = (
     "\"' <!-- script --> " + "w" * 80
 )
 
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason=f"needs one of {', '.join(NAMES)} on the PATH")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not CHROMIUM, reason=f"needs one of {', '.join(NAMES)} on the PATH"),
+]
 
 
 @pytest.fixture(scope="module")

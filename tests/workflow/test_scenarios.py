@@ -7,6 +7,8 @@ import pytest
 from gensmooth.study.config import EXPERIMENTS
 from gensmooth.study.tables import table_names
 
+pytestmark = pytest.mark.slow
+
 HAS_TEX = bool(shutil.which("latexmk"))
 needs_tex = pytest.mark.skipif(not HAS_TEX, reason="needs latexmk")
 DOWNSTREAM = {"overview", "tables", "html", "provenance", "verdict", "all", *["pdf"] * HAS_TEX}

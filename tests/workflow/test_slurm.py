@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-pytestmark = pytest.mark.slurm
+pytestmark = [pytest.mark.slow, pytest.mark.slurm]
 CLUSTER = [
     "unshare", "--net", "--uts", "--mount", "--pid", "--fork", "--mount-proc",
     "bash", Path(__file__).with_name("one_node_slurm.sh"),

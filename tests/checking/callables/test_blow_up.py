@@ -48,6 +48,7 @@ def answer_for(both, x0, **keys):
     return check(both, x0, gradient=True, max_steps=9, **keys)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("both", "x0", "point", "words"),
     [
@@ -74,6 +75,7 @@ def test_it_refutes_a_generous_ell():
     assert not answer_for(powers(1.9), [1], ell="1000 + u").ok
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("both", "x0"),
     [
@@ -90,6 +92,7 @@ def test_a_function_of_the_class_is_not_accused(both, x0):
     assert answer_for(both, x0).as_json()["smoothness"]["status"] == "sampled"
 
 
+@pytest.mark.slow
 def test_the_fit_covers_a_narrow_peak():
     assert 1e9 <= answer_for(huber, [2.5]).ell(0.5) <= 1.2e9
     assert answer_for(huber, [2.5], ell="1.0e9").ok
@@ -121,6 +124,7 @@ def relu_network(precision):
     return both, hvp, rng.standard_normal(16) / 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("precision", "exact"), [(float, True), (np.float32, True), (np.float32, False)]
 )
@@ -141,6 +145,7 @@ def test_a_start_on_a_kink_is_no_wrong_gradient():
     assert "kink" in answer.as_json()["smoothness"]["note"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("weight", [0, 1])
 def test_the_kink_of_a_norm_is_found(weight):
     def f(x):

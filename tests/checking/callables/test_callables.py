@@ -28,6 +28,7 @@ def facts(answer):
     return {name: fact["value"] for name, fact in answer.as_json()["hypotheses"].items()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("scale", "centre"), [(1, 1e4), (1e4, 0), (1e5, 0), (1e-4, -1e6)])
 def test_samples_follow_the_scale_and_position(scale, centre):
     answer = check(**wiggle(scale, centre), ell=repr(8.1 * scale**2), f_star=0, eps=1e-3 * scale)
@@ -84,6 +85,7 @@ def test_a_failed_run_gets_a_second_look():
     assert "violated" not in {theorem.verdict for theorem in answer.theorems.values()}
 
 
+@pytest.mark.slow
 def test_memory_is_a_few_dozen_vectors():
     def peak(d):
         tracemalloc.start()
@@ -125,6 +127,7 @@ class Tensor:
         return Tensor(values, self.dtype, requires_grad)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("f", "gradient", "x0"),
     [

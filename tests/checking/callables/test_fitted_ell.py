@@ -83,6 +83,7 @@ def ratio(problem, hessian, ell, x):
     return np.linalg.norm(hessian(x), 2) / ell(np.linalg.norm(problem["gradient"](x)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("problem", "rho", "least"),
     [
@@ -107,6 +108,7 @@ def test_a_function_with_an_ell_gets_its_power_and_no_warning(problem, rho, leas
         assert value <= found[name] <= 1.25 * value
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "problem",
     [
@@ -126,6 +128,7 @@ def test_a_function_with_no_ell_gets_a_warning(problem):
     assert growth["ell"][-1] > 100 * growth["ell"][0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("problem", "hessian"), [factorisation(0), (ROSENBROCK, rosen_hess)])
 def test_a_fit_covers_a_run_and_ignores_the_far_points(problem, hessian):
     answer = check(**problem, max_steps=10)
@@ -165,6 +168,7 @@ def test_no_ell_is_fitted_to_a_kink_that_breaks_a_run():
     assert np.abs(found["witness"]).min() < 1e-9
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("seed", "L0", "L1", "precision"),
     [(0, 20, 2, dict), (1, 20, 2, dict), (2, 20, 2, in_float32), (3, 1e6, 1e3, dict)],
@@ -176,6 +180,7 @@ def test_the_ascent_refutes_any_ell_of_a_factorisation(seed, L0, L1, precision):
     assert ratio(problem, hessian, lambda u: L0 + L1 * u, np.array(found["witness"])) > 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("precision", [dict, in_float32])
 @pytest.mark.parametrize(
     ("problem", "ell"),
@@ -248,6 +253,7 @@ def test_a_fit_is_reproducible():
     assert smoothness(PRODUCT) == smoothness(PRODUCT)
 
 
+@pytest.mark.slow
 def test_a_fit_needs_a_few_dozen_vectors():
     d = 20_000
     smoothness(model(lambda x: x @ x / 2, lambda x: x, [1]))  # This loads the compiler.
@@ -259,6 +265,7 @@ def test_a_fit_needs_a_few_dozen_vectors():
     assert most < 60 * 8 * d
 
 
+@pytest.mark.slow
 def test_the_autograd_example(root):
     names = runpy.run_path(root / "docs/autograd_model.py")
     answer = names["answer"]

@@ -47,6 +47,7 @@ def test_one_variable(formula, x0, rho, slope, curvature):
     assert 0.9 < np.max(abs(curvature(x)) / s.ell(abs(slope(x)))) <= 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("formula", "x0", "trend", "convex", "f_star"),
     [
@@ -76,6 +77,7 @@ def test_a_certificate_covers_rosenbrocks_valley():
     assert s.ell(1.0) >= 800 * 4**2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("formula", "x0", "ell", "status"),
     [
@@ -150,6 +152,7 @@ def test_bad_input(keys, message):
         found(**{"formula": "x^2", "x0": "x=1"} | keys)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("formula", "x0", "f_star"),
     [

@@ -15,6 +15,7 @@ def found(formula, x0, **keys):
     return diagnose(FormulaRequest(formula=formula, x0=x0, **keys))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("start", [1, -2])
 @pytest.mark.parametrize(
     ("root", "function"),
@@ -42,6 +43,7 @@ def test_a_minimiser_where_the_base_is_0_is_accepted():
     assert diagnosis.problem.R == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("root", "kink"),
     [
@@ -61,6 +63,7 @@ def test_a_kink_under_a_root_is_seen(root, kink):
     assert diagnosis.smoothness.witness == pytest.approx([kink], abs=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("root", ["(exp(x)-1-x)^1.5", "(x*exp(x)-x)^1.5"])
 def test_a_touch_that_is_not_proved_leaves_the_domain_undecided(root):
     diagnosis = found(f"(x+1)^2 + {root}", "x=1")
@@ -86,6 +89,7 @@ def test_a_constant_that_cancels_to_0_is_no_divisor(term):
         found("x^2 + " + term.format("sin(1)^2+cos(1)^2-1"), "x=1")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("formula", "x0", "x_star", "R"),
     [

@@ -8,6 +8,8 @@ import pytest
 
 from gensmooth import check
 
+pytestmark = pytest.mark.slow
+
 NAME = r"\input{x} 5% & $a_b^2$ {0} #1"
 
 

@@ -17,6 +17,8 @@ from gensmooth.checking.facts import Fact
 from gensmooth.checking.formula.diagnosis import diagnose
 from gensmooth.checking.request import FormulaRequest
 
+pytestmark = pytest.mark.slow
+
 # A term in z, its function, and the values of z between which the start must lie.
 TERMS = [
     ("({z})^2", lambda z: z**2, None),

@@ -76,6 +76,7 @@ def _joined(parts):
     )
 
 
+@pytest.mark.slow
 @given(
     st.recursive(st.sampled_from([("x", 0.7), ("1.5", 1.5), ("2e-1", 0.2)]), _joined, max_leaves=6)
 )

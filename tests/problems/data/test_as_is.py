@@ -30,6 +30,7 @@ MATRICES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ridge", [0, 0.3])
 @pytest.mark.parametrize("name", MATRICES)
 @pytest.mark.parametrize("loss", TERMS)

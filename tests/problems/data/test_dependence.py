@@ -83,6 +83,7 @@ def test_a_ridge_term_keeps_more_columns_than_rows():
     assert list(ours.values()) == pytest.approx([theirs.intercept_, *theirs.coef_])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("loss", ["squared", "logistic", "poisson", "gamma", "lp"])
 def test_scaling_a_column_changes_no_verdict(clinic, loss):
     rng, table = np.random.default_rng(0), clinic(loss)

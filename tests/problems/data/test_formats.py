@@ -103,7 +103,7 @@ def test_an_array_of_objects_is_not_unpickled(tmp_path):
         ("t.svm", b"1 2:1 1:1\n0 1:1\n", None, "should be sorted"),
         ("t.svm", b"1 1:1\n0 1:nan\n", None, "the first in row 2"),
         ("t.svm", b"1 1:1\n0 99999999999:1\n", None, "cannot read"),
-        ("t.gz", gzip.compress(libsvm())[:30], None, "cannot read"),
+        ("t.gz", gzip.compress(libsvm(), mtime=0)[:30], None, "cannot read"),
         ("t.xlsx", b"x,y\n1,0\n", "y", "cannot read"),
         ("t.npy", b"x,y\n1,0\n", 2, "cannot read"),
     ],

@@ -15,6 +15,7 @@ SHUFFLED = [17, 3, 0, 42, 8, 5, 11, 2]
 VISITS = "age,income,y\n23,36.6,4\n34,58.38,1\n44,45.82,7\n25,35.37,2\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "cells"),
     [

@@ -35,6 +35,7 @@ def test_the_names_in_the_source_are_those_of_the_classes():
     assert loss_names() == tuple(LOSSES)
 
 
+@pytest.mark.slow
 def test_a_new_loss_is_offered_fitted_and_proved(tmp_path):
     shutil.copytree(PACKAGE, tmp_path / "gensmooth")
     with (tmp_path / "gensmooth/problems/data/losses.py").open("a", encoding="utf-8") as file:

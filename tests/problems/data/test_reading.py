@@ -46,6 +46,7 @@ SAVED_AS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("change", SAVED_AS.values(), ids=SAVED_AS)
 def test_a_file_as_a_spreadsheet_saves_it(clinic, fit, change):
     clean = clinic("poisson").to_csv(index=False)
@@ -156,6 +157,7 @@ def test_a_type_is_that_of_the_whole_column(fit):
     assert list(found.coefficients) == ["(intercept)", "answer=maybe", "answer=true"]
 
 
+@pytest.mark.slow
 def test_two_of_many_columns(fit):
     X = np.random.default_rng(0).normal(size=(6, 8000))
     table = pd.DataFrame(X).add_prefix("g").assign(y=1 + 2 * X[:, 1] - X[:, 2])

@@ -74,6 +74,7 @@ def test_a_lemma_that_survives_the_search_is_only_unbroken(monkeypatch):
     assert lemmas_table(record).rows[0][-1] == "unbroken, as corrected"
 
 
+@pytest.mark.slow
 def test_every_control_is_caught():
     record = controls.run(ControlsSettings())
     trials = record.tables["controls"]
@@ -82,6 +83,7 @@ def test_every_control_is_caught():
     assert list(trials["claims"][trials["variant"].str.contains("z-step")]) == ["potential"]
 
 
+@pytest.mark.slow
 def test_a_control_that_is_not_caught_is_a_violation(monkeypatch):
     monkeypatch.setattr(nag, "_doubled", update)
     result = controls.run(ControlsSettings()).result

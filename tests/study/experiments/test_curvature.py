@@ -26,6 +26,7 @@ def test_a_step_takes_the_next_batch_and_is_measured_on_all_the_samples():
         W = W - min(0.1, 0.25 / np.linalg.norm(g)) * g
 
 
+@pytest.mark.slow
 def test_on_a_quadratic_the_secant_grows_along_full_batch_steps_only(monkeypatch, run_with_shards):
     for model in ("mlp", "rnn"):
         monkeypatch.delitem(analysis.STEP_SIZES, model)

@@ -11,6 +11,8 @@ from gensmooth.study.experiments.followups.display import followups_table
 from gensmooth.study.shards import json_shard, write_shard
 from gensmooth.verify.loading import by_name
 
+pytestmark = pytest.mark.slow
+
 NAME = "tyurin_nonconvex"
 DISTANCES = [4.0, 5.0, 6.0, 7.0]
 

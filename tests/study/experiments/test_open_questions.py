@@ -44,6 +44,7 @@ def test_real_problems(name, f_star, ell_at_one):
     assert extremes == pytest.approx(spectrum[[0, -1]], rel=1e-3)
 
 
+@pytest.mark.slow
 def test_the_classical_step_against_a_plain_loop():
     result = real_data.run(RealDataSettings(eps=0.01, max_steps=10**5, attack_evaluations=4)).result
     problem = real.precision()
@@ -71,6 +72,7 @@ def test_the_attack_breaks_an_understated_ell():
     assert not real_data.attack_ell(problem, 400)[0].failures
 
 
+@pytest.mark.slow
 def test_an_inaccurate_f_star_is_noticed(monkeypatch):
     rough = replace(real.l4(), f_star_error=1e-8)
     monkeypatch.setattr(real, "l4", lambda: rough)
@@ -107,6 +109,7 @@ def test_a_G_with_the_wrong_exponent_is_noticed(monkeypatch):
     assert "G does not scale" in constants.run(settings).result["reason"]
 
 
+@pytest.mark.slow
 def test_a_gain_above_its_limit_is_noticed(monkeypatch, tmp_path):
     monkeypatch.setattr(simulation, "RHOS", [0, 1])
     monkeypatch.setattr(comparison, "TUNED", {"gd": "GD"})

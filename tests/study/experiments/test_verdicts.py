@@ -24,6 +24,7 @@ from gensmooth.study.experiments.sgd import SgdSettings
 from gensmooth.study.experiments.strongly_convex_gd import StronglyConvexGdSettings
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "settings", "rate"),
     [
@@ -56,6 +57,7 @@ def drawn(tmp_path, monkeypatch):
     return draw
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "settings", "known"),
     [
@@ -86,6 +88,7 @@ def test_a_starved_run_is_inconclusive_and_still_draws_what_it_knows(
     assert "nothing to draw" not in [text.get_text() for axes in panels for text in axes.texts]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "settings", "swapped"),
     [
@@ -109,6 +112,7 @@ def test_a_figure_draws_the_instances_of_its_record(name, settings, swapped, mon
 FEW_SEEDS = {"seeds": 4, "floor_seeds": 4, "rate_seeds": 4, "stress_seeds": 4, "floor_steps": 1000}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "settings", "why"),
     [
@@ -124,6 +128,7 @@ def test_a_figure_says_why_a_panel_is_empty(name, settings, why, run_with_shards
     assert why in heading if why else heading == ""
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("step_sizes", "at_edge"), [(2, True), (7, False)])
 def test_a_best_step_at_the_edge_of_sgds_grid_is_noticed(step_sizes, at_edge, run_with_shards):
     """At ε = 0.13 the noise needs η near 0.02, and two step sizes go down only to 0.035."""

@@ -32,6 +32,7 @@ def only_convex_gd(monkeypatch):
     monkeypatch.setattr(simulation, "LIMITS", {convex_gd: limits[convex_gd]})
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("only_convex_gd")
 def test_the_share_and_the_longest_step_are_the_classical_ones(run_with_shards):
     """With ℓ = L = 2 and η = 1/(2L), the worst gap is LR²/(4LηT + 2), and GD is stable to 2/L."""
@@ -87,6 +88,7 @@ def test_a_search_that_falls_short_of_a_baseline_is_noticed(run_with_shards, mon
     assert "misses the classical worst case" in run_with_shards("worst_case", SMALL).outcome.reason
 
 
+@pytest.mark.slow
 def test_a_run_that_does_not_move_is_drawn_hollow_and_off_the_line():
     """Theorem 4.4's step is 1e-17 at ρ = 1.5. At ρ = 0 it is 1/64, and ten steps get somewhere."""
     [text] = simulation.attack(range(2, 3), 0, [0, 1.5], [10], 1)["found"]
