@@ -1,6 +1,7 @@
 """Find theorems, methods and losses in the source, so that no list of them is kept."""
 
 import re
+from functools import cache
 from pathlib import Path
 
 from gensmooth.core.errors import InputError
@@ -18,6 +19,7 @@ def modules_in(folder: str) -> dict[str, str]:
     return found
 
 
+@cache
 def loss_names() -> tuple[str, ...]:
     """Return the name of each loss, from the source of its class, which is slow to import."""
     source = (PACKAGE / "problems/data/losses.py").read_text(encoding="utf-8")
