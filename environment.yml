@@ -8,6 +8,7 @@ dependencies:
   - pip
   - autograd>=1.8
   - beautifulsoup4>=4.13
+  - clarabel>=0.11
   - docutils>=0.22
   - jupytext>=1.17
   - lark>=1.2
