@@ -1,7 +1,9 @@
-"""Two families of members of the class, convex and non-convex, each built from genes.
+"""Two families of sums Σ fᵢ(xᵢ) in the class, convex and non-convex, each built from genes.
 
 A *gene* is a number in [0, 1] that the search varies. A family has `members(genes)`, the genes of
-its `plainest` member, and `stages`: the genes that each stage of a search varies.
+its `plainest` member, and `stages`: the genes that each stage of a search varies. Each variable has
+a row of genes. The first gene of the first row gives the size of the start, and those of the other
+rows its direction.
 """
 
 import math
@@ -17,10 +19,11 @@ from gensmooth.attacking.function_class import (
     FunctionClass,
     Members,
     integrate,
-    kernels_of,
     level,
+    norms,
     settle,
     steepest,
+    sum_of,
     value_and_slope,
 )
 from gensmooth.core.arrays import Array
@@ -52,16 +55,28 @@ def _up_to(limit: float, genes: Array) -> Array:
     return limit * (1e-6 / max(limit, 1.0)) ** (depth * depth)
 
 
+def _directions(rows: Array) -> Array:
+    """Return each member's unit vector, from the first genes of its rows."""
+    weights = np.tan(np.pi / 2 * rows[:, :, 0]) ** 2
+    weights[:, 0] = 1.0
+    return weights / norms(weights)[:, None]
+
+
+def _in_every_row(plainest: Array, places: list[int]) -> list[int]:
+    """Return where these places of each row are among all the genes."""
+    return np.arange(plainest.size).reshape(plainest.shape)[:, places].ravel().tolist()
+
+
 class ConvexFamily:
     """Convex members, from the lengths of their pieces.
 
     The minimiser is 0, and the start is to its right. Each side begins with a steepest piece, and
-    then flat and steepest pieces take turns. The first gene gives the distance of the start, and
-    each of the others a length.
+    then flat and steepest pieces take turns, with a gene for each length. In several variables one
+    more gene gives f″ on the flat pieces, from μ to ℓ(0), so that every quadratic is a member.
     """
 
-    def __init__(self, space: FunctionClass, steps: int) -> None:
-        self._space = space
+    def __init__(self, space: FunctionClass, steps: int, variables: int = 1) -> None:
+        self._space, self.variables = space, variables
         self._farthest = space.limits["R"]
         if space.Delta < math.inf:
             # Much further than this, the function is so flat that no run moves on it.
@@ -70,66 +85,100 @@ class ConvexFamily:
             )
             self._farthest = min(self._farthest, 1000 * width)
         self._steepest = space.steepest(space.highest_level)[1]
-        self.plainest = np.ones(1 + 2 * LENGTHS)
-        """The genes of the steepest function, from the farthest start."""
-        self.stages = [[0, *range(1, 1 + 2 * count)] for count in (1, 3, LENGTHS)]
+        if variables == 1:
+            rows = np.ones((1, 1 + 2 * LENGTHS))
+            stages = [list(range(1 + 2 * count)) for count in (1, 3, LENGTHS)]
+        else:
+            rows = np.ones((variables, 2 + 2 * LENGTHS))
+            rows[1:, :3], rows[:, -1] = (0.5, 0.0, 0.0), 0.0
+            stages = [[*range(1 + 2 * count), -1] for count in (0, 1, 3)]
+        self.plainest = rows.ravel()
+        """The genes of the farthest start, on an f₁ that is steepest and other fᵢ that are flat."""
+        self.stages = [_in_every_row(rows, places) for places in stages]
         """The genes that each stage of the search varies: more and more pieces."""
 
     def members(self, genes: Array) -> Members:
         """Return a member for each row of genes."""
         space, count = self._space, len(genes)
-        distances = _up_to(self._farthest, genes[:, 0])
+        rows = genes.reshape(count, self.variables, -1)
+        farthest = _up_to(self._farthest, genes[:, :1]) * _directions(rows)
         # The odds of a gene, cubed, give short and long pieces their chance at every scale.
-        odds = genes[:, 1:] / np.where(genes[:, 1:] < _ENDLESS, 1 - genes[:, 1:], np.nan)
-        lengths = np.nan_to_num(distances[:, None] * odds * odds * odds / 4, nan=np.inf)
-        sides, sizes = np.zeros((count, 2, LENGTHS + 1), PIECE), np.empty((count, 2), int)
+        parts = rows[:, :, 1 : 1 + 2 * LENGTHS]
+        odds = parts / np.where(parts < _ENDLESS, 1 - parts, np.nan)
+        lengths = np.nan_to_num(farthest[:, :, None] * odds * odds * odds / 4, nan=np.inf)
+        sides = np.zeros((count, self.variables, 2, LENGTHS + 1), PIECE)
         sides["mu"] = space.mu
-        x0, g0, Delta = starts = np.empty((3, count))
+        if self.variables > 1:
+            most, bend = space.segments["ell"][0], rows[:, :, -1, None, None]
+            sides["mu"] = np.clip(space.mu + (most - space.mu) * bend * bend * bend, space.mu, most)
+        x0, facts = np.zeros_like(farthest), np.zeros((2, count))
+        # A sum's R is rounded, and must not come out over the limit.
+        farthest *= 1.0 if self.variables == 1 else 1 - 1e-15
         limits = min(space.g0, self._steepest), min(space.Delta, LARGEST), space.highest_level
-        _build_convex(lengths, distances, limits, space.segments, sides, sizes, starts)
-        return space.convex_members(space.tables(sides, sizes), x0, g0, Delta)
+        _build_convex(lengths, farthest, limits, space.segments, sides, x0, facts)
+        return space.convex_members([(space.segments, each) for each in sides], x0, *facts)
 
 
 @compiled
 def _build_convex(
     lengths: Array,
-    distances: Array,
+    farthest: Array,
     limits: tuple[float, float, float],
     segments: Any,
     sides: Any,
-    sizes: Array,
-    starts: Array,
+    x0: Array,
+    facts: Array,
 ) -> None:
-    """Fill in each member's `sides` and their `sizes`, and its x₀, g₀ and Δ in `starts`."""
+    """Fill in each member's `sides` and `x0`, and its g₀ and Δ in `facts`."""
     most_g0, most_Delta, highest = limits
+    variables = range(x0.shape[1])
     for k in range(len(lengths)):
-        for way in range(2):
-            side, size = sides[k, way], 1
-            side[0].sign = 1.0
-            while size <= LENGTHS and lengths[k, 2 * size - 2 + way] < np.inf:
-                last, piece, length = side[size - 1], side[size], lengths[k, 2 * size - 2 + way]
-                # A steep piece that ends must do so before the domain does.
-                room = max(highest - last.p, 0.0)
-                piece.p = last.p + (length / (1 + length / room) if room > 0 else 0.0)
-                if way == 1 and last.sign == 1 and last.d < distances[k]:
-                    piece.p = min(piece.p, _last_level(last, distances[k], most_g0, segments))
-                piece.d, piece.sign = last.d + length, 1 - last.sign
-                size += 1
-                integrate(side[:size], segments)
-            sizes[k, way] = size
-        left, right = sides[k, 0, : sizes[k, 0]], sides[k, 1, : sizes[k, 1]]
-        # f and f′ grow with the distance, so the farthest start within the limits is by bisection.
-        low, high, x = 0.0, distances[k], distances[k]
-        starts[0, k] = starts[1, k] = starts[2, k] = 0.0
-        while low < x:
-            f, g = value_and_slope(x, segments, left, right)
-            if g <= most_g0 and f <= most_Delta:
-                low, starts[0, k], starts[1, k], starts[2, k] = x, x, g, f
+        for i in variables:
+            _chain(sides[k, i, 0], lengths[k, i, 0::2], 0.0, most_g0, highest, segments)
+            _chain(sides[k, i, 1], lengths[k, i, 1::2], farthest[k, i], most_g0, highest, segments)
+        # f and ‖∇f‖ grow along a ray, so the farthest start within the limits is by bisection.
+        low, high, part = 0.0, 1.0, 1.0
+        while low < part:
+            Delta = g0 = 0.0
+            for i in variables:
+                left, right = sides[k, i, 0], sides[k, i, 1]
+                f, g = value_and_slope(part * farthest[k, i], segments, left, right)
+                Delta, g0 = Delta + f, math.hypot(g0, g)
+            if g0 <= most_g0 and Delta <= most_Delta:
+                low, facts[0, k], facts[1, k] = part, g0, Delta
             else:
-                high = x
-            x = (low + high) / 2
-            if x >= high:
+                high = part
+            part = (low + high) / 2
+            if part >= high:
                 break
+        for i in variables:
+            x0[k, i] = low * farthest[k, i]
+
+
+@compiled
+def _chain(
+    side: Any, lengths: Array, start: float, most_g0: float, highest: float, segments: Any
+) -> None:
+    """Fill in a side with steepest and flat pieces in turn, of these lengths."""
+    side[0].sign, size = 1.0, 1
+    while size <= LENGTHS and lengths[size - 1] < np.inf:
+        last, piece, length = side[size - 1], side[size], lengths[size - 1]
+        # A steep piece that ends must do so before the domain does.
+        room = max(highest - last.p, 0.0)
+        piece.p = last.p + (length / (1 + length / room) if room > 0 else 0.0)
+        if last.sign == 1 and last.d < start:
+            piece.p = min(piece.p, _last_level(last, start, most_g0, segments))
+        piece.d, piece.sign = last.d + length, 1 - last.sign
+        size += 1
+        integrate(side[:size], segments)
+    _end(side, size)
+
+
+@compiled
+def _end(side: Any, size: int) -> None:
+    """Mark the pieces after the first `size` as unused."""
+    for j in range(size, len(side)):
+        side[j].d = side[j].sign = math.nan
 
 
 @compiled
@@ -150,12 +199,13 @@ def slope_and_wall(space: FunctionClass, starts: Array) -> Members:
 
     Its left side is the wall. The starts lie on the straight part, and μ must be 0.
     """
-    left, right = np.zeros(1, PIECE), np.zeros(2, PIECE)
-    left["sign"], right["sign"], right["p"] = 1, [1, 0], [0, space.level(1.0)]
+    [[left, right]] = sides = np.zeros((1, 2, 2), PIECE)
+    sides["sign"], right["p"] = [1, 0], [0, space.level(1.0)]
+    _end(left, 1)
     integrate(right, space.segments)
-    flat, tables = right[1], [(space.segments, left, right)] * len(starts)
+    flat, tables = right[1], [(space.segments, sides)] * len(starts)
     Delta = flat["f"] + flat["g"] * (starts - flat["d"])
-    return space.convex_members(tables, starts, np.full(len(starts), flat["g"]), Delta)
+    return space.convex_members(tables, starts[:, None], np.full(len(starts), flat["g"]), Delta)
 
 
 class NonconvexFamily:
@@ -168,16 +218,20 @@ class NonconvexFamily:
     """
 
     def __init__(
-        self, space: FunctionClass, queries: int, run: Callable[[Members], object]
+        self, space: FunctionClass, queries: int, run: Callable[[Members], object], variables: int
     ) -> None:
         """`run` runs the method on each member. It is expected to ask at `queries` points."""
         self._space, self._queries, self._run = space, queries, run
+        self.variables = variables
         self._steepest_start = min(space.level(space.limits["g0"]), space.highest_level)
         self._highest = space.level_at_height(1e6 * space.Delta)
         self._free = min(FREE, math.ceil(queries / 2))
-        self.plainest = np.r_[1.0, np.full(2 + 2 * self._free, 0.5)]
+        rows = np.full((variables, 3 + 2 * self._free), 0.5)
+        rows[0, 0] = 1.0
+        self.plainest = rows.ravel()
         """The genes with which the slope is the same at every iterate, and Δ at its limit."""
-        self.stages = [list(range(3 + 2 * count)) for count in sorted({0, 1, self._free})]
+        counts = sorted({0, 1, self._free})
+        self.stages = [_in_every_row(rows, list(range(3 + 2 * count))) for count in counts]
 
     def members(self, genes: Array) -> Members:
         """Return a member for each row of genes. One that is outside the limits has Δ = NaN.
@@ -186,16 +240,17 @@ class NonconvexFamily:
         """
         space, count = self._space, len(genes)
         wanted = _up_to(space.Delta, genes[:, 0]) * (1 - 2 * _SLACK)
-        picks = self._picks(genes)
+        rows = genes.reshape(count, self.variables, -1)
+        picks, directions = self._picks(rows), _directions(rows)
         first = self._steepest_start * np.sqrt(wanted / space.Delta / self._queries)
-        members = self._answering(first, picks, wanted)
+        members = self._answering(first, directions, picks, wanted)
         miss, power = np.log(wanted / members.Delta), np.full(count, 2.0)
         for _ in range(_ROUNDS):
             is_capped = (first == self._steepest_start) & (miss > 0)
             if not len(k := np.flatnonzero((np.abs(miss) > _SLACK) & ~is_capped)):
                 break
             moved = np.minimum(first[k] * np.exp(miss[k] / power[k]), self._steepest_start)
-            members.put(k, self._answering(moved, picks[k], wanted[k]))
+            members.put(k, self._answering(moved, directions[k], picks[k], wanted[k]))
             missed = np.log(wanted[k] / members.Delta[k])
             secant = (miss[k] - missed) / np.log(moved / first[k])
             power[k] = np.where(np.isfinite(secant), np.clip(secant, 0.5, 50), 2.0)
@@ -203,54 +258,61 @@ class NonconvexFamily:
         within = (members.Delta <= space.Delta) & (members.R <= space.R) & (members.g0 <= space.g0)
         return replace(members, Delta=np.where(within, members.Delta, np.nan))
 
-    def _picks(self, genes: Array) -> Array:
+    def _picks(self, rows: Array) -> Array:
         """Return where each answer lies in its range, from 0 to 1."""
-        centred = 2 * genes[:, 1:] - 1
+        centred = 2 * rows[..., 1:] - 1
         # Cubed, since in a long run a slight lean adds up. A third of the genes still give an end
         # of the range, where short counterexamples lie.
         leans = centred * centred * centred
-        picks = leans[:, np.arange(self._queries) % 2]
-        picks[:, 1 : 1 + self._free] += leans[:, 2::2]
-        picks[:, : -1 - self._free : -1] += leans[:, 3::2]
+        picks = leans[..., np.arange(self._queries) % 2]
+        picks[..., 1 : 1 + self._free] += leans[..., 2::2]
+        picks[..., : -1 - self._free : -1] += leans[..., 3::2]
         return np.ascontiguousarray(np.clip(0.5 + 2 * picks, 0.0, 1.0))
 
-    def _answering(self, first: Array, picks: Array, wanted: Array) -> Members:
+    def _answering(self, first: Array, directions: Array, picks: Array, wanted: Array) -> Members:
         """Run the method on made-up answers from these first levels, and join the answers."""
-        space, count, segments = self._space, len(first), self._space.segments
+        space, shape, segments = self._space, directions.shape, self._space.segments
         # A line search asks more often.
         room = self._queries + min(8 * self._queries, 1000)
-        points, logs = np.empty((count, room), POINT), np.zeros((count, 1), _LOG)
+        points, logs = np.empty((*shape, room), POINT), np.zeros(shape, _LOG)
         logs["highest"], logs["walks"] = self._highest, _WALKS_PER_ANSWER * room
-        _begin(points, logs, first, wanted, segments)
-        zeros, g0 = np.zeros(count), -points["g"][:, 0]
+        # The compiled loops take each variable of each member alike.
+        terms = points.reshape(-1, room)
+        levels, gaps = first[:, None] * directions, wanted[:, None] * directions * directions
+        _begin(terms, logs.ravel(), levels.ravel(), gaps.ravel(), segments)
+        x0, g0 = np.zeros(shape), norms(points["g"][:, :, 0])
         # R is not known until the run is over, so a rule that reads it gets a guess.
-        R = np.minimum(wanted / g0, space.R)
-        asked = [(segments, points[k], picks[k], logs[k]) for k in range(count)]
-        self._run(Members(ANSWERING, asked, space.ell, False, 0.0, zeros, R, g0, wanted, zeros))
-        sides = np.empty((count, 2, 4 * int(logs["count"].max()) + 2), PIECE)
-        sizes, facts = np.empty((count, 2), int), np.empty((3, count))
-        _join_answers(points, self._highest, segments, sides, sizes, facts)
-        tables, (x_star, Delta, tallest) = space.tables(sides, sizes), facts
+        x_star = np.minimum(wanted / g0, space.R)[:, None] * directions
+        asked = [(segments, *each) for each in zip(points, picks, logs, strict=True)]
+        self._run(Members(ANSWERING, asked, space.ell, False, 0.0, x0, x_star, g0, wanted, 0 * g0))
+        sides = np.empty((len(terms), 2, 4 * int(logs["count"].max()) + 2), PIECE)
+        facts = np.empty((3, len(terms)))
+        _join_answers(terms, self._highest, segments, sides, facts)
+        tables = [(segments, each) for each in sides.reshape(*shape, 2, -1)]
+        x_star, gaps, tallest = facts.reshape(3, *shape)
+        Delta, f_scale = gaps.sum(axis=1), tallest.sum(axis=1)
         return Members(
-            space.objective, tables, space.ell, False, 0.0, zeros, x_star, g0, Delta, tallest
+            space.objective, tables, space.ell, False, 0.0, x0, x_star, g0, Delta, f_scale
         )
 
 
 @compiled
 def _begin(points: Any, logs: Any, first: Array, Delta: Array, segments: Any) -> None:
-    """Write each run's first answer. The start is 0, and f falls to its right."""
+    """Write each fᵢ's first answer. The start is 0, and fᵢ falls to its right."""
     for k in range(len(first)):
         start = points[k, 0]
         start.x, start.p, start.f = 0.0, -first[k], Delta[k]
         start.Phi, start.g = steepest(start.p, segments)
         start.next[0] = start.next[1] = -1
-        logs[k, 0].count = 1
+        logs[k].count = 1
 
 
 @compiled
-def _answer(x: float, segments: Any, points: Any, picks: Array, logs: Any) -> tuple[float, float]:
-    """Return f(x) and f′(x): an earlier answer, or a new one that agrees with its neighbours."""
-    log = logs[0]
+def _answer(
+    x: float, i: int, segments: Any, all_points: Any, all_picks: Array, logs: Any
+) -> tuple[float, float]:
+    """Return fᵢ(x) and fᵢ′(x): an earlier answer, or a new one that agrees with its neighbours."""
+    points, picks, log = all_points[i], all_picks[i], logs[i]
     k = log.last
     way = 1 if x > points[k].x else 0
     direction = 2 * way - 1
@@ -289,15 +351,13 @@ def _tent(first: float, last: float, width: float, highest: float) -> tuple[floa
     return min(tip, highest), 2 * max(tip - highest, 0.0)
 
 
-ANSWERING = kernels_of(_answer)
+ANSWERING = sum_of(_answer)
 """The objective that makes up its answers as the method asks."""
 
 
 @compiled
-def _join_answers(
-    points: Any, highest: float, segments: Any, sides: Any, sizes: Array, facts: Array
-) -> None:
-    """Fill in each member's `sides` and their `sizes`, and its x*, Δ and scale in `facts`."""
+def _join_answers(points: Any, highest: float, segments: Any, sides: Any, facts: Array) -> None:
+    """Fill in each fᵢ's `sides`, and its x*, Δ and scale in `facts`."""
     for k in range(len(points)):
         tallest = 0.0
         for way in range(2):
@@ -313,11 +373,12 @@ def _join_answers(
                     size = _add(side, size, 0.0, 0.0, tip)
                 size = _add(side, size, -1.0, abs(there.x) - ledge - (tip - end), tip)
                 size, here = _add(side, size, 0.0, 0.0, end), there
-            sizes[k, way] = size = _add(side, size, 1.0, abs(here.x) + ledge, 0.0)
+            size = _add(side, size, 1.0, abs(here.x) + ledge, 0.0)
             integrate(side[:size], segments)
+            _end(side, size)
             for j in range(size):
                 tallest = max(tallest, abs(side[j].f))
-        facts[0, k] = settle(sides[k, 0, : sizes[k, 0]], sides[k, 1, : sizes[k, 1]])
+        facts[0, k] = settle(sides[k, 0], sides[k, 1])
         facts[1, k] = Delta = sides[k, 1, 0].f
         facts[2, k] = tallest + Delta
 

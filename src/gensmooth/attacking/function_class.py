@@ -1,8 +1,9 @@
 """The class of functions that a search ranges over, and the tables that describe its members.
 
-A *member* is an ℓ-smooth function of one variable with f* = 0, and a start x₀. It is given by three
-tables, which closed_forms.py defines and evaluates: the *segments* of ℓ, and the *pieces* of f on
-the left and on the right. The *level* of a slope g is p = ∫₀ᵍ dv/ℓ(|v|).
+A *member* is an ℓ-smooth function with f* = 0, and a start x₀. Here it is a *sum* Σ fᵢ(xᵢ) of
+members of one variable, which is a member since ℓ does not decrease. Its tables are the *segments*
+of ℓ, and the `sides`: for each variable, the *pieces* of fᵢ on the left and on the right.
+closed_forms.py defines and evaluates them. The *level* of a slope g is p = ∫₀ᵍ dv/ℓ(|v|).
 """
 
 from __future__ import annotations
@@ -38,6 +39,7 @@ LOSS = 1e-4
 _MOST_SEGMENTS = 4000
 SEGMENT = np.dtype([(name, float) for name in ("u", "ell", "slope", "square", "p", "Phi")])
 PIECE = np.dtype([(name, float) for name in ("d", "sign", "mu", "p", "g", "f", "Phi")])
+"""A side may end with unused pieces, whose d and sign are NaN."""
 value_and_slope, along, steepest, level = (
     compiled_rule(getattr(closed_forms, name), INLINED)
     for name in ("value_and_slope", "along", "steepest", "level")
@@ -46,7 +48,7 @@ value_and_slope, along, steepest, level = (
 
 @dataclass(frozen=True)
 class FunctionClass:
-    """ℓ-smooth functions of one variable, with upper limits on R, g₀ and Δ at the start."""
+    """ℓ-smooth functions, with upper limits on R, g₀ and Δ at the start."""
 
     ell: Ell
     convex: bool
@@ -61,6 +63,12 @@ class FunctionClass:
     def segments(self) -> Array:
         """The table of ℓ, or of a function just under it."""
         return _segments_of(self.ell, self.formula)
+
+    @property
+    def is_constant(self) -> bool:
+        """Whether ℓ is constant."""
+        [first, *others] = self.segments
+        return not (others or first["slope"] or first["square"])
 
     @np.errstate(all="ignore")
     def level(self, g: float) -> float:
@@ -102,25 +110,21 @@ class FunctionClass:
 
     @cached_property
     def objective(self) -> Kernels:
-        """The kernels that evaluate any member from its tables."""
+        """The kernels that evaluate any sum from its tables."""
         return replace(_PIECEWISE, has_boundary=bool(self.segments["square"][0]))
-
-    def tables(self, sides: Array, sizes: Array) -> list[Any]:
-        """Return each member's tables, from its two sides and their numbers of pieces."""
-        return [
-            (self.segments, sides[k, 0, :left], sides[k, 1, :right])
-            for k, (left, right) in enumerate(sizes.tolist())
-        ]
 
     def convex_members(self, tables: list[Any], x0: Array, g0: Array, Delta: Array) -> Members:
         """Return convex members with these tables and starts, whose minimiser is 0."""
-        zeros = np.zeros(len(tables))
-        return Members(self.objective, tables, self.ell, True, self.mu, x0, zeros, g0, Delta, zeros)
+        return Members(
+            self.objective, tables, self.ell, True, self.mu, x0, np.zeros_like(x0), g0, Delta,
+            f_scale=np.zeros(len(tables)),
+        )  # fmt: skip
 
     def stand_in(self) -> Problem:
         """Return a problem at the limits, with no function, for a theorem's constants."""
         x0, g0, Delta = (np.array([self.limits[name]]) for name in ("R", "g0", "Delta"))
-        return replace(self.convex_members([None], x0, g0, Delta), convex=self.convex).problem(0)
+        members = self.convex_members([None], x0[:, None], g0, Delta)
+        return replace(members, convex=self.convex).problem(0)
 
 
 def _last_float(holds: Callable[[float], bool], high: float) -> float:
@@ -134,7 +138,7 @@ def _last_float(holds: Callable[[float], bool], high: float) -> float:
 
 @dataclass(frozen=True)
 class Members:
-    """Members of the class, side by side. Each array has one entry for each.
+    """Members of the class, side by side. Each array has one entry, or one row, for each.
 
     The attributes are named as those of a `Problem`, so that a typed rule's formulas take either.
     """
@@ -154,16 +158,16 @@ class Members:
     @property
     def R(self) -> Array:
         """The distance from the start to the minimiser."""
-        return np.abs(self.x0 - self.x_star)
+        return norms(self.x0 - self.x_star)
 
     @property
     def x_scale(self) -> Array:
         """The size of what cancels in x − x*."""
-        return np.abs(self.x_star)
+        return norms(self.x_star)
 
     @property
     def gradient_scale(self) -> Array:
-        """The size of what cancels in f′ near the minimiser."""
+        """The size of what cancels in ∇f near the minimiser."""
         return self.x_scale * self.ell(0.0)
 
     def put(self, places: Array, others: Members) -> None:
@@ -176,21 +180,24 @@ class Members:
     def problem(self, k: int) -> Problem:
         """Return member k as a problem."""
         problem = Problem(
-            "the worst function", self.objective, self.x0[k : k + 1], self.ell, 0.0,
-            self.x_star[k : k + 1], self.convex, self.mu, self.parameters[k],
+            "the worst function", self.objective, self.x0[k], self.ell, 0.0,
+            self.x_star[k], self.convex, self.mu, self.parameters[k],
             f_star_error=ROUNDING * self.f_scale[k], diagnosed=True,
         )  # fmt: skip
         # The problem would work these out again, in more time than a short run takes.
-        x_star = self.x_star[k]
-        vars(problem).update(
-            g0=self.g0[k], Delta=self.Delta[k], R=abs(self.x0[k] - x_star), x_scale=abs(x_star)
-        )
+        R, x_scale = norms(self.x0[k] - self.x_star[k]), norms(self.x_star[k])
+        vars(problem).update(g0=self.g0[k], Delta=self.Delta[k], R=R, x_scale=x_scale)
         return problem
+
+
+def norms(vectors: Array) -> Array:
+    """Return the norm along the last axis. No square overflows on the way."""
+    return np.hypot.reduce(vectors, axis=-1, initial=0.0)
 
 
 @dataclass(frozen=True)
 class Kernels:
-    """An `Objective` in one variable, whose parameters are a member's tables."""
+    """An `Objective` whose parameters are a member's tables."""
 
     value: Any
     gradient: Any
@@ -207,20 +214,36 @@ class Kernels:
         return slopes if order else np.array(values)
 
 
-def kernels_of(evaluate: Any) -> Kernels:
-    """Return the objective of a compiled `evaluate(x, *tables)`, which gives f(x) and f′(x)."""
+def sum_of(term: Any) -> Kernels:
+    """Return the objective Σ fᵢ(xᵢ) of a compiled `term(xᵢ, i, *tables)`, which gives fᵢ and fᵢ′."""
 
     def value(x: Array, tables: Any) -> float:
-        return evaluate(x[0], *tables)[0]
+        total = 0.0
+        for i in range(len(x)):
+            total += term(x[i], i, *tables)[0]
+        return total
 
     def gradient(x: Array, tables: Any, g: Array) -> float:
-        f, g[0] = evaluate(x[0], *tables)
-        return f
+        total = 0.0
+        for i in range(len(x)):
+            f, g[i] = term(x[i], i, *tables)
+            total += f
+        return total
 
     return Kernels(inlined(value), inlined(gradient))
 
 
-_PIECEWISE = kernels_of(value_and_slope)
+@inlined
+def _in_pieces(x: float, i: int, segments: Any, sides: Any) -> tuple[float, float]:
+    return value_and_slope(x, segments, sides[i, 0], sides[i, 1])
+
+
+_PIECEWISE = sum_of(_in_pieces)
+
+
+def used(side: Array) -> Array:
+    """Return a side without the unused pieces at its end."""
+    return side[~np.isnan(side["d"])]
 
 
 @compiled
@@ -287,6 +310,15 @@ def _segments_of(ell: Ell, formula: sp.Expr | None) -> Array:
     ]
     accumulate(rows, closed_forms.level, closed_forms.steepest)
     return np.array([tuple(vars(row).values()) for row in rows], SEGMENT)
+
+
+def as_rows(table: Array, number: Callable[[float], Any] = float) -> list[Any]:
+    """Return a table as a list of named rows, which plain Python reads faster."""
+    names = table.dtype.names or ()
+    return [
+        SimpleNamespace(**{name: number(x) for name, x in zip(names, row, strict=True)})
+        for row in table.tolist()
+    ]
 
 
 def accumulate(rows: Sequence[Any], level: Any, steepest: Any) -> None:

@@ -5,6 +5,7 @@ means that the goal's inequality fails. The runs are those of the ordinary drive
 that it does once for each problem.
 """
 
+import copy
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -33,6 +34,7 @@ BOUND_AT_T = "the bound at T"
 OVERFLOW_SCORE = 1 + 1e-6
 """The score of a run that overflows or leaves the domain. A finite counterexample shows more."""
 _HUGE = 1e100
+_SLOWER_UNCOMPILED = 1000
 _OPTIONS = {"R": "R", "g0": "g0", "Delta": "gap0"}
 """The option that limits each constant."""
 
@@ -110,6 +112,13 @@ class SideBySide(Block):
         return np.fmin.accumulate(values)
 
 
+class _Instants(Block):
+    """Runs side by side, on which a measure has each iterate's value, and not the least so far."""
+
+    def least_so_far(self, name: str, values: Array) -> Array:
+        return values
+
+
 class Batch(NamedTuple):
     """The runs of the method on some members."""
 
@@ -134,7 +143,7 @@ class Scorer:
         self.on_arrays = getattr(target.theorem.parts, "ON_ARRAYS", False)
         """Whether the theorem's parts take all members at once, as those of a typed rule do."""
         self._t = np.arange(target.steps + 1.0)[:, None]
-        self._steppers: dict[Kernels, Stepper] = {}
+        self._steppers: dict[tuple[Kernels, int], Stepper] = {}
         self.method = _usual_method(target, probes)
         self.claims = {"bound": None} if self.on_arrays else {}
         """The names of the claims that the runs have met so far, in order."""
@@ -156,11 +165,44 @@ class Scorer:
         if goal == BOUND_AT_T or self.on_arrays:
             return self._against_the_bound(members, runs, every_step=goal != BOUND_AT_T)
         for k, (problem, c) in runs.admitted.items():
-            sides = self._target.sides(problem, c, runs.one(k)[0])
-            self.claims |= dict.fromkeys(side.name for side in sides)
-            excesses = [side.relative_excess().ravel() for side in sides if side.name == goal]
-            scores[k] = 1 + np.fmax.reduce(np.concatenate([[-np.inf], *excesses]))
+            scores[k] = np.fmax.reduce(self._of_a_claim(goal, problem, c, runs.one(k)[0]))
         return scores
+
+    def _of_a_claim(self, claim: str, problem: Problem, c: Constants, block: Block) -> Array:
+        """Return −∞, and then the claim's score at each of its points."""
+        sides = self._target.sides(problem, c, block)
+        self.claims |= dict.fromkeys(side.name for side in sides)
+        excesses = [side.relative_excess().ravel() for side in sides if side.name == claim]
+        return 1 + np.concatenate([[-np.inf], *excesses])
+
+    def cost(self) -> tuple[int, int]:
+        """Return the cost of a run's steps, and that of setting it up, both in compiled steps."""
+        steps = self._target.steps * (1 if self.method.compiles else _SLOWER_UNCOMPILED)
+        return steps, 500 if self.on_arrays else 3000
+
+    def up_to(self, steps: int) -> "Scorer":
+        """Return a scorer of shorter runs."""
+        shorter = copy.copy(self)
+        shorter._target, shorter._t = replace(self._target, steps=steps), self._t[: steps + 1]
+        return shorter
+
+    @np.errstate(all="ignore")
+    def smooth_terms(self, members: Members, goal: str) -> Array:
+        """Return a row for each member, whose least term is its score at the last step.
+
+        A measure such as the least gap has a term for each iterate. So no term has its kinks.
+        """
+        runs, measure = self.run(members), self._theorem.measure
+        if goal in (BOUND_AT_T, "bound"):
+            block = _Instants(runs.block.columns, runs.block.x)
+            measured = measure.values(cast(Problem, members), block)
+            ratios = measured / self._bounds(members, runs, self._t[-1:])
+            terms = ratios.T if measure.is_least else ratios[-1:].T
+        else:
+            terms = np.full((len(members.x0), 1), np.nan)
+            for k, (problem, c) in runs.admitted.items():
+                terms[k] = self._of_a_claim(goal, problem, c, runs.one(k)[0])[-1]
+        return np.where(runs.sound[:, None], terms, np.nan)
 
     def run(self, members: Members) -> Batch:
         """Run the method on each member that meets the hypotheses. The others' columns are NaN."""
@@ -168,7 +210,7 @@ class Scorer:
         rows = np.full((count, len(names), len(self._t)), np.nan)
         step_sizes, sound = np.full((count, len(self._t)), np.nan), np.zeros(count, bool)
         admitted: dict[int, tuple[Problem, Constants]] = {}
-        x_star = members.x_star[:, None]
+        x_star = members.x_star
         kept = np.empty(self._usual(members).prepared.layout["_kept"].shape)
         for k, numbers, stepper in self._first_states(members, admitted):
             is_compiled, update, query, _, layout, (value, gradient, _, ell) = stepper.prepared
@@ -216,15 +258,15 @@ class Scorer:
 
     def _usual(self, members: Members) -> Stepper:
         """Return the stepper that all members share, unless their rules differ."""
-        if members.objective not in self._steppers:
-            self._steppers[members.objective] = Stepper(self.method, members.problem(0))
-        return self._steppers[members.objective]
+        if (kind := (members.objective, members.x0.shape[1])) not in self._steppers:
+            self._steppers[kind] = Stepper(self.method, members.problem(0))
+        return self._steppers[kind]
 
     def _all_first_states(self, members: Members, usual: Prepared) -> Array:
         """Return the first state of a typed rule for every member, one to a row."""
         states = np.tile(usual.numbers, (len(members.x0), 1))
         state = states.view(usual.layout)[:, 0].view(np.recarray)
-        state["x"] = members.x0[:, None]
+        state["x"] = members.x0
         for name, values in self._theorem.parts.constants(members).items():
             state[name] = values
         if self.method.start:

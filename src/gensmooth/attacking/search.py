@@ -1,19 +1,32 @@
-"""Search the class for the member with the highest score, by differential evolution.
+"""Search the class for the member with the highest score, the plainest kinds first.
 
-The genes of a family evolve in *stages*, each with more of them free. A *round* goes through all
-the stages, and rounds are repeated while they disagree. families.py defines genes and families,
-and scoring.py goals and scores.
+Those are functions of one variable, then hulls, whose answers SLSQP varies, and then sums in more
+and more variables. The genes of a family of sums evolve in *stages*, each with more of them free. A
+*round* goes through all the stages. A round, or a start of SLSQP, is a *restart*. families.py defines
+genes and families, interpolation.py answers, and scoring.py goals and scores.
 """
 
 import math
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
+from gensmooth.attacking.evolution import (
+    CLEAR_GAIN,
+    Budget,
+    Candidate,
+    beats,
+    better,
+    evolve,
+    simplified,
+)
 from gensmooth.attacking.families import ConvexFamily, NonconvexFamily
 from gensmooth.attacking.function_class import FunctionClass
+from gensmooth.attacking.hull_search import HullSearch
+from gensmooth.attacking.interpolation import Answers, Interpolation
 from gensmooth.attacking.scoring import BOUND_AT_T, Scorer, Target
 from gensmooth.core.arrays import Array
 from gensmooth.core.errors import InputError
@@ -21,127 +34,157 @@ from gensmooth.core.problem import Problem
 from gensmooth.core.progress import Progress
 from gensmooth.verify.checks import TINY
 
-Score = Callable[[Array], Array]
-"""From one row of genes for each candidate to its score, which is to be made large."""
-GAIN = 1e-7
-"""A score must rise by this fraction to count as progress."""
+FULL = Budget(128, 32, generations=300, patience=15, rounds=8, work=5e7, restarts=48)
+MOST_POINTS = 33
+"""Of a run whose answers are searched. SLSQP's time for an iteration grows as their fourth power."""
+MOST_VARIABLES = 12
+MOST_TERMS = 4
+"""Of a sum."""
+_CLOSED = 2e-5
+"""A function that comes this near to a proved bound ends the search."""
 _STEPS_AT_ONCE = 2**17
 """Over all the runs that are in memory together."""
-_SLOWER_UNCOMPILED = 1000
-_CLEAR_GAIN = 1e-6
 Family = ConvexFamily | NonconvexFamily
 
 
-class Candidate(NamedTuple):
-    """The genes of a member, with its score."""
-
-    genes: Array
-    score: float
-
-
-class Budget(NamedTuple):
-    """The limits on a search. They count work, not time, so a seed gives the same answer."""
-
-    sample: int
-    """The random candidates from which the population is chosen."""
-    population: int
-    generations: int
-    patience: int
-    """The search ends after so many generations without progress."""
-    rounds: int
-    """The most times that it is begun again."""
-    work: float
-    """In compiled steps. No stage of a search takes more, and no round begins after it."""
-    enough: float = np.inf
-    """A score at which it ends."""
-
-
-FULL = Budget(sample=128, population=32, generations=300, patience=15, rounds=8, work=5e7)
-
-
 class WorstFunction(NamedTuple):
-    """The worst member that a search found, with its score, its family's place and its genes."""
+    """The worst member that a search found, with its score, and a sum's kind and genes."""
 
     problem: Problem
     score: float
-    family: int
-    genes: Array
+    kind: tuple[bool, int] | None = None
+    """Whether its family is convex, and its number of variables."""
+    genes: Array | None = None
+    restarts: tuple[float, ...] = ()
+    """The score that each restart reached."""
 
 
 class Search:
-    """A search of one class against one target, which counts the functions that it has `tried`."""
+    """A search of one class against one target, in at most so many `variables`."""
 
     def __init__(
-        self, target: Target, space: FunctionClass, seed: int = 0, budget: Budget = FULL
+        self,
+        target: Target,
+        space: FunctionClass,
+        seed: int = 0,
+        budget: Budget = FULL,
+        variables: int | None = None,
     ) -> None:
-        convex = ConvexFamily(space, target.steps)
-        self.probes = _probes(target, convex)
-        self.scorer, self.tried = Scorer(target, self.probes), 0
-        self._target, self._seed, self._budget = target, seed, budget
-        self._progress, self._highest = Progress("attack"), -np.inf
+        self._target, self._space, self._seed, self._budget = target, space, seed, budget
+        self._variables = min(variables or MOST_VARIABLES, MOST_VARIABLES)
         # A convex function is a member of the non-convex class too.
-        self.families: list[Family] = [convex]
-        if not space.convex:
-            queries = (target.steps + 1) * (2 if self.scorer.method.query else 1)
-            self.families.append(NonconvexFamily(space, queries, self.scorer.run))
+        self._shapes = [True] if space.convex else [True, False]
+        self.family = cache(self._family)
+        self.probes = _probes(target, self.family(True, 1))
+        self.scorer = Scorer(target, self.probes)
+        self.tried = 0
+        """The number of functions that were scored."""
+        self.left_out: dict[str, str] = {}
+        """For each part of the search that could not run, the reason."""
+        self._progress, self._highest = Progress("attack"), -np.inf
+        self._restarts: list[float] = []
+
+    def _family(self, convex: bool, variables: int) -> Family:
+        if convex:
+            return ConvexFamily(self._space, self._target.steps, variables)
+        queries = (self._target.steps + 1) * (2 if self.scorer.method.query else 1)
+        return NonconvexFamily(self._space, queries, self.scorer.run, variables)
 
     def claims(self) -> list[str]:
         """Return the names of the theorem's claims, from a few runs, which alone show them."""
         rng = np.random.default_rng(self._seed)
-        for family in self.families:
+        for family in (self.family(convex, 1) for convex in self._shapes):
             self._scores(family, "bound", rng.random((16, len(family.plainest))))
         return list(self.scorer.claims)
 
-    def worst(self, goal: str, hint: WorstFunction | None = None) -> WorstFunction | None:
-        """Find the worst member for a goal, from `hint` if given. None if no run means anything."""
-        self._progress = Progress(goal if goal == BOUND_AT_T else f"the claim '{goal}'")
-        self._highest = -np.inf
-        place, best = 0, self._worst_in(0, goal, hint)
-        if len(self.families) > 1 and best.score < self._budget.enough:
-            other = self._worst_in(1, goal, hint)
-            if _beats(other.score, best.score, _CLEAR_GAIN):
-                place, best = 1, other
-        if best.score == -np.inf:
-            return None
-        family = self.families[place]
-        genes = _simplified(partial(self._scores, family, goal), best, family.plainest)
-        with np.errstate(all="ignore"):
-            return WorstFunction(family.members(genes[None]).problem(0), best.score, place, genes)
+    @np.errstate(all="ignore")
+    def worst(
+        self,
+        goal: str,
+        hint: WorstFunction | None = None,
+        witness: Answers | None = None,
+        ceiling: float = np.inf,
+    ) -> WorstFunction | None:
+        """Find the worst member for a goal, from `hint` if given. None if no run means anything.
 
-    def _worst_in(self, place: int, goal: str, hint: WorstFunction | None) -> Candidate:
+        A proof may give a `ceiling` on the score, and a `witness`: answers that come near it.
+        """
+        self._progress = Progress(goal if goal == BOUND_AT_T else f"the claim '{goal}'")
+        self._highest, self._restarts = -np.inf, []
+        enough = min(self._budget.enough, ceiling * (1 - _CLOSED))
+        if goal not in (BOUND_AT_T, "bound"):
+            enough = min(enough, 1.001)
+        best = self._among_sums(1, goal, hint)
+        if self._variables > 1 and -np.inf < best.score < enough:
+            with self._unless_it_fails():
+                of_sums, best = best.score, self._among_hulls(goal, best, witness, enough)
+                for terms in range(2, min(self._variables, MOST_TERMS) + 1):
+                    if best.score >= enough:
+                        break
+                    best = _plainer(best, wider := self._among_sums(terms, goal, hint))
+                    if not beats(wider.score, max(of_sums, best.score * 0.99), 1e-4):
+                        break
+                    of_sums = wider.score
+        return None if best.score == -np.inf else best._replace(restarts=tuple(self._restarts))
+
+    @contextmanager
+    def _unless_it_fails(self) -> Iterator[None]:
+        """Note the error of a theorem's file that works in one variable only, and go on."""
+        try:
+            yield
+        except InputError as error:
+            self.left_out["several variables"], self._variables = str(error), 1
+
+    def _among_sums(self, terms: int, goal: str, hint: WorstFunction | None) -> WorstFunction:
+        """Find the worst sum of so many terms, and give it the plainest genes that will do."""
+        found = []
+        for convex in self._shapes:
+            family = self.family(convex, terms)
+            is_hinted = hint and hint.kind == (convex, terms)
+            start = hint.genes if hint and is_hinted else family.plainest
+            found.append((convex, self._evolved(family, goal, start)))
+            if found[-1][1].score >= self._budget.enough:
+                break
+        convex, best = found[-1 if beats(found[-1][1].score, found[0][1].score, CLEAR_GAIN) else 0]
+        family = self.family(convex, terms)
+        genes = simplified(partial(self._scores, family, goal), best, family.plainest)
+        problem = family.members(genes[None]).problem(0)
+        return WorstFunction(problem, best.score, (convex, terms), genes)
+
+    def _evolved(self, family: Family, goal: str, start: Array) -> Candidate:
         """Search one family for the worst member, and restart while the rounds disagree.
 
         With momentum even two that agree are often wrong, so then the whole budget is used.
         """
-        family, rng = self.families[place], np.random.default_rng([self._seed, place])
-        start = hint.genes if hint and hint.family == place else family.plainest
+        is_convex = isinstance(family, ConvexFamily)
+        rng = np.random.default_rng([self._seed, not is_convex, family.variables - 1])
         best, tried_before = Candidate(start, -np.inf), self.tried
         budget = self._affordable(family, goal)
         score, in_doubt = partial(self._scores, family, goal), bool(self.scorer.method.vectors)
         for count in range(budget.rounds):
-            afresh = count % 2 == 1 and isinstance(family, ConvexFamily)
+            afresh = count % 2 == 1 and is_convex
             of_round = Candidate(start, -np.inf)
             for free in family.stages:
-                staged = _evolve(score, of_round.genes, free, budget, rng, afresh)
-                if (of_round := _better(of_round, staged)).score >= budget.enough:
+                staged = evolve(score, of_round.genes, free, budget, rng, afresh)
+                if (of_round := better(of_round, staged)).score >= budget.enough:
                     return of_round
+            self._restarts.append(of_round.score)
             lower, higher = sorted([best.score, of_round.score])
-            in_doubt |= count > 0 and _beats(higher, lower, 1e-4)
-            best = _better(best, of_round)
+            in_doubt |= count > 0 and beats(higher, lower, 1e-4)
+            best = better(best, of_round)
             spent = (self.tried - tried_before) * self._cost(family)
             # Where there are two families, each is a second opinion on the other.
-            has_second_opinion = count > 0 or len(self.families) > 1
-            if spent * len(self.families) > budget.work or (has_second_opinion and not in_doubt):
+            has_second_opinion = count > 0 or len(self._shapes) > 1
+            if spent * len(self._shapes) > budget.work or (has_second_opinion and not in_doubt):
                 break
         return best
 
     def _cost(self, family: Family) -> int:
         """Return the cost of trying one function, in compiled steps, the same on any machine."""
-        steps = self._target.steps * (1 if self.scorer.method.compiles else _SLOWER_UNCOMPILED)
-        setting_up = 500 if self.scorer.on_arrays else 3000
+        steps, setting_up = self.scorer.cost()
         if isinstance(family, ConvexFamily):
-            return steps + setting_up
-        return 20 * steps + 3 * setting_up
+            return steps * family.variables + setting_up
+        return 20 * steps * family.variables + 3 * setting_up
 
     def _affordable(self, family: Family, goal: str) -> Budget:
         """Return the budget for one goal, cut down to the work that is allowed.
@@ -171,12 +214,41 @@ class Search:
         for first in range(0, len(genes), width):
             members = family.members(genes[first : first + width])
             scores.append(self.scorer.scores(members, goal))
-            self.tried += len(members.x0)
-            self._highest = np.fmax.reduce(scores[-1], initial=self._highest)
-            self._progress.update(
-                "%d functions tried, the worst at %.6g", self.tried, self._highest
-            )
+            self._note(scores[-1])
         return np.concatenate(scores)
+
+    def _note(self, scores: Array) -> None:
+        self.tried += len(scores)
+        self._highest = np.fmax.reduce(scores, initial=self._highest)
+        self._progress.update("%d functions tried, the worst at %.6g", self.tried, self._highest)
+
+    def _among_hulls(
+        self, goal: str, best: WorstFunction, witness: Answers | None, enough: float
+    ) -> WorstFunction:
+        """Return the worst hull if it clearly beats `best`, or else that."""
+        space, steps, part = self._space, self._target.steps, "the oracle's answers"
+        if steps >= MOST_POINTS or self._hulls(True).points(self.probes[0]) > MOST_POINTS:
+            self.left_out[part] = f"the run asks at more than {MOST_POINTS} points"
+        elif space.mu >= space.segments["ell"][0] * (1 - 1e-9):
+            self.left_out[part] = "with μ = ℓ(0) there is no room for a hull"
+        else:
+            # For a constant ℓ, the hulls that need not be convex give every answer that can be.
+            for convex in self._shapes[-1:] if space.is_constant else self._shapes:
+                if best.score < enough:
+                    problem, score, scores = self._hulls(convex).worst(goal, best.problem, witness, enough)
+                    self._restarts += scores
+                    best = _plainer(best, WorstFunction(problem, score))
+        return best
+
+    def _hulls(self, convex: bool) -> HullSearch:
+        rng = np.random.default_rng([self._seed, not convex, MOST_TERMS])
+        interpolation = Interpolation(self._space, convex, self._variables)
+        return HullSearch(self._target, self.scorer, interpolation, self._budget, rng, self._note)
+
+
+def _plainer(earlier: WorstFunction, later: WorstFunction) -> WorstFunction:
+    """Return the earlier function, unless it is clearly beaten."""
+    return later if beats(later.score, earlier.score, CLEAR_GAIN) else earlier
 
 
 @np.errstate(all="ignore")
@@ -197,74 +269,3 @@ def _probes(target: Target, convex: ConvexFamily) -> list[Problem]:
     raise InputError("with this ℓ and these limits, the gap at the start underflows float64")
 
 
-def _beats(score: float, other: float, gain: float = GAIN) -> bool:
-    """Return whether a score is higher than another by more than the fraction `gain`."""
-    return score > other and not score - other <= gain * abs(score) < np.inf
-
-
-def _better(earlier: Candidate, later: Candidate) -> Candidate:
-    """Return the earlier candidate, which has the fewer pieces, unless it is clearly beaten."""
-    return later if _beats(later.score, earlier.score, _CLEAR_GAIN) else earlier
-
-
-def _evolve(
-    score: Score,
-    start: Array,
-    free: Sequence[int],
-    budget: Budget,
-    rng: np.random.Generator,
-    afresh: bool,
-) -> Candidate:
-    """Return the best genes found that differ from `start` only at the places `free`.
-
-    Unless `afresh`, the first sample holds the start, and many that share half of its genes.
-    SciPy's differential evolution takes longer over a generation than our compiled runs do.
-    """
-    size, width = budget.population, len(free)
-
-    def scores_of(rows: Array) -> Array:
-        genes = np.tile(start, (len(rows), 1))
-        genes[:, free] = rows
-        return _blunted(score(genes))
-
-    rows = rng.random((budget.sample, width))
-    if not afresh:
-        rows[::2] = np.where(rng.random(rows[::2].shape) < 0.5, start[free], rows[::2])
-        rows[0] = start[free]
-    scores = scores_of(rows)
-    kept = np.argsort(-scores, kind="stable")[:size]
-    rows, scores = rows[kept], scores[kept]
-    to_beat, idle = scores[0], 0
-    for _ in range(budget.generations):
-        if idle == budget.patience or to_beat >= budget.enough:
-            break
-        # Each moves towards one of the best quarter, and along the difference of two others.
-        leaders = np.argsort(-scores, kind="stable")[rng.integers(size // 4, size=size)]
-        one, other = rows[rng.integers(size, size=(2, size))]
-        moves = rng.uniform(0.4, 1.0, (size, 1)) * (rows[leaders] - rows + one - other)
-        children = np.clip(rows + moves * (rng.random((size, width)) < 0.9), 0.0, 1.0)
-        child_scores = scores_of(children)
-        better = child_scores >= scores
-        rows[better], scores[better] = children[better], child_scores[better]
-        top = scores.max()
-        to_beat, idle = (top, 0) if _beats(top, to_beat) else (to_beat, idle + 1)
-    genes = start.copy()
-    genes[free] = rows[scores.argmax()]
-    return Candidate(genes, scores.max())
-
-
-def _simplified(score: Score, best: Candidate, plainest: Array) -> Array:
-    """Give each gene that makes no difference its plainest value, the last gene first."""
-    genes = best.genes
-    for k in np.flatnonzero(genes != plainest)[::-1]:
-        changed = genes.copy()
-        changed[k] = plainest[k]
-        if not _beats(best.score, _blunted(score(changed[None]))[0], 1e-9):
-            genes = changed
-    return genes
-
-
-def _blunted(scores: Array) -> Array:
-    """Round scores to 32 bits. The last digits differ between processors, and must not steer."""
-    fractions, exponents = np.frexp(np.where(np.isnan(scores), -np.inf, scores))
-    return np.ldexp(np.rint(fractions * 2.0**32), exponents - 32)

@@ -1,0 +1,142 @@
+"""Search the hulls for the worst, by starting SLSQP on the oracle's answers again and again.
+
+A start is the run on a random sum, with its gradients shaken. What counts is never SLSQP's value,
+but the score of a run on the hull that is built from its last point.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import cycle
+from typing import NamedTuple
+
+import numpy as np
+
+from gensmooth.attacking.evolution import CLEAR_GAIN, Budget, beats
+from gensmooth.attacking.families import ConvexFamily
+from gensmooth.attacking.function_class import norms
+from gensmooth.attacking.interpolation import Answers, Interpolation, answers_on
+from gensmooth.attacking.scoring import BOUND_AT_T, Scorer, Target
+from gensmooth.core.arrays import Array
+from gensmooth.core.problem import Problem
+from gensmooth.verify.checks import TINY
+
+AGREEMENT = 0.01
+"""A restart agrees with the best if its score is within this fraction of it."""
+_MOST_UNKNOWNS = 160
+"""Of SLSQP. So a longer run gets fewer variables."""
+_FEW_VARIABLES = 4
+"""Every second start has no more. It is quicker, and leads to other local maxima."""
+_ROUNDS = 5
+_SLOWER_CLAIM = 5
+"""How many times longer a claim takes to score than the bound."""
+
+
+class _Hull(NamedTuple):
+    answers: Answers
+    problem: Problem
+    score: float
+
+
+class HullSearch:
+    """A search of the hulls of one class against one target. `note` is told of each score."""
+
+    def __init__(
+        self,
+        target: Target,
+        scorer: Scorer,
+        interpolation: Interpolation,
+        budget: Budget,
+        rng: np.random.Generator,
+        note: Callable[[Array], None],
+    ) -> None:
+        self._target, self._scorer, self._interpolation = target, scorer, interpolation
+        self._budget, self._rng, self._note = budget, rng, note
+
+    def points(self, problem: Problem) -> int:
+        """Count the points at which the method asks about this function."""
+        return len(self._answers_on(problem, self._target.steps).values)
+
+    def worst(
+        self, goal: str, so_far: Problem, witness: Answers | None, enough: float
+    ) -> tuple[Problem, float, list[float]]:
+        """Return the worst hull, its score, and the score that each restart reached.
+
+        The first start is from the `witness`, or else from the worst function `so_far`. A claim
+        at every step is attacked at one step in each start, and mostly at the first few.
+        """
+        T, restarts = self._target.steps, self._budget.restarts
+        first = witness or self._answers_on(so_far, T)
+        best, scores = _Hull(first, so_far, -np.inf), []
+        if witness and (built := self._in_fewest(goal, self._built(goal, witness), 0)).score >= enough:
+            return built.problem, built.score, [built.score]
+        horizons = [T] if goal == BOUND_AT_T else sorted({min(t, T) for t in (1, 2, 3, T)})
+        restarts = restarts if goal == BOUND_AT_T else max(restarts // 4, len(horizons))
+        most = np.clip(_MOST_UNKNOWNS // len(first.values) - 1, 2, len(first.values))
+        most = min(most, self._interpolation.variables)
+        for count, steps in zip(range(restarts), cycle(horizons)):
+            variables = min(most, _FEW_VARIABLES) if count % 2 else most
+            start = first if count == 0 and steps == T else self._random_run(variables, steps)
+            found = self._improved(goal, self._shaken(start or first, variables), steps, _ROUNDS)
+            best = found if beats(found.score, best.score, CLEAR_GAIN) else best
+            scores.append(found.score)
+            all_agree = min(scores) >= best.score * (1 - AGREEMENT)
+            is_spent = self._spent(goal) > restarts * self._budget.work / 4 and count > 0
+            if best.score >= enough or is_spent or (all_agree and 3 * len(scores) >= restarts):
+                break
+        best = self._in_fewest(goal, best, 2 if goal == BOUND_AT_T else 0)
+        return best.problem, best.score, scores
+
+    def _spent(self, goal: str) -> float:
+        steps, setting_up = self._scorer.cost()
+        setting_up *= 1 if goal in (BOUND_AT_T, "bound") else _SLOWER_CLAIM
+        return self._interpolation.work + self._interpolation.runs * (10 * steps + setting_up)
+
+    def _answers_on(self, problem: Problem, steps: int) -> Answers:
+        return answers_on(problem, self._target.method(problem), steps)
+
+    def _random_run(self, variables: int, steps: int) -> Answers | None:
+        """Return the answers of a random convex sum, on which the run stays finite."""
+        family = ConvexFamily(self._interpolation.space, steps, variables)
+        members = family.members(self._rng.random((16, len(family.plainest))))
+        for problem in map(members.problem, np.flatnonzero(members.Delta > TINY).tolist()):
+            if not self._target.unmet(problem):
+                if (answers := self._answers_on(problem, steps)).are_finite():
+                    return answers
+        return None
+
+    def _shaken(self, answers: Answers, variables: int) -> Answers:
+        """Return the answers in so many variables, with smaller gradients and noise on them.
+
+        A run on the steepest function, or in too few variables, is a point that SLSQP never leaves.
+        """
+        if answers.points.shape[1] > variables:
+            answers = answers.along(answers.main_axes()[:, :variables])
+        points, gradients, values = answers.along(np.eye(answers.points.shape[1], variables))
+        size = 10 ** self._rng.uniform(-1, 0) * np.median(norms(gradients)) / np.sqrt(variables)
+        noise = size * self._rng.standard_normal(gradients.shape)
+        return Answers(points, self._rng.uniform(0.3, 0.6) * (gradients + noise), values)
+
+    def _improved(self, goal: str, answers: Answers, steps: int, rounds: int) -> _Hull:
+        terms = partial(self._scorer.up_to(steps).smooth_terms, goal=goal)
+        return self._built(goal, self._interpolation.improved(answers, terms, rounds))
+
+    def _built(self, goal: str, answers: Answers) -> _Hull:
+        """Build the hull of some answers, and score the run on it."""
+        member = self._interpolation.member(answers)
+        self._note(score := self._scorer.scores(member, goal))
+        return _Hull(answers, member.problem(0), float(np.fmax(score[0], -np.inf)))
+
+    def _in_fewest(self, goal: str, hull: _Hull, rounds: int) -> _Hull:
+        """Return a hull that is as bad, along the fewest main axes of the run that will do.
+
+        Up to `_FEW_VARIABLES`, so many `rounds` of SLSQP make up for the axes that are dropped.
+        """
+        if hull.score == -np.inf:
+            return hull
+        axes, variables = hull.answers.main_axes(), hull.answers.points.shape[1]
+        for count in range(2, min(variables, axes.shape[1] + 1)):
+            flatter = hull.answers.along(axes[:, :count])
+            found = self._improved(goal, flatter, self._target.steps, rounds * (count <= _FEW_VARIABLES))
+            if not beats(hull.score, found.score, CLEAR_GAIN):
+                return found
+        return hull
