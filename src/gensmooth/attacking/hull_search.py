@@ -26,7 +26,8 @@ _MOST_UNKNOWNS = 160
 """Of SLSQP. So a longer run gets fewer variables."""
 _FEW_VARIABLES = 4
 """Every second start has no more. It is quicker, and leads to other local maxima."""
-_ROUNDS = 5
+_ROUGH, _FINE = 1e-6, 1e-10
+"""The tolerances of SLSQP: for each start, and then for the best."""
 _SLOWER_CLAIM = 5
 """How many times longer a claim takes to score than the bound."""
 
@@ -52,9 +53,10 @@ class HullSearch:
         self._target, self._scorer, self._interpolation = target, scorer, interpolation
         self._budget, self._rng, self._note = budget, rng, note
 
-    def points(self, problem: Problem) -> int:
-        """Count the points at which the method asks about this function."""
-        return len(self._answers_on(problem, self._target.steps).values)
+    def points(self) -> int:
+        """Count the points at which the method asks about a function of two variables."""
+        answers = self._random_run(2, self._target.steps)
+        return len(answers.values) if answers else self._target.steps + 1
 
     def worst(
         self, goal: str, so_far: Problem, witness: Answers | None, enough: float
@@ -64,26 +66,30 @@ class HullSearch:
         The first start is from the `witness`, or else from the worst function `so_far`. A claim
         at every step is attacked at one step in each start, and mostly at the first few.
         """
-        T, restarts = self._target.steps, self._budget.restarts
+        T, restarts, points = self._target.steps, self._budget.restarts, self.points()
         first = witness or self._answers_on(so_far, T)
         best, scores = _Hull(first, so_far, -np.inf), []
-        if witness and (built := self._in_fewest(goal, self._built(goal, witness), 0)).score >= enough:
+        if witness and (built := self._in_fewest(goal, self._built(goal, witness))).score >= enough:
             return built.problem, built.score, [built.score]
         horizons = [T] if goal == BOUND_AT_T else sorted({min(t, T) for t in (1, 2, 3, T)})
         restarts = restarts if goal == BOUND_AT_T else max(restarts // 4, len(horizons))
-        most = np.clip(_MOST_UNKNOWNS // len(first.values) - 1, 2, len(first.values))
-        most = min(most, self._interpolation.variables)
+        most = min(_MOST_UNKNOWNS // points - 1, points, self._interpolation.variables)
         for count, steps in zip(range(restarts), cycle(horizons)):
             variables = min(most, _FEW_VARIABLES) if count % 2 else most
-            start = first if count == 0 and steps == T else self._random_run(variables, steps)
-            found = self._improved(goal, self._shaken(start or first, variables), steps, _ROUNDS)
+            is_first = count == 0 and steps == T and len(first.values) >= points
+            start = first if is_first else self._random_run(variables, steps) or first
+            found = self._improved(goal, self._shaken(start, variables), steps, _ROUGH)
             best = found if beats(found.score, best.score, CLEAR_GAIN) else best
             scores.append(found.score)
-            all_agree = min(scores) >= best.score * (1 - AGREEMENT)
+            agreeing = sum(score >= best.score * (1 - AGREEMENT) for score in scores)
+            is_settled = goal == BOUND_AT_T and 3 * agreeing >= restarts
             is_spent = self._spent(goal) > restarts * self._budget.work / 4 and count > 0
-            if best.score >= enough or is_spent or (all_agree and 3 * len(scores) >= restarts):
+            if best.score >= enough or is_settled or is_spent:
                 break
-        best = self._in_fewest(goal, best, 2 if goal == BOUND_AT_T else 0)
+        if goal == BOUND_AT_T and best.score > -np.inf:
+            polished = self._improved(goal, best.answers, T, _FINE)
+            best = polished if polished.score > best.score else best
+        best = self._in_fewest(goal, best, improves=goal == BOUND_AT_T)
         return best.problem, best.score, scores
 
     def _spent(self, goal: str) -> float:
@@ -95,12 +101,13 @@ class HullSearch:
         return answers_on(problem, self._target.method(problem), steps)
 
     def _random_run(self, variables: int, steps: int) -> Answers | None:
-        """Return the answers of a random convex sum, on which the run stays finite."""
+        """Return the answers of a random convex sum, on which the run is finite and never repeats."""
         family = ConvexFamily(self._interpolation.space, steps, variables)
         members = family.members(self._rng.random((16, len(family.plainest))))
         for problem in map(members.problem, np.flatnonzero(members.Delta > TINY).tolist()):
             if not self._target.unmet(problem):
-                if (answers := self._answers_on(problem, steps)).are_finite():
+                answers = self._answers_on(problem, steps)
+                if answers.are_finite() and len(answers.values) > steps:
                     return answers
         return None
 
@@ -116,9 +123,9 @@ class HullSearch:
         noise = size * self._rng.standard_normal(gradients.shape)
         return Answers(points, self._rng.uniform(0.3, 0.6) * (gradients + noise), values)
 
-    def _improved(self, goal: str, answers: Answers, steps: int, rounds: int) -> _Hull:
+    def _improved(self, goal: str, answers: Answers, steps: int, tolerance: float) -> _Hull:
         terms = partial(self._scorer.up_to(steps).smooth_terms, goal=goal)
-        return self._built(goal, self._interpolation.improved(answers, terms, rounds))
+        return self._built(goal, self._interpolation.improved(answers, terms, tolerance))
 
     def _built(self, goal: str, answers: Answers) -> _Hull:
         """Build the hull of some answers, and score the run on it."""
@@ -126,17 +133,18 @@ class HullSearch:
         self._note(score := self._scorer.scores(member, goal))
         return _Hull(answers, member.problem(0), float(np.fmax(score[0], -np.inf)))
 
-    def _in_fewest(self, goal: str, hull: _Hull, rounds: int) -> _Hull:
+    def _in_fewest(self, goal: str, hull: _Hull, improves: bool = False) -> _Hull:
         """Return a hull that is as bad, along the fewest main axes of the run that will do.
 
-        Up to `_FEW_VARIABLES`, so many `rounds` of SLSQP make up for the axes that are dropped.
+        If it `improves` them, SLSQP makes up for the axes that are dropped, when few are left.
         """
         if hull.score == -np.inf:
             return hull
         axes, variables = hull.answers.main_axes(), hull.answers.points.shape[1]
         for count in range(2, min(variables, axes.shape[1] + 1)):
-            flatter = hull.answers.along(axes[:, :count])
-            found = self._improved(goal, flatter, self._target.steps, rounds * (count <= _FEW_VARIABLES))
+            found = self._built(goal, flatter := hull.answers.along(axes[:, :count]))
+            if improves and count < _FEW_VARIABLES and beats(hull.score, found.score, CLEAR_GAIN):
+                found = self._improved(goal, flatter, self._target.steps, _FINE)
             if not beats(hull.score, found.score, CLEAR_GAIN):
                 return found
         return hull

@@ -43,11 +43,12 @@ from gensmooth.engine.jit import compiled, inlined
 from gensmooth.engine.rule import Method
 
 _DIFFERENCE = 1e-8
-_ITERATIONS = 60
-"""After so many, SLSQP starts again, with units that fit the point that it has reached."""
-_TOLERANCE = 1e-10
+_ITERATIONS, _ROUNDS = 60, 5
+"""After so many iterations a new round begins, with units that fit the point that it has reached."""
 _INSIDE = 1 - 1e-13
 """How near a start comes to a limit, so that it is within it in mpmath too."""
+Terms = Callable[[Members], Array]
+"""From members to a row for each, whose least entry is its score."""
 
 
 class Answers(NamedTuple):
@@ -134,20 +135,16 @@ class Interpolation:
         lowest = np.maximum(answers.values - mu / 2 * norms(points) ** 2 - heights, 0.0)
         return points[0], slopes * (levels / np.maximum(sizes, 1e-300))[:, None], lowest
 
-    def improved(
-        self, answers: Answers, terms: Callable[[Members], Array], rounds: int
-    ) -> Answers:
+    def improved(self, answers: Answers, terms: Terms, tolerance: float) -> Answers:
         """Make the least of a run's `terms` as large as SLSQP can, from these answers."""
         score = -np.inf
-        for _ in range(rounds * answers.are_finite()):
-            before, (answers, score, is_done) = score, self._one_round(answers, terms)
-            if is_done and not score > before * (1 + 1e-7):
+        for _ in range(_ROUNDS * answers.are_finite()):
+            before, (answers, score, is_done) = score, self._round(answers, terms, tolerance)
+            if is_done and not score > before * (1 + 100 * tolerance):
                 break
         return answers
 
-    def _one_round(
-        self, answers: Answers, terms: Callable[[Members], Array]
-    ) -> tuple[Answers, float, bool]:
+    def _round(self, answers: Answers, terms: Terms, tolerance: float) -> tuple[Answers, float, bool]:
         """Run SLSQP once. Return the answers, their score, and whether it ended by itself.
 
         Its unknowns are in units of their own sizes. The last is a logarithm that no term is under.
@@ -170,12 +167,12 @@ class Interpolation:
             slack = self._conditions(tables, vectors[:, 1:], lows)[:, pairs] / pair_units
             facts = np.transpose([members.R, members.g0, members.Delta])
             room = np.log(self._limits / facts)[:, limited]
-            # A point that is not asked for has no conditions.
-            return tables, scores, np.c_[scores - rows[:, -1:], room, np.nan_to_num(slack, nan=1.0)]
+            slack[np.isnan(slack)] = 1.0  # A point that is not asked for has no conditions.
+            return tables, scores, np.hstack([scores - rows[:, -1:], room, slack])
 
         @lru_cache(1)
         def margins(row: bytes) -> Array:
-            return np.nan_to_num(replayed(np.frombuffer(row)[None])[2][0], nan=-1e6).clip(-1e6, 1e6)
+            return np.fmin(np.fmax(replayed(np.frombuffer(row)[None])[2][0], -1e6), 1e6)
 
         def jacobian(row: Array) -> Array:
             nearby = replayed(row + _DIFFERENCE * np.eye(len(row)))[2]
@@ -193,7 +190,7 @@ class Interpolation:
                 lambda row: -row[-1], row, method="SLSQP", jac=lambda _: -last,
                 bounds=[(None, None)] * (len(row) - count - 1) + [(0, None)] * count + [(None, None)],
                 constraints={"type": "ineq", "fun": lambda row: margins(row.tobytes()), "jac": jacobian},
-                options={"maxiter": _ITERATIONS, "ftol": _TOLERANCE},
+                options={"maxiter": _ITERATIONS, "ftol": tolerance},
             )  # fmt: skip
             row, is_done = result.x, result.nit < _ITERATIONS
         [table], [scores], _ = replayed(row[None])

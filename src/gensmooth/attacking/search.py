@@ -227,7 +227,7 @@ class Search:
     ) -> WorstFunction:
         """Return the worst hull if it clearly beats `best`, or else that."""
         space, steps, part = self._space, self._target.steps, "the oracle's answers"
-        if steps >= MOST_POINTS or self._hulls(True).points(self.probes[0]) > MOST_POINTS:
+        if steps >= MOST_POINTS or self._hulls(True).points() > MOST_POINTS:
             self.left_out[part] = f"the run asks at more than {MOST_POINTS} points"
         elif space.mu >= space.segments["ell"][0] * (1 - 1e-9):
             self.left_out[part] = "with μ = ℓ(0) there is no room for a hull"
