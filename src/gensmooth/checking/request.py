@@ -34,7 +34,9 @@ def _by_variable(value: Any) -> Any:
 
 Typed = Annotated[str, BeforeValidator(_text)]
 ByVariable = Annotated[str | dict[str, Any], BeforeValidator(_by_variable)]
-MeasureName = Literal["gap", "best_gap", "best_gradient_sq", "mean_gradient_sq"]
+MeasureName = Literal[
+    "gap", "best_gap", "distance_sq", "gradient_sq", "best_gradient_sq", "mean_gradient_sq"
+]
 
 
 class CheckRequest(Settings):

@@ -252,6 +252,8 @@ class Measure(NamedTuple):
     """The measure is compared with ε to this power."""
     values: Callable[[Problem, Block], Array]
     scale: Callable[[Problem, Block], Array]
+    is_least: bool = False
+    """Whether it is a running minimum."""
 
 
 def _least_over_ell(name: str, values: Array, problem: Problem, block: Block) -> Array:
@@ -266,6 +268,17 @@ MEASURES = {
         1,
         lambda _, b: b.least_so_far("gap", b.gap),
         lambda problem, b: b.least_so_far("gap's scale", gap_scale(problem, b)),
+        is_least=True,
+    ),
+    "distance_sq": Measure(
+        "the squared distance to x*", "distance", 2, lambda _, b: b.distance**2, distance_sq_scale
+    ),
+    "gradient_sq": Measure(
+        "the squared gradient norm",
+        "grad_norm",
+        2,
+        lambda _, b: b.grad_norm**2,
+        lambda problem, b: problem.gradient_scale * b.grad_norm,
     ),
     "best_gradient_sq": Measure(
         "the least squared gradient norm",
@@ -273,6 +286,7 @@ MEASURES = {
         2,
         lambda _, b: b.least_so_far("gradient", b.grad_norm) ** 2,
         lambda problem, b: problem.gradient_scale * b.least_so_far("gradient", b.grad_norm),
+        is_least=True,
     ),
     "mean_gradient_sq": Measure(
         "the mean squared gradient norm",
@@ -287,6 +301,7 @@ MEASURES = {
         1,
         lambda problem, b: _least_over_ell("gap", b.gap, problem, b),
         lambda problem, b: _least_over_ell("gap's scale", gap_scale(problem, b), problem, b),
+        is_least=True,
     ),
     "best_gradient_sq_over_ell": Measure(
         "the least squared gradient norm over ℓ(2‖∇f‖)",
@@ -296,5 +311,6 @@ MEASURES = {
         lambda problem, b: _least_over_ell(
             "gradient's scale", problem.gradient_scale * b.grad_norm, problem, b
         ),
+        is_least=True,
     ),
 }
