@@ -49,10 +49,12 @@ DATA = {
     "--ridge": "with --data: adds this times half the sum of the squared coefficients in x*",
 }
 RULE = {
-    "--step": "your own step size, as a formula in u, gap, t, ell( ), g0, R, Delta and mu",
+    "--step": "your own step size, as a formula in u, gap, t, ell( ), g0, R, Delta and mu; "
+    "a list in it repeats, as in '[1.5, 2.9]/ell(u)'",
     "--momentum": "with --step: β in x⁺ = x − η∇f(x) + β(x − x⁻), likewise (default 0)",
     "--bound": "with --step: a conjectured bound after T steps, in T, ell( ), g0, R, Delta and mu",
-    "--measure": "what it bounds: gap (default), best_gap, best_gradient_sq or mean_gradient_sq",
+    "--measure": "what it bounds: gap (default), distance_sq or gradient_sq, at the last iterate; "
+    "or best_gap, best_gradient_sq or mean_gradient_sq",
 }
 CLASS = {
     "--mu": "search the functions that are strongly convex with this constant",

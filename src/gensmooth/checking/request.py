@@ -4,18 +4,40 @@ import csv
 import hashlib
 import re
 from collections.abc import Mapping
+from numbers import Real
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_serializer, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_serializer, model_validator
 
+from gensmooth.checking.language.syntax import MAX_ENTRIES, ONLY_STEPS_ARE_LISTS, TOO_MANY_ENTRIES
 from gensmooth.core.discovery import loss_names
 from gensmooth.core.validation import Count, Number, Positive, Seed, Seeds, Settings, stray_key
 
 
-def _text(value: Any) -> Any:
-    """Turn a number into text, since the ℓ 4 and the name 2024 may come as numbers."""
-    return str(value) if isinstance(value, int | float) and not isinstance(value, bool) else value
+def _text(value: Any, field: ValidationInfo) -> Any:
+    """Turn a number, or a list of steps, into text. The ℓ 4 or the name 2024 may come as numbers."""
+    value = _plain(value)
+    if not isinstance(value, list | tuple):
+        return str(value) if _is_a_number(value) else value
+    if field.field_name not in ("step", "momentum"):
+        raise ValueError(f"should be one value: {ONLY_STEPS_ARE_LISTS}")
+    if not 0 < len(value) <= MAX_ENTRIES:
+        raise ValueError(TOO_MANY_ENTRIES if value else "a list cannot be empty")
+    entries = list(map(_plain, value))
+    if not all(_is_a_number(entry) or (isinstance(entry, str) and entry.strip()) for entry in entries):
+        raise ValueError("a list must be flat, and each entry a number or a formula")
+    # In brackets, the one entry "1,5" would read as two.
+    return f"[{', '.join(map(str, entries))}]" if len(entries) > 1 else str(entries[0])
+
+
+def _plain(value: Any) -> Any:
+    """Turn NumPy's arrays and numbers into Python's."""
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def _is_a_number(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)
 
 
 def _by_variable(value: Any) -> Any:

@@ -8,6 +8,7 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import reduce
+from itertools import pairwise
 from operator import getitem
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, get_args
@@ -17,7 +18,7 @@ from pydantic_core import ErrorDetails
 from ruamel.yaml import YAML
 from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import YAMLError
-from ruamel.yaml.nodes import MappingNode, ScalarNode
+from ruamel.yaml.nodes import MappingNode, ScalarNode, SequenceNode
 
 from gensmooth.core.errors import InputError
 
@@ -140,7 +141,21 @@ class _Constructor(SafeConstructor):
                 and value.tag != _TAG + "null"
             ):
                 value.tag = _TAG + "str"
+            if key.value in ("step", "momentum") and isinstance(value, SequenceNode):
+                _keep_tight_commas(value)
         super().flatten_mapping(node)
+
+
+def _keep_tight_commas(node: SequenceNode) -> None:
+    """Make a list in brackets into one text, in which the slip of [1,5, 2,9] can still be seen."""
+    entries = node.value
+    if not (node.flow_style and len(entries) > 1 and all(isinstance(e, ScalarNode) for e in entries)):
+        return
+    text = entries[0].value
+    for before, entry in pairwise(entries):
+        is_tight = entry.start_mark.index == before.end_mark.index + 1
+        text += ("," if is_tight else ", ") + entry.value
+    node.value = [ScalarNode(_TAG + "str", f"[{text}]")]
 
 
 def read_yaml(path: Path) -> dict[str, Any]:

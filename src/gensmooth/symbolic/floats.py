@@ -23,6 +23,8 @@ from gensmooth.symbolic.graph import named_parts, rebuilt
 
 # Past this, log cosh grows as |z| does, to within 1e-17.
 _LINEAR_FROM = 20.0
+# Python packs the constants of a much longer call into a tuple, where mpmath would not get them.
+_MOST_ARGUMENTS = 16
 
 
 def sigmoid(z: Any) -> Any:
@@ -43,13 +45,18 @@ def log_cosh(z: Any) -> Any:
     return np.log1p(2 * half * half) + (np.abs(z) - curved)
 
 
+def pick(k: Any, *numbers: Any) -> Any:
+    """Return the number at the place k, counted from 0."""
+    return numbers[int(k)]
+
+
 FLOAT_FUNCTIONS: dict[str, Callable[..., Any]] = {
     "maximum": np.maximum,
     "minimum": np.minimum,
     "log_add_exp": np.logaddexp,
     "expm1": np.expm1,
     "log1p": np.log1p,
-    **{f.__name__: register_jitable(f) for f in (sigmoid, sigmoid_slope, log_cosh)},
+    **{f.__name__: register_jitable(f) for f in (sigmoid, sigmoid_slope, log_cosh, pick)},
 }
 """Each of our functions on floats and arrays, by its name."""
 
@@ -85,6 +92,22 @@ class _FloatPrinter(NumPyPrinter):  # type: ignore[misc]
         return f"{call.func.__name__}({self.stringify(call.args, ', ')})"
 
     _print_minimum = _print_maximum
+
+    def _print_in_turn(self, call: functions.in_turn) -> str:
+        """Print a search by halves, so that only the entry in use is evaluated."""
+        t, *entries = call.args
+        k = f"({self._print(t)}) % {len(entries)}.0"
+
+        def among(low: int, high: int) -> str:
+            some, middle = entries[low:high], (low + high) // 2
+            if len(some) == 1:
+                return f"({self._print(some[0])})"
+            # A branch for each number would take ten times as long to compile.
+            if len(some) <= _MOST_ARGUMENTS and all(entry.is_number for entry in some):
+                return f"pick({k} - {low}.0, {self.stringify(some, ', ')})"
+            return f"({among(low, middle)} if {k} < {middle}.0 else {among(middle, high)})"
+
+        return among(0, len(entries))
 
 
 def stable(expression: sp.Expr) -> sp.Expr:

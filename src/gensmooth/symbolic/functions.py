@@ -139,6 +139,20 @@ class log1p(sp.Function):  # type: ignore[misc]
         return 1 / (1 + self.args[0])
 
 
+class in_turn(sp.Function):  # type: ignore[misc]
+    """in_turn(t, a₀, …, aₙ₋₁) is the entry t mod n of a list that repeats."""
+
+    @classmethod
+    def eval(cls, t: sp.Expr, *entries: sp.Expr) -> sp.Expr | None:
+        """Pick the entry, if t is a whole number or all are the same."""
+        if t.is_Integer:
+            return entries[t % len(entries)]
+        return entries[0] if len(set(entries)) == 1 else None
+
+    def _eval_is_extended_real(self) -> bool:
+        return True
+
+
 def written(expression: sp.Expr, names: Mapping[sp.Symbol, str]) -> str:
     """Return a formula as text, with these names for its symbols."""
     return str(_Printer(names).doprint(with_decimals(expression))).replace("**", "^")
@@ -172,6 +186,9 @@ class _Printer(sp.StrPrinter):  # type: ignore[misc]
         return f"{call.func.__name__[:3]}({self.stringify(call.args, ', ')})"
 
     _print_minimum = _print_maximum
+
+    def _print_in_turn(self, call: in_turn) -> str:
+        return f"[{self.stringify(call.args[1:], ', ')}]"
 
     def _print_Infinity(self, _: sp.Expr) -> str:
         return "∞"

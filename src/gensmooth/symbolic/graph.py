@@ -12,7 +12,7 @@ from typing import TypeVar
 
 import sympy as sp
 
-from gensmooth.symbolic.functions import Abs, sign
+from gensmooth.symbolic.functions import Abs, in_turn, sign
 
 # `sp.cse` also shares parts of sums and products, but its time is quadratic in their number.
 _FEW_PARTS = 400
@@ -102,8 +102,8 @@ def at_point(
 def named_parts(expressions: Sequence[sp.Expr]) -> tuple[Assignments, tuple[sp.Expr, ...]]:
     """Return assignments for what the expressions share, and the expressions in terms of those."""
     every, names = parts(expressions), sp.numbered_symbols("c", real=True)
-    if any(isinstance(e, sp.Piecewise) for e in every):
-        # Hoisting out of a Piecewise would evaluate every branch.
+    if any(isinstance(e, sp.Piecewise | in_turn) for e in every):
+        # Hoisting out of a Piecewise or a list would evaluate every branch.
         return [], tuple(expressions)
     if len(every) <= _FEW_PARTS:
         shared, results = sp.cse(expressions, names)

@@ -16,11 +16,12 @@ import sympy as sp
 from lark import Token, Tree
 
 from gensmooth.checking.language.syntax import ELL, EXTREMES, FUNCTIONS, MistakeError, parse
+from gensmooth.checking.language import lists
 from gensmooth.core.errors import InputError
 from gensmooth.proofs.enclosures import Tape
 from gensmooth.proofs.intervals import whole_space
 from gensmooth.symbolic.floats import stable
-from gensmooth.symbolic.functions import Abs, expm1, maximum, minimum
+from gensmooth.symbolic.functions import Abs, expm1, in_turn, maximum, minimum
 from gensmooth.symbolic.graph import degree, is_whole_power, parts, rebuilt, substituted
 
 MAX_DEPTH = 30
@@ -57,10 +58,16 @@ def plain(name: str) -> str:
 def read_meaning(
     text: str, symbols: Mapping[str, sp.Symbol], unknown: str, with_ell: bool = False
 ) -> Meaning:
-    """Read a formula in `symbols`. `unknown` ends the message for a name that is not among them."""
+    """Read a formula in `symbols`. `unknown` ends the message for a name that is not among them.
+
+    The part of a rule that may use t may hold lists too, of which step t takes entry t mod n.
+    """
     try:
-        reader = _Reader(text, symbols, unknown)
-        expression = reader.visit(parse(text, with_ell))
+        reader, with_lists = _Reader(text, symbols, unknown), with_ell and "t" in symbols
+        tree = parse(text, with_ell, with_lists)
+        if with_lists:
+            lists.refuse_slips(tree, text)
+        expression = reader.visit(tree)
     except MistakeError as mistake:
         raise mistake.shown_in(text) from None
     conditions = [(_without_cot(e), relation) for e, relation in reader.conditions]
@@ -85,7 +92,7 @@ class _Reader:
         self.used: set[str] = set()
 
     def visit(self, node: Any) -> sp.Expr:
-        nests = node.data in ("group", "call", "extreme", "absolute", "power", "root", "sign")
+        nests = node.data in ("group", "listed", "call", "extreme", "absolute", "power", "root", "sign")
         self._depth += nests
         if self._depth > MAX_DEPTH:
             raise MistakeError(node.meta.start_pos, f"the limit on nesting is {MAX_DEPTH} levels")
@@ -193,6 +200,15 @@ class _Reader:
     def _group(self, inside: Tree[Token]) -> sp.Expr:
         return self.visit(inside)
 
+    def _listed(self, *nodes: Any) -> sp.Expr:
+        entries = [self.visit(node) for node in nodes if isinstance(node, Tree)]
+        # A factor that all entries share is compiled once.
+        numbers, formulas = zip(*(_number_and_formula(entry) for entry in entries), strict=True)
+        t = self._symbols["t"]
+        if len(set(formulas)) == 1:
+            return in_turn(t, *numbers) * formulas[0]
+        return in_turn(t, *entries)
+
     def _absolute(self, _: Token, inside: Tree[Token], __: Token) -> sp.Expr:
         return Abs(self.visit(inside))
 
@@ -233,6 +249,11 @@ class _Reader:
         elif name in ("asin", "acos"):
             self._as_a_base(1 - u)
             self._as_a_base(1 + u)
+
+
+def _number_and_formula(e: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
+    """Split a product into its constant factor and the rest."""
+    return (e, sp.S.One) if e.is_number else e.as_independent(*e.free_symbols, as_Add=False)
 
 
 def _require_a_float(constant: sp.Expr, position: int) -> None:
