@@ -2,6 +2,7 @@
 
 import json
 import math
+from typing import get_args
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ import gensmooth
 from gensmooth.checking.formula.diagnosis import diagnose
 from gensmooth.checking.language.reading import read_rule
 from gensmooth.checking.language.syntax import FUNCTIONS
-from gensmooth.checking.request import FormulaRequest
+from gensmooth.checking.request import FormulaRequest, MeasureName
 from gensmooth.checking.theorem_runs import run_theorem
 from gensmooth.checking.typed_rule import as_theorem
 from gensmooth.cli import main
@@ -53,13 +54,15 @@ def plain_measures(steps):
         x, before = x - eta * math.sinh(x) + t / (t + 3) * (x - before), x
     return {
         "gap": gaps[1:],
+        "distance_sq": np.arcsinh(np.sqrt(squares))[1:] ** 2,
+        "gradient_sq": squares[1:],
         "best_gap": np.minimum.accumulate(gaps)[1:],
         "best_gradient_sq": np.minimum.accumulate(squares)[1:],
         "mean_gradient_sq": np.cumsum(squares)[:-1] / np.arange(1, steps + 1),
     }
 
 
-@pytest.mark.parametrize("measure", ["gap", "best_gap", "best_gradient_sq", "mean_gradient_sq"])
+@pytest.mark.parametrize("measure", get_args(MeasureName))
 def test_each_measure_with_momentum_against_a_plain_loop(own, measure):
     """The gap swings, so a least value must be carried from one block to the next."""
     T = np.arange(1, 601)
@@ -203,3 +206,96 @@ def test_a_mean_is_checked_after_the_run_has_converged(own):
     assert own(square, step="0.9", bound="1.02/T", **rule)["verdict"] == "holds"
     # This step is 0/0 once the run is at the minimiser.
     assert own(square, step="2gap/u^2", bound="1/T", **rule)["verdict"] == "holds"
+
+
+PARABOLA = {"formula": "(x - 1)^2", "x0": "x=4", "ell": "2"}
+
+
+@pytest.mark.parametrize(("measure", "start"), [("distance_sq", "R^2"), ("gradient_sq", "g0^2")])
+def test_a_list_on_a_parabola(own, measure, start):
+    """The two steps multiply x − 1 by −1/2 and by −19/10, so by 0.95 together."""
+    rule = {"step": "[1.5, 2.9]/ell(u)", "measure": measure}
+    assert own(PARABOLA, **rule, bound=f"{start}*0.95^T")["verdict"] == "holds"
+    found = own(PARABOLA, **rule, bound=f"1.01*{start}*0.9499^T")
+    first = next(T for T in range(2, 999, 2) if 0.95**T > 1.01 * 0.9499**T)
+    at_start = {"distance_sq": 9, "gradient_sq": 36}[measure]
+    assert (found["verdict"], found["first_failure"]) == ("violated", first)
+    assert found["failure"]["measured"] == pytest.approx(at_start * 0.95**first)
+
+
+def test_lists_of_two_lengths_and_an_idle_entry_against_a_plain_loop(own):
+    x = before = 3.0
+    for t in range(7):
+        eta, beta = 0.1 / t if t % 2 else 0.05, [0, 0.5, -0.2][t % 3]
+        x, before = x - eta * math.sinh(x) + beta * (x - before), x
+    rule = {"step": ["0.05", "0.1/t"], "momentum": np.array([0, 0.5, -0.2])}
+    found = own(**rule, bound="1e3*(6.5 - T)")
+    assert found["failure"]["measured"] == pytest.approx(math.cosh(x) - 1, rel=1e-12)
+
+
+@pytest.mark.slow
+def test_a_silver_schedule_of_1023_steps(own):
+    silver = [1 + (1 + math.sqrt(2)) ** ((t & -t).bit_length() - 2) for t in range(1, 1024)]
+    flat = {"formula": "x^2/20000", "x0": "x=1", "ell": "1"}
+    found = own(flat, step=silver, measure="distance_sq", bound="1500.5 - T")
+    x = math.prod(1 - h / 10_000 for h in (silver * 2)[: found["first_failure"]])
+    assert found["first_failure"] > 1023
+    assert found["failure"]["measured"] == pytest.approx(x**2, rel=1e-10)
+
+
+@pytest.mark.slow
+def test_a_list_breaks_a_bound_in_mpmath_too():
+    """The idle entry is not real at t = 0. After two steps, a parabola's distance has grown."""
+    rule = {"step": "[3, 3 + sqrt(t - 1)]", "measure": "distance_sq", "bound": "15*R^2"}
+    found = gensmooth.attack(ell="1", steps=2, convex=True, R=1, **rule)
+    assert found.broken
+    assert found.ratio == pytest.approx(16 / 15)
+
+
+@pytest.mark.parametrize(
+    ("formula", "x0", "rule", "verdict"),
+    [
+        # x* = 1, but the first step overshoots, and the run ends at −1.
+        ("(x^2 - 1)^2", "x=2", {"step": "max(0.05, 0.125 - t)", "bound": "2/T"}, "inconclusive"),
+        # x* = 1, and the first step lands inside the plateau of minimisers.
+        ("max(|x| - 1, 0)^2", "x=2", {"step": "0.75", "bound": "0.01/T"}, "inconclusive"),
+        ("max(|x| - 1, 0)^2", "x=2", {"step": "0.01", "bound": "0.01/T"}, "violated"),
+        ("x^4", "x=1", {"step": "0.01", "bound": "R^2/T"}, "violated"),
+        ("x^4", "x=1", {"step": "1", "bound": "R^2"}, "violated"),
+        ("exp(-x)", "x=1", {"step": "1", "bound": "1"}, "not applicable"),
+    ],
+)
+@pytest.mark.slow
+def test_a_distance_is_violated_only_whichever_minimiser_is_meant(own, formula, x0, rule, verdict):
+    found = own({"formula": formula, "x0": x0}, measure="distance_sq", **rule)
+    assert found["verdict"] == verdict
+    assert ("another minimiser" in found["reason"]) == (verdict == "inconclusive")
+
+
+NAG_FILE = """
+from dataclasses import replace
+from gensmooth import Method
+STATEMENT, HYPOTHESES, MEASURE = "false", ["convex"], "{measure}"
+def method(problem, c): return replace(Method.named("nag", eta=0.25), distance_of="{vector}")
+def bound(problem, c, T): return 0 * T
+"""
+
+
+@pytest.mark.parametrize(
+    ("measure", "message"), [("distance_sq", "distance of z"), ("gradient_sq", "query point")]
+)
+def test_a_measure_that_the_method_does_not_record_is_refused(tmp_path, measure, message):
+    (file := tmp_path / "mine.py").write_text(NAG_FILE.format(measure=measure, vector="z"))
+    with pytest.raises(gensmooth.InputError, match=message):
+        gensmooth.attack(file, ell="1", steps=2, R=1)
+
+
+@pytest.mark.slow
+def test_a_file_gets_the_distance_of_x_and_is_shown_as_such(tmp_path):
+    (file := tmp_path / "mine.py").write_text(NAG_FILE.format(measure="distance_sq", vector="x"))
+    rule = {"step": [0.25, 0.125] * 200, "measure": "gradient_sq", "bound": "g0^2/T"}
+    answer = gensmooth.check("(x - 1)^2", "x=4", theorem=file, max_steps=500, **rule)
+    assert "the squared distance to x* is 2.25," in answer.theorems["mine"].reason
+    assert "(in full in the JSON); gradient_sq ≤ g0^2/T" in " ".join(str(answer).split())
+    answer.save(tmp_path / "out")
+    assert "& distance &" in " ".join((tmp_path / "out" / "table.tex").read_text().split())

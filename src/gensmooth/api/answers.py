@@ -193,10 +193,10 @@ def check(
         theorem: The Python file of a theorem of yours, or a list of them.
         compare: Whether to compare the guaranteed methods with tuned ones, from several starts.
         options: The keys of a problem file: convex, mu, f_star, eps, sigma, delta, seeds, seed and
-            max_steps; step, momentum, bound and measure, which are formulas for a rule of your
-            own; and for a formula also name, box and domain. In place of f and x0: data (a file,
-            a DataFrame, an array or a sparse matrix), target (a column's name, or its values),
-            loss, and optionally p, features, ridge and as_is.
+            max_steps; step, momentum, bound and measure, for a rule of your own, where the first
+            two may be lists, which repeat; and for a formula also name, box and domain. In place
+            of f and x0: data (a file, a DataFrame, an array or a sparse matrix), target (a column's
+            name, or its values), loss, and optionally p, features, ridge and as_is.
 
     Example:
         >>> from gensmooth import check

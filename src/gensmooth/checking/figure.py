@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator
 
-from gensmooth.checking.tables import bounds_on_the_gap, caveats, goal, short_name
+from gensmooth.checking.tables import bounded_by, caveats, goal, short_name
 from gensmooth.core.arrays import Array
 from gensmooth.core.records import Record
 from gensmooth.render import style
@@ -20,6 +20,12 @@ from gensmooth.render.comparison import GROUPS, Entry, Summary, entries, protoco
 from gensmooth.render.style import BOUND, GREY, colour, finish, heading, room, series
 
 _PROMISED: dict[str, Any] = {"marker": "|", "color": "black", "markersize": 5}
+_BOUNDED = {
+    "gap": "$f(x_t) - f^*$",
+    "gradient": r"mean or least $\Vert\nabla f\Vert^2$",
+    "distance": r"$\Vert x_t - x^*\Vert^2$",
+}
+"""What a theorem may bound, with the label of its panel."""
 _UNDER_THE_PANEL: dict[str, Any] = {
     "loc": "upper left", "bbox_to_anchor": (-0.1, -0.22), "handlelength": 1.2, "columnspacing": 0.8,
 }  # fmt: skip
@@ -28,25 +34,22 @@ _UNDER_THE_PANEL: dict[str, Any] = {
 def draw(record: Record) -> Figure:
     """Draw the curvature, the steps and the runs, each only if there is something to show."""
     points, counts = _points(record), _step_counts(record)
-    on_gap, runs = bounds_on_the_gap(record), _worth_a_line(record)
-    of_gap = {name: run for name, run in runs.items() if name in on_gap}
-    of_gradient = {name: run for name, run in runs.items() if name not in on_gap}
-    parts: list[tuple[Callable[..., None], Sized]] = [
-        (_curvature, points),
-        (_steps, counts),
-        (partial(_runs, of="gap", label="$f(x_t) - f^*$"), of_gap),
-        (partial(_runs, of="gradient", label=r"mean or least $\Vert\nabla f\Vert^2$"), of_gradient),
-    ]
+    runs = _worth_a_line(record)
+    parts: list[tuple[Callable[..., None], Sized]] = [(_curvature, points), (_steps, counts)]
+    for what in _BOUNDED:
+        alike = {name: run for name, run in runs.items() if bounded_by(record, name) == what}
+        parts.append((partial(_runs, of=what), alike))
     parts = [(panel, content) for panel, content in parts if len(content)]
     figure, places = style.two_abreast(len(parts), height=2.4)
     for axes, (panel, content) in zip(places, parts, strict=True):
         panel(axes, record, content)
     name = " ".join(record.result["settings"].get("name", "f").split())
     heading(figure, [*([name] if name != "f" else []), *caveats(record.result)])
-    arrived = {name in on_gap for name, (observed, _) in counts.items() if observed > 0}
+    arrived = {bounded_by(record, name) for name, (observed, _) in counts.items() if observed > 0}
     key = [
-        ("steps to a gap", series(0), True in arrived),
-        ("steps to a gradient norm", series(1), False in arrived),
+        ("steps to a gap", series(0), "gap" in arrived),
+        ("steps to a gradient norm", series(1), "gradient" in arrived),
+        ("steps to a distance", series(2), "distance" in arrived),
         ("promised", _PROMISED, any(promised > 0 for _, promised in counts.values())),
     ]
     handles = [Line2D([], [], label=text, linestyle="", **look) for text, look, used in key if used]
@@ -78,13 +81,13 @@ def _step_counts(record: Record) -> dict[str, list[float]]:
 
 
 def _steps(axes: Axes, record: Record, counts: dict[str, list[float]]) -> None:
-    """Draw the steps to a gap, and under them those to a gradient norm."""
-    on_gap = bounds_on_the_gap(record)
-    names = sorted(counts, key=lambda name: name not in on_gap)
+    """Draw the steps to a gap, and under them those to a gradient norm and to a distance."""
+    kinds = {name: list(_BOUNDED).index(bounded_by(record, name)) for name in counts}
+    names = sorted(counts, key=kinds.__getitem__)
     for place, name in enumerate(names):
         observed, promised = counts[name]
         axes.plot([observed, promised], [place, place], color="0.8", linewidth=0.6)
-        axes.plot(observed, place, **series(0 if name in on_gap else 1))
+        axes.plot(observed, place, **series(kinds[name]))
         axes.plot(promised, place, **_PROMISED)
     titles = [style.shortened(short_name(record, name)) for name in names]
     axes.set_yticks(range(len(names)), titles)
@@ -120,7 +123,7 @@ def _curvature(axes: Axes, record: Record, table: pd.DataFrame) -> None:
     axes.set_title(rf"$\ell$: {smoothness['status']}{where}")
 
 
-def _runs(axes: Axes, record: Record, runs: dict[str, pd.DataFrame], of: str, label: str) -> None:
+def _runs(axes: Axes, record: Record, runs: dict[str, pd.DataFrame], of: str) -> None:
     """Draw each run's measure against its theorem's bound."""
     lines = []
     for k, (name, run) in enumerate(runs.items()):
@@ -131,6 +134,9 @@ def _runs(axes: Axes, record: Record, runs: dict[str, pd.DataFrame], of: str, la
         look: dict[str, Any] = BOUND | {"color": colour(k), "marker": marker}
         axes.plot(*_corners(run, "bound"), **look)
         style.mark_failure(axes, record.result["theorems"][name], colour(k))
+    label = _BOUNDED[of]
+    if any(record.labels[name]["measure"] == "gradient_sq" for name in runs):
+        label = f"last, {label}"
     axes.set(xscale="log", yscale="log", xlabel="step $t$", ylabel=label)
     axes.set_title(f"Bounds on the {of}")
     titles = [_title(record, name) for name in runs]

@@ -8,7 +8,14 @@ from numbers import Real
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_serializer, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    ValidationInfo,
+    model_serializer,
+    model_validator,
+)
 
 from gensmooth.checking.language.syntax import MAX_ENTRIES, ONLY_STEPS_ARE_LISTS, TOO_MANY_ENTRIES
 from gensmooth.core.discovery import loss_names
@@ -25,7 +32,9 @@ def _text(value: Any, field: ValidationInfo) -> Any:
     if not 0 < len(value) <= MAX_ENTRIES:
         raise ValueError(TOO_MANY_ENTRIES if value else "a list cannot be empty")
     entries = list(map(_plain, value))
-    if not all(_is_a_number(entry) or (isinstance(entry, str) and entry.strip()) for entry in entries):
+    if not all(
+        _is_a_number(entry) or (isinstance(entry, str) and entry.strip()) for entry in entries
+    ):
         raise ValueError("a list must be flat, and each entry a number or a formula")
     # In brackets, the one entry "1,5" would read as two.
     return f"[{', '.join(map(str, entries))}]" if len(entries) > 1 else str(entries[0])

@@ -3,6 +3,7 @@
 The caveats say what the answer rests on: the function, ℓ, and where that is known to hold.
 """
 
+import re
 import textwrap
 from itertools import groupby
 from typing import Any
@@ -44,7 +45,7 @@ def _theorem_row(record: Record, name: str) -> list[Cell]:
     counts = run["steps_promised"], run["steps_observed"]
     return [
         textwrap.shorten(" ".join(words), _LONGEST_TITLE, placeholder="…", break_long_words=True),
-        "gap" if name in bounds_on_the_gap(record) else Math("u", "$u$"),
+        Math("u", "$u$") if (what := bounded_by(record, name)) == "gradient" else what,
         *(number(constants[key]) if key in constants else "" for key in ("G", "L")),
         number(constants["eta"]) if "eta" in constants else "varies",
         *(number(None) if count is None else exact(count) for count in counts),
@@ -52,9 +53,11 @@ def _theorem_row(record: Record, name: str) -> list[Cell]:
     ]
 
 
-def bounds_on_the_gap(record: Record) -> list[str]:
-    """Name the theorems that bound the gap. The others bound the gradient."""
-    return [name for name, of in record.labels.items() if of["measure"] in _MEASURES_OF_THE_GAP]
+def bounded_by(record: Record, name: str) -> str:
+    """Say what a theorem bounds: the "gap", the "gradient" or the "distance"."""
+    if (measure := record.labels[name]["measure"]) in _MEASURES_OF_THE_GAP:
+        return "gap"
+    return "distance" if measure == "distance_sq" else "gradient"
 
 
 def short_name(record: Record, name: str) -> str:
@@ -86,10 +89,12 @@ def not_applicable(record: Record) -> str:
 
 def legend(record: Record) -> str:
     """Explain the columns of the theorems' table."""
+    on_distance = any(bounded_by(record, name) == "distance" for name in record.labels)
+    goals = "the gap, for u or for the distance to x*" if on_distance else "the gap or for u"
     return (
         "u = ‖∇f(x)‖, gap = f(x) − f*, and ℓ(u) bounds the curvature ‖∇²f(x)‖. G bounds u along a "
         "run, L = ℓ(2G), and η is the step size. “Promised” is the steps within which the theorem "
-        f"guarantees ε = {record.result['settings']['eps']:g} for the gap or for u, and “observed” "
+        f"guarantees ε = {record.result['settings']['eps']:g} for {goals}, and “observed” "
         "those that the run took. A verdict is about that one run. Brackets show what a step "
         "needs: f*, or R = ‖x − x*‖ at the start."
     )
@@ -162,7 +167,7 @@ def caveats(result: Fields) -> list[str]:
         where = [on_the_box, _beyond_the_box(result)]
     else:
         where = [f"{status}: {smoothness['note']}."]
-    rule = typed_rule(result)[:_LONGEST_FORMULA]
+    rule = typed_rule(result)
     return [f"{function}.", *where, *([f"Your rule (own): {rule}."] if rule else [])]
 
 
@@ -226,12 +231,20 @@ def function_formula(result: Fields) -> str:
 def typed_rule(result: Fields) -> str:
     """Write the rule that the user typed, if there is one."""
     step, momentum, bound, measure = (
-        " ".join((result["settings"].get(key) or "").split())
+        _abridged(" ".join((result["settings"].get(key) or "").split()))
         for key in ("step", "momentum", "bound", "measure")
     )
     with_momentum = f", β = {momentum}" if momentum else ""
     with_bound = f"; {measure} ≤ {bound}" if bound else ""
     return f"η = {step}{with_momentum}{with_bound}" if step else ""
+
+
+def _abridged(typed: str) -> str:
+    """Leave out the middle of a long list or formula, without cutting a number in two."""
+    if len(typed) <= _LONGEST_FORMULA:
+        return typed
+    head, tail = re.sub(r"[\w.]*$", "", typed[:100]), re.sub(r"^[\w.]*", "", typed[-60:])
+    return f"{head}…{tail} (in full in the JSON)"
 
 
 def ell_formula(smoothness: Fields) -> str:

@@ -22,7 +22,8 @@ from gensmooth.verify.statement import Constants, Statement
 def as_theorem(rule: Rule, measure: str) -> Statement:
     """Make the conjecture `own` of a rule.
 
-    Its hypotheses are those that its constants need: a minimiser for R, and strong convexity for μ.
+    Its hypotheses are those that it needs: a minimiser for R or a distance, and strong convexity
+    for μ.
     """
     step_and_momentum = _function(IN_A_STEP, rule.step, rule.momentum)
     conjectured = None if rule.bound is None else _function(IN_A_BOUND, rule.bound)
@@ -60,10 +61,11 @@ def as_theorem(rule: Rule, measure: str) -> Statement:
     def bound(problem: Problem, c: Constants, T: Array) -> Any:
         return conjectured(problem.ell, T, *vars(c).values())[0] if conjectured else math.inf
 
-    needs = {"minimiser": "R", "convex": "mu", "strongly_convex": "mu"}
+    needs = dict.fromkeys(["convex", "strongly_convex"], rule.uses("mu"))
+    needs = {"minimiser": rule.uses("R") or measure == "distance_sq"} | needs
     parts = SimpleNamespace(
         TITLE="your rule", STATEMENT="", MEASURE=measure,
-        HYPOTHESES=[hypothesis for hypothesis, name in needs.items() if rule.uses(name)],
+        HYPOTHESES=[hypothesis for hypothesis, is_needed in needs.items() if is_needed],
         constants=constants, method=method, bound=bound,
         ON_ARRAYS=True,  # These parts also take many problems side by side, for `attack`.
     )  # fmt: skip

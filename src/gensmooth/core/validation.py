@@ -149,7 +149,9 @@ class _Constructor(SafeConstructor):
 def _keep_tight_commas(node: SequenceNode) -> None:
     """Make a list in brackets into one text, in which the slip of [1,5, 2,9] can still be seen."""
     entries = node.value
-    if not (node.flow_style and len(entries) > 1 and all(isinstance(e, ScalarNode) for e in entries)):
+    if not (
+        node.flow_style and len(entries) > 1 and all(isinstance(e, ScalarNode) for e in entries)
+    ):
         return
     text = entries[0].value
     for before, entry in pairwise(entries):

@@ -28,6 +28,8 @@ _EXAMPLES = {
 _MEASURES = {
     "gap": "$f(x_T) - f^*$",
     "best_gap": "least $f(x_t) - f^*$",
+    "distance_sq": r"$\Vert x_T - x^*\Vert^2$",
+    "gradient_sq": r"$\Vert\nabla f(x_T)\Vert^2$",
     "best_gradient_sq": r"least $\Vert\nabla f\Vert^2$",
     "mean_gradient_sq": r"mean $\Vert\nabla f\Vert^2$",
     "best_gap_over_ell": r"least $(f(x_t) - f^*)/\ell(2\Vert\nabla f\Vert)$",

@@ -45,20 +45,21 @@ def log_cosh(z: Any) -> Any:
     return np.log1p(2 * half * half) + (np.abs(z) - curved)
 
 
-def pick(k: Any, *numbers: Any) -> Any:
-    """Return the number at the place k, counted from 0."""
-    return numbers[int(k)]
-
-
 FLOAT_FUNCTIONS: dict[str, Callable[..., Any]] = {
     "maximum": np.maximum,
     "minimum": np.minimum,
     "log_add_exp": np.logaddexp,
     "expm1": np.expm1,
     "log1p": np.log1p,
-    **{f.__name__: register_jitable(f) for f in (sigmoid, sigmoid_slope, log_cosh, pick)},
+    **{f.__name__: register_jitable(f) for f in (sigmoid, sigmoid_slope, log_cosh)},
 }
 """Each of our functions on floats and arrays, by its name."""
+
+
+@register_jitable
+def pick(k: Any, *numbers: Any) -> Any:
+    """Return the number at the place k, counted from 0."""
+    return numbers[int(k)]
 
 
 def numpy_function(symbols: Sequence[sp.Symbol], entries: list[sp.Expr]) -> Callable[..., Any]:
@@ -69,7 +70,7 @@ def numpy_function(symbols: Sequence[sp.Symbol], entries: list[sp.Expr]) -> Call
     own = {name: name for name in [*FLOAT_FUNCTIONS, "ell"]}
     settings = {"fully_qualified_modules": False, "order": "none", "user_functions": own}
     return sp.lambdify(
-        symbols, entries, [FLOAT_FUNCTIONS, "numpy"], _FloatPrinter(settings),
+        symbols, entries, [FLOAT_FUNCTIONS | {"pick": pick}, "numpy"], _FloatPrinter(settings),
         use_imps=False, cse=named_parts, docstring_limit=0,
     )  # fmt: skip
 

@@ -41,6 +41,7 @@ RANDOM = (
     "two runs from the same start differ, so the rule draws random numbers; one run shows nothing"
 )
 DELTA_IS_LOST = "f(x₀) − f* is so small beside f that rounding hides it"
+_ACCURACIES = {"gap": "the gap", "grad_norm": "the gradient norm", "distance": "the distance to x*"}
 _REPEATED_STEPS = 255
 # The square of a smaller gradient is near underflow.
 _LEAST_GRADIENT = 1e-140
@@ -206,6 +207,8 @@ def outcome(run: Run) -> Outcome:
     elif (failure := run.failures.get("bound")) and math.isnan(failure.bound):
         needs = "; R needs the hypothesis minimiser" if problem.x_star is None else ""
         why = f"the bound is not a number at T = {failure.t:,}{needs}"
+    elif breaches and list(run.failures) == ["bound"] and _may_hold_for_another_minimiser(run):
+        why = f"{_breach(run, *in_order[0])}; but another minimiser, or a more exact x*, may be nearer"
     elif breaches:
         return Outcome(Verdict.VIOLATED, "; ".join(breaches))
     elif trajectory.stop is Stop.INVALID_STEP:
@@ -228,6 +231,34 @@ def outcome(run: Run) -> Outcome:
     else:
         return Outcome(Verdict.HOLDS)
     return Outcome(Verdict.INCONCLUSIVE, why)
+
+
+@np.errstate(all="ignore")
+def _may_hold_for_another_minimiser(run: Run) -> bool:
+    """Return whether a broken bound on the distance may be due to the choice of x*, or its error.
+
+    It is not if it fails by more than x* can be off, or if the gradient or the gap shows that every
+    minimiser is too far.
+    """
+    problem, failure = run.problem, run.failures["bound"]
+    if run.theorem.measure.accuracy != "distance" or not math.isfinite(failure.measured):
+        return False
+    u_floor = rounding_floor(problem, "grad_norm")
+    if problem.mu > 0:
+        off = (np.linalg.norm(problem.gradients(problem.centre[None])) + u_floor) / problem.mu
+    else:
+        # Of several minimisers, the one that counts is where the run ends.
+        off = 2 * run.trajectory.last["distance"]
+    if failure.bound < 0 or math.sqrt(failure.measured) - off > math.sqrt(failure.bound):
+        return False
+    trace = run.trace.query("t > 0")
+    u, least = trace["grad_norm"].to_numpy(), trace["distance"] - off
+    if not run.theorem.method(problem, run.constants).query:
+        # On the way to a minimiser, the gradient falls from u to 0 at a rate of at most ℓ(u).
+        least = np.fmax(least, (u - u_floor) / problem.ell(u))
+        if problem.convex:
+            least = np.fmax(least, (trace["gap"] - rounding_floor(problem, "gap")) / (u + u_floor))
+    return not np.any(np.maximum(least, 0) ** 2 > (1 + _CHANGE) * trace["bound"])
 
 
 def _breach(run: Run, claim: str, failure: Failure) -> str:
@@ -277,11 +308,11 @@ class Course(NamedTuple):
 
 
 def course(trajectory: Trajectory, eps: float) -> Course:
-    """Say what the run did, going by what ε refers to: the gap, or the gradient norm.
+    """Say what the run did, going by what ε refers to, such as the gap.
 
     The last nine tenths of the steps are compared with what came before.
     """
-    what = "the gap" if trajectory.accuracy == "gap" else "the gradient norm"
+    what = _ACCURACIES[trajectory.accuracy]
     last = trajectory.last[trajectory.accuracy]
     ends = f"{what} is {last:.3g} after {trajectory.steps:,} steps"
     if trajectory.stop is Stop.NOT_FINITE:

@@ -1,8 +1,8 @@
 """Run a deterministic method under a theorem, and check the claims at every iterate.
 
-An *accuracy* ε is a level that the gap or the gradient norm is to fall to, and its *hit* is the
-first step at which it does. A *control* is a wrong variant of a theorem, which the same checks must
-catch.
+An *accuracy* ε is a level that the gap, the gradient norm or the distance to x* is to fall to, and
+its *hit* is the first step at which it does. A *control* is a wrong variant of a theorem, which the
+same checks must catch.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -34,7 +34,8 @@ Watch = Callable[[Iterator[Block]], Iterator[Block]]
 
 def rounding_floor(problem: Problem, accuracy: str) -> float:
     """Return the level of `accuracy` under which a hit would be an accident of rounding."""
-    return ROUNDING * (problem.f_scale if accuracy == "gap" else problem.gradient_scale)
+    scale = {"gap": "f_scale", "grad_norm": "gradient_scale", "distance": "x_scale"}[accuracy]
+    return ROUNDING * float(getattr(problem, scale))
 
 
 @dataclass

@@ -176,7 +176,10 @@ class Statement:
         """The names of the catalogue's problems that it is run on."""
         if "strongly_convex" in self.parts.HYPOTHESES:
             usual = ["quartic", "radial_quartic"]
-        elif set(self.parts.HYPOTHESES) <= _HYPOTHESES_ON_ELL and self.measure.accuracy != "gap":
+        elif (
+            set(self.parts.HYPOTHESES) <= _HYPOTHESES_ON_ELL
+            and self.measure.accuracy == "grad_norm"
+        ):
             usual = ["log_tail", "double_well"]
         else:
             usual = ["cubic_ladder", "cosh_ladder"]
@@ -193,7 +196,10 @@ class Statement:
         """Check all its hypotheses on a problem."""
         names, claims = list(self.parts.HYPOTHESES), self._part("claims", None)
         # Without a minimiser, the distances of a block are from some other point.
-        if "minimiser" not in names and claims and mentions(claims, "distance"):
+        on_distance = self.measure.accuracy == "distance" or (
+            claims and mentions(claims, "distance")
+        )
+        if on_distance and "minimiser" not in names:
             names.append("minimiser")
         return [*Hypotheses(problem).named(names), *self.further_hypotheses(problem)]
 
@@ -209,7 +215,7 @@ class Statement:
 
     def method(self, problem: Problem, c: Constants) -> Method:
         """Return its method at these constants."""
-        return self._call("method", _as_method, problem, c)
+        return self._call("method", partial(_as_method, self.measure), problem, c)
 
     def bound(self, problem: Problem, c: Constants, T: Array) -> Array:
         """Return its bound on the measure after each number of steps in T."""
@@ -272,7 +278,18 @@ def _as_constants(result: Any) -> Constants:
     return Constants(**{name: np.float64(float(value)) for name, value in result.items()})
 
 
-def _as_method(result: Any) -> Method:
+def _as_method(measure: Measure, result: Any) -> Method:
+    """Require a method whose blocks hold the measure at x_t itself."""
     if not isinstance(result, Method):
         raise InputError(f"method must return a Method (got {result!r:.60})")
+    if measure is MEASURES["distance_sq"] and result.distance_of != "x":
+        raise InputError(
+            f"distance_sq is that of x, but this method records the distance of "
+            f'{result.distance_of}: return dataclasses.replace(method, distance_of="x")'
+        )
+    if measure is MEASURES["gradient_sq"] and result.query:
+        raise InputError(
+            "gradient_sq is at x, but this method takes its gradient at a query point: "
+            "choose another MEASURE, or bound b.grad_norm, which is at that point, in claims"
+        )
     return result

@@ -15,8 +15,8 @@ from typing import Any, NamedTuple
 import sympy as sp
 from lark import Token, Tree
 
-from gensmooth.checking.language.syntax import ELL, EXTREMES, FUNCTIONS, MistakeError, parse
 from gensmooth.checking.language import lists
+from gensmooth.checking.language.syntax import ELL, EXTREMES, FUNCTIONS, MistakeError, parse
 from gensmooth.core.errors import InputError
 from gensmooth.proofs.enclosures import Tape
 from gensmooth.proofs.intervals import whole_space
@@ -92,7 +92,16 @@ class _Reader:
         self.used: set[str] = set()
 
     def visit(self, node: Any) -> sp.Expr:
-        nests = node.data in ("group", "listed", "call", "extreme", "absolute", "power", "root", "sign")
+        nests = node.data in (
+            "group",
+            "listed",
+            "call",
+            "extreme",
+            "absolute",
+            "power",
+            "root",
+            "sign",
+        )
         self._depth += nests
         if self._depth > MAX_DEPTH:
             raise MistakeError(node.meta.start_pos, f"the limit on nesting is {MAX_DEPTH} levels")
