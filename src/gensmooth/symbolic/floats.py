@@ -23,6 +23,8 @@ from gensmooth.symbolic.graph import named_parts, rebuilt
 
 # Past this, log cosh grows as |z| does, to within 1e-17.
 _LINEAR_FROM = 20.0
+# Python packs the constants of a much longer call into a tuple, where mpmath would not get them.
+_MOST_ARGUMENTS = 16
 
 
 def sigmoid(z: Any) -> Any:
@@ -54,6 +56,12 @@ FLOAT_FUNCTIONS: dict[str, Callable[..., Any]] = {
 """Each of our functions on floats and arrays, by its name."""
 
 
+@register_jitable
+def pick(k: Any, *numbers: Any) -> Any:
+    """Return the number at the place k, counted from 0."""
+    return numbers[int(k)]
+
+
 def numpy_function(symbols: Sequence[sp.Symbol], entries: list[sp.Expr]) -> Callable[..., Any]:
     """Return a function from one argument for each symbol to a tuple of the entries' values.
 
@@ -62,7 +70,7 @@ def numpy_function(symbols: Sequence[sp.Symbol], entries: list[sp.Expr]) -> Call
     own = {name: name for name in [*FLOAT_FUNCTIONS, "ell"]}
     settings = {"fully_qualified_modules": False, "order": "none", "user_functions": own}
     return sp.lambdify(
-        symbols, entries, [FLOAT_FUNCTIONS, "numpy"], _FloatPrinter(settings),
+        symbols, entries, [FLOAT_FUNCTIONS | {"pick": pick}, "numpy"], _FloatPrinter(settings),
         use_imps=False, cse=named_parts, docstring_limit=0,
     )  # fmt: skip
 
@@ -85,6 +93,22 @@ class _FloatPrinter(NumPyPrinter):  # type: ignore[misc]
         return f"{call.func.__name__}({self.stringify(call.args, ', ')})"
 
     _print_minimum = _print_maximum
+
+    def _print_in_turn(self, call: functions.in_turn) -> str:
+        """Print a search by halves, so that only the entry in use is evaluated."""
+        t, *entries = call.args
+        k = f"({self._print(t)}) % {len(entries)}.0"
+
+        def among(low: int, high: int) -> str:
+            some, middle = entries[low:high], (low + high) // 2
+            if len(some) == 1:
+                return f"({self._print(some[0])})"
+            # A branch for each number would take ten times as long to compile.
+            if len(some) <= _MOST_ARGUMENTS and all(entry.is_number for entry in some):
+                return f"pick({k} - {low}.0, {self.stringify(some, ', ')})"
+            return f"({among(low, middle)} if {k} < {middle}.0 else {among(middle, high)})"
+
+        return among(0, len(entries))
 
 
 def stable(expression: sp.Expr) -> sp.Expr:
