@@ -61,6 +61,7 @@ CLASS = {
     "--R": "an upper limit on the distance from the start to the minimiser",
     "--g0": "an upper limit on the gradient norm at the start",
     "--gap0": "an upper limit on the gap at the start, which the non-convex class needs",
+    "--variables": "the most variables that a function may have (default: one and several)",
     "--seed": "of the search (default 0)",
 }
 
@@ -134,7 +135,10 @@ def _parser() -> argparse.ArgumentParser:
     attack.add_argument("--convex", action="store_true", help="search convex functions only")
     for option, meaning in (CLASS | RULE).items():
         attack.add_argument(option, help=meaning)
-    attack.add_argument("--out", type=Path, metavar="DIR", help="write the function there")
+    attack.add_argument("--no-proof", action="store_true", help="only search")
+    attack.add_argument(
+        "--out", type=Path, metavar="DIR", help="write the function and the certificate there"
+    )
     attack.add_argument("--json", action="store_true", help="print only JSON")
 
     theorems = command("theorems", _theorems)
@@ -189,11 +193,11 @@ def _check(arguments: argparse.Namespace) -> int:
 
 
 def _attack(arguments: argparse.Namespace) -> int:
-    """Search for the worst function of one variable. Exits with 1 if a claim is broken."""
+    """Search for the worst function, and prove a bound. Exits with 1 if a claim is broken."""
     from gensmooth.api.attacks import FILES, attack
     from gensmooth.api.saving import require_room
 
-    keys = ["ell", "steps", "convex", *(option[2:] for option in CLASS | RULE)]
+    keys = ["ell", "steps", "convex", "no_proof", *(option[2:] for option in CLASS | RULE)]
     if arguments.out:
         require_room(arguments.out, FILES, [Path(arguments.theorem)] if arguments.theorem else [])
     with redirect_stdout(sys.stderr), _progress_on_one_line():

@@ -1,23 +1,31 @@
 """`attack`: the reading of its arguments, and the answer that it gives."""
 
 import copy
+import json
 import math
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import Field
 
 from gensmooth.api.arguments import stated_ell
 from gensmooth.api.saving import replace_answer
-from gensmooth.attacking import answer
+from gensmooth.attacking.bracket import bracket
+from gensmooth.attacking.cases import case_to_show
+from gensmooth.attacking.description import drawn_tables, worst_py
 from gensmooth.attacking.function_class import FunctionClass
+from gensmooth.attacking.proof.recognition import question_of
+from gensmooth.attacking.record import record_of
 from gensmooth.attacking.scoring import Target, only_at, target_of
 from gensmooth.attacking.search import Search
 from gensmooth.attacking.text import text
 from gensmooth.checking.language.reading import Rule, read_ell, read_rule
 from gensmooth.checking.request import CheckRequest, MeasureName, Typed
 from gensmooth.checking.typed_rule import as_theorem
+from gensmooth.core.arrays import Array
 from gensmooth.core.discovery import modules_in
 from gensmooth.core.errors import InputError
 from gensmooth.core.files import write_text
@@ -29,10 +37,10 @@ from gensmooth.verify.runs import Run
 from gensmooth.verify.statement import Statement
 
 FILES = [
-    "curve.csv", "figure.pdf", "figure.png", "iterates.csv", "labels.json", "pieces.csv",
-    "result.json", "worst.py",
+    "bowls.csv", "certificate.json", "curve.csv", "figure.pdf", "figure.png", "iterates.csv",
+    "labels.json", "pieces.csv", "plane.csv", "result.json", "worst.py",
 ]  # fmt: skip
-"""The files that an attack saves."""
+"""The files that an attack may save."""
 MOST_STEPS = 100_000
 MOST_STEPS_UNCOMPILED = 1000
 _Limit = Annotated[Number, Field(ge=1e-30, le=1e30)]
@@ -48,6 +56,8 @@ class Request(Settings):
     g0: _Limit | None = None
     gap0: _Limit | None = None
     seed: Seed = 0
+    variables: Count | None = None
+    no_proof: bool = False
     step: Typed | None = None
     momentum: Typed | None = None
     bound: Typed | None = None
@@ -63,7 +73,10 @@ class Attack:
             domain.
         bound: The bound there, or None if there is none.
         ratio: The first over the second, or None.
-        x0: The start.
+        upper: A proved bound on that measure, over the whole class in any number of variables, or
+            None.
+        variables: The number of the function's variables.
+        x0: The start: a number for one variable, and otherwise an array.
 
     Example:
         >>> from gensmooth import attack
@@ -72,41 +85,51 @@ class Attack:
         (22.0, 1.0, 11.0)
     """
 
-    def __init__(self, record: Record, run: Run) -> None:
-        self._record, self._run = record, run
+    def __init__(self, record: Record, run: Run, certificate: dict[str, Any] | None) -> None:
+        self._record, self._run, self._certificate = record, run, certificate
         self.broken: bool = record.result["broken"]
         self.worst: float | None = record.result["worst"]
         self.bound: float | None = record.result["bound"]
         self.ratio: float | None = record.result["ratio"]
-        self.x0: float = record.result["function"]["x0"]
+        self.upper: float | None = record.result["upper"]
+        self.variables: int = record.result["variables"]
+        self.x0 = self._like_x0(run.problem.x0)
 
     def __str__(self) -> str:
         return text(self._record)
 
     __repr__ = __str__
 
-    def f(self, x: float) -> float:
+    def f(self, x: ArrayLike) -> float:
         """Return the worst function at x. Its least value is 0, and it is ∞ outside its domain.
 
         Args:
-            x: A number.
+            x: A point, in the form of `x0`.
         """
-        return float(self._run.problem.values(np.full((1, 1), float(x)))[0])
+        return float(self._run.problem.values(self._as_a_row(x))[0])
 
-    def gradient(self, x: float) -> float:
-        """Return the worst function's derivative at x.
+    def gradient(self, x: ArrayLike) -> Any:
+        """Return the worst function's gradient at x.
 
         Args:
-            x: A number.
+            x: A point, in the form of `x0`, which the gradient has too.
         """
-        return float(self._run.problem.gradients(np.full((1, 1), float(x)))[0, 0])
+        return self._like_x0(self._run.problem.gradients(self._as_a_row(x))[0])
+
+    def _as_a_row(self, x: ArrayLike) -> Array:
+        if np.size(x) != self.variables:
+            raise InputError(f"x has {np.size(x)} numbers, and the function takes {self.variables}")
+        return np.array(x, float).reshape(1, -1)
+
+    def _like_x0(self, vector: Array) -> Any:
+        return vector.item() if self.variables == 1 else vector.copy()
 
     def as_json(self) -> dict[str, Any]:
         """Return what `gensmooth attack --json` prints."""
         return copy.deepcopy(self._record.result)
 
     def save(self, folder: str | Path) -> list[Path]:
-        """Write the function as worst.py and as a table of pieces, the record and the figure.
+        """Write the function as worst.py and a table, the record, the figure and any certificate.
 
         They take the place of an earlier answer in the folder. If a file of yours is in the way,
         nothing is written, and the error is an `InputError`.
@@ -121,9 +144,11 @@ class Attack:
         from gensmooth.attacking.figure import draw
         from gensmooth.render import style
 
-        record = answer.with_drawn_numbers(self._record, self._run)
+        record = replace(self._record, tables={**self._record.tables, **drawn_tables(self._run)})
         record.write_to(folder)
-        write_text(folder / "worst.py", answer.worst_py(self._run.problem))
+        write_text(folder / "worst.py", worst_py(self._run.problem))
+        if self._certificate:
+            write_text(folder / "certificate.json", json.dumps(self._certificate) + "\n")
         with style.using():
             style.save(draw(record), folder / "figure")
 
@@ -131,7 +156,7 @@ class Attack:
 def attack(
     theorem: str | Path | None = None, *, ell: str | Ell, steps: int, **options: Any
 ) -> Attack:
-    """Search the ℓ-smooth functions of one variable for the worst, and so for a counterexample.
+    """Search the ℓ-smooth functions for the worst, and try to prove that none is much worse.
 
     Args:
         theorem: The name of one of ours, or the Python file of one of yours. Without it, give
@@ -139,15 +164,15 @@ def attack(
         ell: A formula in u, or an `Ell`.
         steps: The number of steps T, up to 100,000.
         options: convex and mu, for the class; R, g0 and gap0, the upper limits on the distance, the
-            gradient norm and the gap at the start; seed; and step, momentum, bound and measure,
-            which are formulas for a rule of your own.
+            gradient norm and the gap at the start; variables, the most that a function may have;
+            no_proof; seed; and step, momentum, bound and measure, for a rule of your own.
 
     Example:
         >>> from gensmooth import attack
         >>> rule = {"step": "1/ell(u)", "bound": "R^2/(2T)"}
-        >>> found = attack(ell="1 + u", steps=5, convex=True, R=10, **rule)
-        >>> found.broken, round(found.worst), found.bound
-        (True, 147, 10.0)
+        >>> found = attack(ell="1 + u", steps=5, convex=True, R=10, no_proof=True, **rule)
+        >>> found.broken, round(found.worst), found.bound, found.variables
+        (True, 251, 10.0, 2)
     """
     if not isinstance(theorem, str | Path | None):
         raise InputError("theorem must be a name, or the path of a Python file")
@@ -157,15 +182,22 @@ def attack(
     formula = None if isinstance(ell, Ell) else read_ell(str(ell))
     words = words or f"{smoothness.L0:g} + {smoothness.Lrho:g}*u^{smoothness.rho:g}"
     target, space = _read_request(theorem, request, smoothness, formula)
-    search = Search(target, space, request.seed)
+    search = Search(target, space, request.seed, variables=request.variables)
     if not search.scorer.method.compiles and request.steps > MOST_STEPS_UNCOMPILED:
         raise InputError(
             f"this rule runs as plain Python, so the limit on steps is {MOST_STEPS_UNCOMPILED:,}. "
             "To be compiled, a rule must get its constants as the Method's numbers"
         )
-    cases = answer.worst_cases(target, search)
-    record = answer.record_of(request, words, target, space, cases, search.tried)
-    return Attack(record, answer.case_to_show(cases).run)
+    typed = request.model_dump(include={"step", "momentum", "bound"}, exclude_none=True)
+    ell_text = None if isinstance(ell, Ell) else str(ell)
+    question = (
+        "no proof was asked for"
+        if request.no_proof
+        else question_of(target, space, typed or None, ell_text)
+    )
+    found = bracket(search, question)
+    record = record_of(request, words, search, found)
+    return Attack(record, case_to_show(found.cases).run, found.proof.certificate)
 
 
 def _read_request(
@@ -186,12 +218,13 @@ def _read_request(
     space = FunctionClass(ell, convex, request.mu, R, g0, Delta, formula)
     _refuse_an_empty_class(statement, space)
     _refuse_a_missing_limit(statement, space, rule)
-    if rule is None:
-        return target_of(statement, space, request.steps), space
-    if rule.bound is None or rule.uses("T"):
-        return Target(statement, request.steps, has_bound=rule.bound is not None), space
-    # A typed bound without T is about the given steps alone.
-    return Target(only_at(statement, request.steps), request.steps, at_every_step=False), space
+    target = target_of(statement, space, request.steps)
+    if rule and rule.bound is None:
+        return replace(target, has_bound=False), space
+    if rule and not rule.uses("T"):
+        # A typed bound without T is about the given steps alone.
+        target = replace(target, theorem=only_at(statement, request.steps), at_every_step=False)
+    return target, space
 
 
 def _statement(theorem: Any) -> Statement:

@@ -1,4 +1,4 @@
-"""The search for the worst function of one variable. docs/attack.md explains the construction.
+"""The search for the worst function, and the proof that none is worse. See docs/attack.md.
 
 It is not named `attack`, which as a package would hide the function `gensmooth.attack`.
 """

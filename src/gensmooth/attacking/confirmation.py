@@ -12,14 +12,22 @@ from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial
+from itertools import chain
 from types import CellType, CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any, NamedTuple
 
 import mpmath
 import numpy as np
 
-from gensmooth.attacking import closed_forms
-from gensmooth.attacking.function_class import Kernels, accumulate, integrate, settle
+from gensmooth.attacking import closed_forms, hull
+from gensmooth.attacking.function_class import (
+    accumulate,
+    as_rows,
+    integrate,
+    settle,
+    uncompiled,
+    used,
+)
 from gensmooth.attacking.scoring import MARGIN, Target
 from gensmooth.core.arrays import Array
 from gensmooth.core.errors import InputError
@@ -46,6 +54,8 @@ _ELEMENTARY = [
 _EXPONENTIAL = ["exp", "expm1", "sinh", "cosh"]
 _LARGEST_EXPONENT = 1e300
 """Past this a number counts as infinite, since mpmath would run out of memory."""
+Evaluate = Callable[[Array], tuple[Any, Any]]
+"""From x to f(x) and ∇f(x)."""
 
 
 class Counterexample(NamedTuple):
@@ -108,7 +118,7 @@ def confirm(target: Target, problem: Problem, claim: str, steps: int, last: bool
     in_floats: list[float] = []
     for block in drive(target.method(problem), problem, length):
         in_floats += [lhs - rhs for lhs, rhs in _failures(target.sides(problem, c, block), claim)]
-    last_end = float(block.x[0])
+    last_end = block.x
     for digits in DIGITS:
         try:
             end, result = _in_mpmath(target, problem, claim, length, last, HighPrecision(digits))
@@ -116,7 +126,7 @@ def confirm(target: Target, problem: Problem, claim: str, steps: int, last: bool
             return Confirmation(None, f"it cannot run in mpmath ({error})")
         if not (failure := result.counterexample):
             return result
-        if end == last_end or abs(end - last_end) <= _SAME_POINT * abs(end) < np.inf:
+        if all(end == last_end) or max(abs(end - last_end)) <= _SAME_POINT * max(abs(end)) < np.inf:
             if not _outlasts_rounding(failure, in_floats, target, problem):
                 doubt = "the size of its failure depends on rounding"
                 return Confirmation(None, doubt, result.measured)
@@ -159,6 +169,9 @@ def _in_mpmath(
     functions = {k: v for k, v in vars(target.theorem.parts).items() if isinstance(v, FunctionType)}
     theorem = target.theorem.but(**{name: precise.function(f) for name, f in functions.items()})
     problem, c = _precise_problem(problem, precise), Constants()
+    facts = np.array([problem.R, problem.g0, problem.Delta])
+    if not all(facts <= np.multiply(target.limits, 1 + 1e-13)):
+        return problem.x0, Confirmation(None, "its start is within the limits only in floats")
     if "constants" in functions:
         with located(functions["constants"].__code__):
             c = Constants(**theorem.parts.constants(problem))
@@ -172,9 +185,9 @@ def _in_mpmath(
         sides = replace(target, theorem=theorem).sides(problem, c, block)
     if failures := _failures(sides, claim, last):
         failure = Counterexample(claim, t, *failures[-1], measured, float(bound), precise.mp.dps)
-        return block.x[0], Confirmation(failure, measured=measured)
+        return block.x, Confirmation(failure, measured=measured)
     doubt = f"it holds with {precise.mp.dps} digits, so the cause is rounding"
-    return block.x[0], Confirmation(None, doubt, measured if t == steps else None)
+    return block.x, Confirmation(None, doubt, measured if t == steps else None)
 
 
 def _run(
@@ -186,7 +199,7 @@ def _run(
     update, query = as_python(method.update), as_python(method.query)
     numbers, layout = first_state(method, problem)
     rows = np.empty((len(row_names(method)), steps + 1), object)
-    step_sizes, path = np.empty(steps + 1, object), np.empty((steps + 1, 1), object)
+    step_sizes, path = np.empty(steps + 1, object), np.empty((steps + 1, len(problem.x0)), object)
     kept = np.empty(layout["_kept"].shape, object)
     with located(method.update.__code__):
         precise.function(fill_block)(
@@ -204,45 +217,66 @@ def _run(
 
 
 def _precise_problem(problem: Problem, precise: HighPrecision) -> Problem:
-    """Return a member with its function and its ℓ in mpmath.
-
-    The ends of the pieces are taken as exact, and all the rest is worked out again.
-    """
-    segments, left, right = tables = [
-        [
-            SimpleNamespace(**dict(zip(table.dtype.names, precise.numbers(row), strict=True)))
-            for row in table.tolist()
-        ]
-        for table in problem.parameters
-    ]
-    mu = precise.intended(problem.mu)
-    for piece in [*left, *right]:
-        piece.mu = mu
-    for segment in segments:
-        for name in ("ell", "slope", "square"):
-            setattr(segment, name, precise.intended(float(getattr(segment, name))))
-    forms = {name: precise.function(getattr(closed_forms, name)) for name in ("level", "steepest")}
-    accumulate(segments, **forms)
-    for side in (left, right):
-        precise.function(integrate)(side, segments)
-    x_star = 0.0 if problem.convex else precise.function(settle)(left, right)
-    evaluate, progress = precise.function(closed_forms.value_and_slope), Progress("mpmath")
-    calls = 0
+    """Return a member with its function and its ℓ in mpmath."""
+    is_a_hull = isinstance(problem.parameters, hull.Hull)
+    evaluate, x_star = (_precise_hull if is_a_hull else _precise_sum)(problem, precise)
+    mp, progress, calls = precise.mp, Progress("mpmath"), 0
 
     def gradient(x: Array, _: Any, g: Array) -> Any:
         nonlocal calls
         progress.update("%d gradients", calls := calls + 1)
-        f, g[0] = evaluate(x[0], *tables) if precise.mp.isfinite(x[0]) else [precise.mp.nan] * 2
+        f, g[:] = evaluate(x) if all(map(mp.isfinite, x)) else [mp.nan] * 2
         return f
 
-    kernels = Kernels(lambda x, _: evaluate(x[0], *tables)[0], gradient, compiles=False)
-    x0, x_star = precise.numbers(problem.x0), precise.numbers([x_star])
-    ell = _PreciseEll(problem.ell, precise)
-    again = replace(problem, objective=kernels, x0=x0, x_star=x_star, ell=ell, mu=mu)
-    Delta, slope = evaluate(x0[0], *tables)
+    x0, ell = precise.numbers(problem.x0), _PreciseEll(problem.ell, precise)
+    objective, mu = uncompiled(gradient), precise.intended(problem.mu)
+    again = replace(problem, objective=objective, x0=x0, x_star=x_star, ell=ell, mu=mu)
+    Delta, slope = evaluate(x0)
     scales = {name: getattr(problem, name) for name in ("x_scale", "gradient_scale")}
-    vars(again).update(scales, g0=abs(slope), Delta=Delta, R=abs(x0[0] - x_star[0]))
+    vars(again).update(scales, g0=mp.norm(list(slope)), Delta=Delta, R=mp.norm(list(x0 - x_star)))
     return again
+
+
+def _precise_segments(rows: list[Any], precise: HighPrecision) -> list[Any]:
+    """Return the segments of ℓ in mpmath, with their levels and heights worked out again."""
+    segments = [
+        SimpleNamespace(
+            u=precise.mp.mpf(row.u), p=precise.mp.zero, Phi=precise.mp.zero,
+            **{name: precise.intended(getattr(row, name)) for name in ("ell", "slope", "square")},
+        )
+        for row in rows
+    ]  # fmt: skip
+    accumulate(segments, *map(precise.function, (closed_forms.level, closed_forms.steepest)))
+    return segments
+
+
+def _precise_sum(problem: Problem, precise: HighPrecision) -> tuple[Evaluate, Array]:
+    """Return a sum in mpmath, and its minimiser. Only the ends of its pieces are taken as exact."""
+    segments = _precise_segments(as_rows(problem.parameters[0]), precise)
+    terms = [[as_rows(used(side), precise.mp.mpf) for side in two] for two in problem.parameters[1]]
+    for side in chain(*terms):
+        for piece in side:
+            piece.mu = precise.intended(float(piece.mu))
+        precise.function(integrate)(side, segments)
+    x_star = [0.0 if problem.convex else precise.function(settle)(*sides) for sides in terms]
+    value_and_slope = precise.function(closed_forms.value_and_slope)
+
+    def evaluate(x: Array) -> tuple[Any, Any]:
+        pairs = [value_and_slope(x[i], segments, *sides) for i, sides in enumerate(terms)]
+        return sum(f for f, _ in pairs), [g for _, g in pairs]
+
+    return evaluate, precise.numbers(x_star)
+
+
+def _precise_hull(problem: Problem, precise: HighPrecision) -> tuple[Evaluate, Array]:
+    """Return a hull in mpmath, and its minimiser. Its bowls are taken as exact."""
+    segments, mu, centres, lowest, _ = problem.parameters
+    tables = hull.Hull(
+        _precise_segments(segments, precise), precise.intended(mu), precise.numbers(centres),
+        precise.numbers(lowest), 4 * precise.mp.eps,
+    )  # fmt: skip
+    evaluate = partial(precise.function(hull.value_and_gradient), hull=tables)
+    return evaluate, precise.numbers(problem.x_star)
 
 
 class _PreciseEll(Ell):
@@ -331,7 +365,8 @@ class HighPrecision:
         if value is math or value is np:
             return self._module(value)
         if isinstance(value, FunctionType):
-            is_helper = is_near or value in FLOAT_FUNCTIONS.values()
+            is_closed_form = value.__module__ == closed_forms.__name__
+            is_helper = is_near or is_closed_form or value in FLOAT_FUNCTIONS.values()
             return self.function(value) if is_helper else value
         if isinstance(value, Compiled) or hasattr(value, "py_func"):
             return self.function(value.py_func)

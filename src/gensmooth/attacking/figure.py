@@ -9,12 +9,45 @@ from gensmooth.attacking.text import headline
 from gensmooth.core.records import Record
 from gensmooth.render.style import BOUND, colour, drawable, finish, heading, note, panels
 
-_MOST_TICKS = 6
+_MOST_TICKS, _CONTOURS = 6, 10
 
 
 def draw(record: Record) -> Figure:
-    """Draw the worst function with the iterates, its curvature, and the run against the bound."""
-    figure, (values, curvature, run) = panels(1, 3, height=2.0)
+    """Draw the worst function with the iterates, and the run against the bound."""
+    if record.result["variables"] == 1:
+        figure, (values, curvature, run) = panels(1, 3, height=2.0)
+        _on_a_line(values, curvature, record)
+    else:
+        figure, (plane, run) = panels(1, 2, height=2.6)
+        _on_a_plane(plane, record)
+    _against_the_bound(run, record)
+    heading(figure, [headline(record.result), record.result["scope"]])
+    return finish(figure)
+
+
+def _on_a_plane(axes: Axes, record: Record) -> None:
+    """Draw the contours of f on a plane through x*, with the iterates projected on it."""
+    grid = record.tables["plane"].pivot(index="across", columns="along", values="f")
+    iterates, heights = record.tables["iterates"], np.ma.masked_invalid(grid.to_numpy())
+    # As many points lie between each two contours, however steep f is.
+    quantiles = np.quantile(heights.compressed(), np.linspace(0, 1, _CONTOURS + 2)[1:-1])
+    levels = sorted({float(f"{height:.2g}") for height in quantiles})
+    axes.contour(grid.columns, grid.index, heights, levels, colors=colour(0), linewidths=0.6)
+    axes.plot(iterates["along"], iterates["across"], "o-", color=colour(1), linewidth=0.7)
+    start = iterates[["along", "across"]].iloc[0]
+    axes.plot(*start, "o", color=colour(1), markersize=6, markerfacecolor="none", label="start")
+    axes.plot(0, 0, "k+", markersize=6, label="minimiser")
+    axes.legend(handlelength=1, frameon=True, edgecolor="0.7", borderpad=0.3)
+    axes.ticklabel_format(scilimits=(-2, 4), useMathText=True)
+    projected = ", projected" if record.result["variables"] > 2 else ""
+    axes.set(
+        xlim=grid.columns[[0, -1]], ylim=grid.index[[0, -1]], xlabel="first main axis of the run",
+        ylabel="second main axis", title=f"Iterates{projected}, and contours of $f$",
+    )  # fmt: skip
+
+
+def _on_a_line(values: Axes, curvature: Axes, record: Record) -> None:
+    """Draw a function of one variable with the iterates, and its curvature under ℓ."""
     curve, iterates = record.tables["curve"], record.tables["iterates"]
     shown = iterates[iterates["x"].between(curve["x"].min(), curve["x"].max())]
     # A steep side would dwarf the part that the run visits.
@@ -39,9 +72,6 @@ def draw(record: Record) -> Figure:
         curvature.yaxis.get_major_locator().set_params(numticks=_MOST_TICKS)  # type: ignore[call-arg]
     if record.result["function"]["pieces"] > len(curve):
         curvature.set_xlabel("$x$ (a sample of the pieces)")
-    _against_the_bound(run, record)
-    heading(figure, [headline(record.result), record.result["scope"]])
-    return finish(figure)
 
 
 def _against_the_bound(axes: Axes, record: Record) -> None:

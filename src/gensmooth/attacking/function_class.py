@@ -214,8 +214,13 @@ class Kernels:
         return slopes if order else np.array(values)
 
 
+def uncompiled(gradient: Callable[[Array, Any, Array], float]) -> Kernels:
+    """Return the objective of a plain `gradient(x, tables, g)`, which also returns f(x)."""
+    return Kernels(lambda x, tables: gradient(x, tables, x.copy()), gradient, compiles=False)
+
+
 def sum_of(term: Any) -> Kernels:
-    """Return the objective Σ fᵢ(xᵢ) of a compiled `term(xᵢ, i, *tables)`, which gives fᵢ and fᵢ′."""
+    """Return the objective Σ fᵢ(xᵢ), where the compiled `term(xᵢ, i, *tables)` is (fᵢ, fᵢ′)."""
 
     def value(x: Array, tables: Any) -> float:
         total = 0.0

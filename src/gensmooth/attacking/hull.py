@@ -45,7 +45,9 @@ def value_and_gradient(x: Any, hull: Hull) -> tuple[float, Any]:
     segments, mu, centres, heights, rounding = hull
     if mu < 0:
         curvature = segments[0].ell
-        heights = heights - (centres * centres).sum(axis=1) * (curvature * mu / (curvature + mu) / 2)
+        heights = heights - (centres * centres).sum(axis=1) * (
+            curvature * mu / (curvature + mu) / 2
+        )
     g, active = x * 0, [int(np.argmin(heights))]
     for _ in range(20 * len(centres)):
         base = active[0]
@@ -56,7 +58,9 @@ def value_and_gradient(x: Any, hull: Hull) -> tuple[float, Any]:
         goal = fixed + across * ratio
         rise, room = edges @ (goal - g), heights - heights[base] - edges @ g
         noise = abs(edges) @ (abs(goal) + abs(g)) * rounding
-        ahead = [i for i in range(len(edges)) if i not in active and rise[i] > max(room[i], 0) + noise[i]]
+        ahead = [
+            i for i in range(len(edges)) if i not in active and rise[i] > max(room[i], 0) + noise[i]
+        ]
         if ahead and len(basis) < len(x):
             first = min(ahead, key=lambda i: room[i] / rise[i])
             g, active = g + (goal - g) * (max(room[first], 0) / rise[first]), [*active, first]

@@ -101,7 +101,7 @@ class HullSearch:
         return answers_on(problem, self._target.method(problem), steps)
 
     def _random_run(self, variables: int, steps: int) -> Answers | None:
-        """Return the answers of a random convex sum, on which the run is finite and never repeats."""
+        """Return the answers of a random convex sum, on which the run is finite and moves on."""
         family = ConvexFamily(self._interpolation.space, steps, variables)
         members = family.members(self._rng.random((16, len(family.plainest))))
         for problem in map(members.problem, np.flatnonzero(members.Delta > TINY).tolist()):

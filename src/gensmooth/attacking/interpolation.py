@@ -9,8 +9,8 @@ these answers exactly if, for all i and j,
     mᵢ − mⱼ + ⟨gⱼ, zⱼ − zᵢ⟩ + κ‖zᵢ − zⱼ‖² ≥ 0.
 
 For a convex f, κ = 0, and μ‖x‖²/2 is added afterwards. Otherwise ℓ is the constant ℓ(0), and
-κ = ℓ(0)/4. SLSQP varies x₀, the pᵢ and the mᵢ under these *interpolation conditions*. Its last point
-may break them slightly, but the hull is a member all the same.
+κ = ℓ(0)/4. SLSQP varies x₀, the pᵢ and the mᵢ under these *interpolation conditions*. Its last
+point may break them slightly, but the hull is a member all the same.
 """
 
 import math
@@ -21,7 +21,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import Bounds, minimize
 
 from gensmooth.attacking import closed_forms
 from gensmooth.attacking.function_class import (
@@ -34,6 +34,7 @@ from gensmooth.attacking.function_class import (
     level,
     norms,
     steepest,
+    uncompiled,
 )
 from gensmooth.attacking.hull import Hull, value_and_gradient
 from gensmooth.core.arrays import Array
@@ -44,9 +45,9 @@ from gensmooth.engine.rule import Method
 
 _DIFFERENCE = 1e-8
 _ITERATIONS, _ROUNDS = 60, 5
-"""After so many iterations a new round begins, with units that fit the point that it has reached."""
-_INSIDE = 1 - 1e-13
-"""How near a start comes to a limit, so that it is within it in mpmath too."""
+"""After so many iterations a new round begins, in units that fit the point that was reached."""
+_INSIDE = 1 - np.array([1e-13, 1e-7, 1e-11])
+"""How near R, g₀ and Δ come to their limits. Between two like bowls, ∇f has half its digits."""
 Terms = Callable[[Members], Array]
 """From members to a row for each, whose least entry is its score."""
 
@@ -84,7 +85,7 @@ def answers_on(problem: Problem, method: Method, steps: int) -> Answers:
         g[:] = seen[key][1]
         return seen[key][2]
 
-    recording = _uncompiled(gradient)
+    recording = uncompiled(gradient)
     recording.value(problem.x0, problem.parameters)
     for _ in drive(method, replace(problem, objective=recording), steps):
         pass
@@ -144,7 +145,9 @@ class Interpolation:
                 break
         return answers
 
-    def _round(self, answers: Answers, terms: Terms, tolerance: float) -> tuple[Answers, float, bool]:
+    def _round(
+        self, answers: Answers, terms: Terms, tolerance: float
+    ) -> tuple[Answers, float, bool]:
         """Run SLSQP once. Return the answers, their score, and whether it ended by itself.
 
         Its unknowns are in units of their own sizes. The last is a logarithm that no term is under.
@@ -185,11 +188,12 @@ class Interpolation:
         row = np.r_[x0, steps.ravel(), lowest, 0.0] / units
         row[-1] = replayed(row[None])[1].min()
         last, is_done = np.eye(len(row))[-1], True
+        least = np.r_[np.full(len(row) - count - 1, -np.inf), np.zeros(count), -np.inf]
+        conditions = {"type": "ineq", "fun": lambda row: margins(row.tobytes()), "jac": jacobian}
         with suppress(FloatingPointError):
             result = minimize(
                 lambda row: -row[-1], row, method="SLSQP", jac=lambda _: -last,
-                bounds=[(None, None)] * (len(row) - count - 1) + [(0, None)] * count + [(None, None)],
-                constraints={"type": "ineq", "fun": lambda row: margins(row.tobytes()), "jac": jacobian},
+                bounds=Bounds(least, np.inf), constraints=conditions,
                 options={"maxiter": _ITERATIONS, "ftol": tolerance},
             )  # fmt: skip
             row, is_done = result.x, result.nit < _ITERATIONS
@@ -208,7 +212,7 @@ class Interpolation:
         self.runs += count
         tables = np.zeros((count, points, 2 * width + 1))
         tables[:, 1:, 0], tables[:, 0, :variables] = np.nan, x0
-        _write_answers(np.ascontiguousarray(steps), np.ascontiguousarray(lowest), self._bowl, tables)
+        _write_answers(steps.copy(), lowest.copy(), self._bowl, tables)
         start, mu = tables[:, 0, :width].copy(), space.mu
         g0 = norms(tables[:, 0, width:-1] + mu * start)
         Delta = tables[:, 0, -1] + mu / 2 * norms(start) ** 2
@@ -291,16 +295,11 @@ def _replayed_gradient(x: Array, tables: Any, g: Array) -> float:
     return _replayed_value(x, tables)
 
 
-def _uncompiled(gradient: Callable[[Array, Any, Array], float]) -> Kernels:
-    """Return the objective of a plain `gradient(x, tables, g)`, which also returns f(x)."""
-    return Kernels(lambda x, tables: gradient(x, tables, x.copy()), gradient, compiles=False)
-
-
 def _on_hull(x: Array, hull: Hull, g: Array) -> float:
     f, g[:] = value_and_gradient(x, hull)
     return f
 
 
 _REPLAYING = Kernels(_replayed_value, _replayed_gradient)
-HULL = _uncompiled(_on_hull)
+HULL = uncompiled(_on_hull)
 """The objective whose parameters are a `Hull`."""

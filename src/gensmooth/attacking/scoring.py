@@ -50,6 +50,8 @@ class Target:
     has_bound: bool = True
     at_every_step: bool = True
     """Whether the bound is claimed for every T, or only for `steps`."""
+    limits: tuple[float, float, float] = (math.inf, math.inf, math.inf)
+    """On R, g₀ and Δ, which a counterexample must keep."""
 
     def constants(self, problem: Problem) -> Constants:
         """Return the theorem's constants on a problem, with the fixed step size if there is one."""
@@ -82,8 +84,9 @@ def target_of(theorem: Statement, space: FunctionClass, steps: int) -> Target:
     A theorem that allows shorter steps gets one step size for the whole class, from its limits.
     """
     theorem = theorem.with_horizon(steps)
+    target = Target(theorem, steps, limits=(space.R, space.g0, space.Delta))
     if not theorem.allows_shorter_steps:
-        return Target(theorem, steps)
+        return target
     c = theorem.constants(space.stand_in())
     if not hasattr(c, "eta"):
         raise InputError(f"{theorem.name} has SHORTER_STEPS, so it needs a constant named eta")
@@ -91,7 +94,7 @@ def target_of(theorem: Statement, space: FunctionClass, steps: int) -> Target:
         absent = [_OPTIONS[name] for name, limit in space.limits.items() if math.isinf(limit)]
         cure = f"give a limit {' or '.join(absent)}" if absent else "give lower limits"
         raise InputError(f"the step of {theorem.name} is too short for float64 here: {cure}")
-    return Target(theorem, steps, float(c.eta))
+    return replace(target, eta=float(c.eta))
 
 
 def only_at(theorem: Statement, steps: int) -> Statement:

@@ -1,9 +1,9 @@
 """Search the class for the member with the highest score, the plainest kinds first.
 
-Those are functions of one variable, then hulls, whose answers SLSQP varies, and then sums in more
-and more variables. The genes of a family of sums evolve in *stages*, each with more of them free. A
-*round* goes through all the stages. A round, or a start of SLSQP, is a *restart*. families.py defines
-genes and families, interpolation.py answers, and scoring.py goals and scores.
+Those are functions of one variable, then the hulls of hull.py, and then sums in more and more
+variables. The genes of a family of sums evolve in *stages*, each with more of them free. A *round*
+goes through all the stages. A round, or a start of the search for a hull, is a *restart*.
+families.py defines genes and families, and scoring.py goals and scores.
 """
 
 import math
@@ -36,7 +36,7 @@ from gensmooth.verify.checks import TINY
 
 FULL = Budget(128, 32, generations=300, patience=15, rounds=8, work=5e7, restarts=48)
 MOST_POINTS = 33
-"""Of a run whose answers are searched. SLSQP's time for an iteration grows as their fourth power."""
+"""Of a run whose answers are searched. An iteration's time grows as their fourth power."""
 MOST_VARIABLES = 12
 MOST_TERMS = 4
 """Of a sum."""
@@ -70,8 +70,8 @@ class Search:
         budget: Budget = FULL,
         variables: int | None = None,
     ) -> None:
-        self._target, self._space, self._seed, self._budget = target, space, seed, budget
-        self._variables = min(variables or MOST_VARIABLES, MOST_VARIABLES)
+        self.target, self.space, self._seed, self._budget = target, space, seed, budget
+        self.variables = min(variables or MOST_VARIABLES, MOST_VARIABLES)
         # A convex function is a member of the non-convex class too.
         self._shapes = [True] if space.convex else [True, False]
         self.family = cache(self._family)
@@ -84,11 +84,15 @@ class Search:
         self._progress, self._highest = Progress("attack"), -np.inf
         self._restarts: list[float] = []
 
+    def against(self, target: Target) -> "Search":
+        """Return a search like this one, against another target."""
+        return Search(target, self.space, self._seed, self._budget, self.variables)
+
     def _family(self, convex: bool, variables: int) -> Family:
         if convex:
-            return ConvexFamily(self._space, self._target.steps, variables)
-        queries = (self._target.steps + 1) * (2 if self.scorer.method.query else 1)
-        return NonconvexFamily(self._space, queries, self.scorer.run, variables)
+            return ConvexFamily(self.space, self.target.steps, variables)
+        queries = (self.target.steps + 1) * (2 if self.scorer.method.query else 1)
+        return NonconvexFamily(self.space, queries, self.scorer.run, variables)
 
     def claims(self) -> list[str]:
         """Return the names of the theorem's claims, from a few runs, which alone show them."""
@@ -115,10 +119,10 @@ class Search:
         if goal not in (BOUND_AT_T, "bound"):
             enough = min(enough, 1.001)
         best = self._among_sums(1, goal, hint)
-        if self._variables > 1 and -np.inf < best.score < enough:
+        if self.variables > 1 and -np.inf < best.score < enough:
             with self._unless_it_fails():
                 of_sums, best = best.score, self._among_hulls(goal, best, witness, enough)
-                for terms in range(2, min(self._variables, MOST_TERMS) + 1):
+                for terms in range(2, min(self.variables, MOST_TERMS) + 1):
                     if best.score >= enough:
                         break
                     best = _plainer(best, wider := self._among_sums(terms, goal, hint))
@@ -133,7 +137,7 @@ class Search:
         try:
             yield
         except InputError as error:
-            self.left_out["several variables"], self._variables = str(error), 1
+            self.left_out["several variables"], self.variables = str(error), 1
 
     def _among_sums(self, terms: int, goal: str, hint: WorstFunction | None) -> WorstFunction:
         """Find the worst sum of so many terms, and give it the plainest genes that will do."""
@@ -210,7 +214,7 @@ class Search:
     @np.errstate(all="ignore")
     def _scores(self, family: Family, goal: str, genes: Array) -> Array:
         """Score the member of each row of genes, in batches that fit in memory."""
-        width, scores = max(1, _STEPS_AT_ONCE // self._target.steps), []
+        width, scores = max(1, _STEPS_AT_ONCE // self.target.steps), []
         for first in range(0, len(genes), width):
             members = family.members(genes[first : first + width])
             scores.append(self.scorer.scores(members, goal))
@@ -226,7 +230,7 @@ class Search:
         self, goal: str, best: WorstFunction, witness: Answers | None, enough: float
     ) -> WorstFunction:
         """Return the worst hull if it clearly beats `best`, or else that."""
-        space, steps, part = self._space, self._target.steps, "the oracle's answers"
+        space, steps, part = self.space, self.target.steps, "the oracle's answers"
         if steps >= MOST_POINTS or self._hulls(True).points() > MOST_POINTS:
             self.left_out[part] = f"the run asks at more than {MOST_POINTS} points"
         elif space.mu >= space.segments["ell"][0] * (1 - 1e-9):
@@ -235,15 +239,16 @@ class Search:
             # For a constant ℓ, the hulls that need not be convex give every answer that can be.
             for convex in self._shapes[-1:] if space.is_constant else self._shapes:
                 if best.score < enough:
-                    problem, score, scores = self._hulls(convex).worst(goal, best.problem, witness, enough)
+                    hulls = self._hulls(convex)
+                    problem, score, scores = hulls.worst(goal, best.problem, witness, enough)
                     self._restarts += scores
                     best = _plainer(best, WorstFunction(problem, score))
         return best
 
     def _hulls(self, convex: bool) -> HullSearch:
         rng = np.random.default_rng([self._seed, not convex, MOST_TERMS])
-        interpolation = Interpolation(self._space, convex, self._variables)
-        return HullSearch(self._target, self.scorer, interpolation, self._budget, rng, self._note)
+        interpolation = Interpolation(self.space, convex, self.variables)
+        return HullSearch(self.target, self.scorer, interpolation, self._budget, rng, self._note)
 
 
 def _plainer(earlier: WorstFunction, later: WorstFunction) -> WorstFunction:
@@ -267,5 +272,3 @@ def _probes(target: Target, convex: ConvexFamily) -> list[Problem]:
     if unmet:
         raise InputError(f"no function that was tried meets the hypothesis {', '.join(unmet)}")
     raise InputError("with this ℓ and these limits, the gap at the start underflows float64")
-
-

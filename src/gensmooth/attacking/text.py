@@ -2,6 +2,7 @@
 
 import math
 import textwrap
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from typing import Any
 
 from gensmooth.core.records import Record
@@ -10,18 +11,20 @@ from gensmooth.render.table import SCREEN, Table
 _MOST_PIECES_SHOWN = 8
 _FEWEST_DIGITS = 40
 _UNSTABLE = " The run is unstable, so in floats it gives other numbers."
+_STANDS = {True: "proved", False: "not broken"}
 _CURVATURES = {"steepest": "ℓ(|f′|)", "concave": "−ℓ(|f′|)"}
 
 
 def text(record: Record) -> str:
     """Return all that `gensmooth attack` prints."""
     result = record.result
-    blocks = [_wrapped(headline(result)), _claims(result), _function(record), _searched(result)]
+    blocks = [_wrapped(headline(result)), _wrapped(_proved(result)), _claims(result)]
+    blocks += [_function(record), _searched(result)]
     return "\n\n".join(filter(None, blocks))
 
 
 def headline(result: dict[str, Any]) -> str:
-    """Say whether a claim is broken, or else how near the worst function comes."""
+    """Say whether a claim is broken or proved, and how near the worst function comes."""
     T, measure, failure = result["steps"], result["measure_in_words"], result["counterexample"]
     if failure:
         digits = failure["digits"]
@@ -31,7 +34,7 @@ def headline(result: dict[str, Any]) -> str:
     doubts = [
         f" The claim '{name}' fails in float64, but that is no counterexample: {claim['doubt']}."
         for name, claim in claims.items()
-        if claim["doubt"]
+        if claim["doubt"] and not claim["proved"]
     ]
     if worst is None:
         words = f"On the worst function found, the run overflows or leaves the domain by T = {T:,}."
@@ -42,7 +45,29 @@ def headline(result: dict[str, Any]) -> str:
         sides = f"{measure} is {worst:.6g}, and the bound is {bound:.6g}"
         words = f"The worst function found {how_near} at T = {T:,}: {sides}."
     none = f"No counterexample was {'confirmed' if doubts else 'found'}. " if claims else ""
+    if claims.get("bound", {}).get("proved"):
+        when = "at every T up to" if result["searched"]["every_step"] else "at T ="
+        proved = f"The bound holds {when} {T:,}: it is proved for the whole class. "
+        none = proved + (none.replace("example", "example to the other claims") * (len(claims) > 1))
     return none + words + "".join(doubts)
+
+
+def _proved(result: dict[str, Any]) -> str:
+    """Give the bracket on the worst measure, and say why anything is not proved."""
+    measure, proof = result["measure_in_words"], result["proof"]
+    if result["upper"] is None:
+        words = f"There is no bound from above: {proof['reason']}."
+    else:
+        worst = "the worst gap" if result["measure"] == "gap" else f"the worst value of {measure}"
+        lower = Context(6, ROUND_FLOOR).create_decimal(repr(result["lower"]))
+        upper = Context(6, ROUND_CEILING).create_decimal(repr(result["upper"]))
+        words = (
+            f"At T = {result['steps']:,}, in any number of variables, {worst} lies between "
+            f"{float(lower):.6g} and {float(upper):.6g}."
+        )
+    if proof["bound_reason"] not in ("", proof["reason"]):
+        words += f" The claimed bound is not proved: {proof['bound_reason']}."
+    return words
 
 
 def _breach(failure: dict[str, Any], measure: str) -> str:
@@ -70,7 +95,7 @@ def _claims(result: dict[str, Any]) -> str:
         [
             name,
             "n/a" if claim["ratio"] is None else f"{claim['ratio']:.4g}",
-            f"broken at step {claim['step']:,}" if claim["broken"] else "not broken",
+            f"broken at step {claim['step']:,}" if claim["broken"] else _STANDS[claim["proved"]],
         ]
         for name, claim in result["claims"].items()
     ]
@@ -79,23 +104,31 @@ def _claims(result: dict[str, Any]) -> str:
 
 def _function(record: Record) -> str:
     """Describe the worst function, with a table of its pieces if they are few."""
-    f, pieces = record.result["function"], record.tables["pieces"]
-    mu = record.result["searched"]["mu"]
+    f, variables = record.result["function"], record.result["variables"]
     shape = "convex" if f["convex"] else "not convex"
-    start = (
-        f"The function is {shape}, and its least value is 0, at "
-        f"x = {f['x_star']:.6g}. The start is x₀ = {f['x0']:.6g}, where g0 = {f['g0']:.6g} and "
-        f"Δ = {f['Delta']:.6g}."
-    )
-    if len(pieces) > _MOST_PIECES_SHOWN:
-        return _wrapped(f"{start} It has {len(pieces):,} pieces, which --out writes.")
+    sizes = f"g0 = {f['g0']:.6g} and Δ = {f['Delta']:.6g}"
+    if variables == 1:
+        start = (
+            f"The function is {shape}, and its least value is 0, at x = {f['x_star']:.6g}. The "
+            f"start is x₀ = {f['x0']:.6g}, where {sizes}."
+        )
+    else:
+        form = f"made of {f['bowls']} bowls" if f["bowls"] else "a sum of functions of one each"
+        start = (
+            f"The function has {variables} variables, and is {form}. It "
+            f"{'is' if f['convex'] else 'need not be'} convex, and its least value is 0. At the "
+            f"start, R = {f['R']:.6g}, {sizes}."
+        )
+    if variables > 1 or f["pieces"] > _MOST_PIECES_SHOWN:
+        pieces = f"It has {f['pieces']:,} pieces, which --out writes."
+        return _wrapped(f"{start} {pieces if f['pieces'] else '--out writes it.'}")
     rows = [
         [
             *map(_number, (piece.x_from, piece.x_to)),
-            _CURVATURES.get(piece.kind, f"{mu:g}"),
+            _CURVATURES.get(piece.kind, f"{piece.curvature:g}"),
             *map(_number, (piece.gradient_from, piece.gradient_to)),
         ]
-        for piece in pieces.itertuples()
+        for piece in record.tables["pieces"].itertuples()
     ]
     table = Table("rrlrr", ["From x", "to x", "f″", "From f′", "to f′"], rows)
     return f"{_wrapped(start)}\n\n{table.text()}"
@@ -108,12 +141,20 @@ def _searched(result: dict[str, Any]) -> str:
     kind = f"{searched['mu']:g}-strongly convex" if searched["mu"] else kind
     names = {"R": "R", "g0": "g0", "gap0": "Δ"}
     limits = ", ".join(f"{name} ≤ {stated[key]:g}" for key, name in names.items() if stated[key])
+    variables = "one variable" if searched["variables"] == 1 else "one variable and of several"
     words = [
-        f"The search tried {searched['functions']:,} {kind} functions, with ℓ(u) = "
-        f"{searched['ell']} and {limits}."
+        f"The search tried {searched['functions']:,} {kind} functions of {variables}, with ℓ(u) = "
+        f"{searched['ell']} and {limits}.",
+        *(f"It could not search {part}: {why}." for part, why in searched["left_out"].items()),
     ]
+    is_closed = result["upper"] is not None and result["upper"] <= 1.01 * (result["worst"] or 0)
+    if searched["agreeing"] == 1 < searched["restarts"] and not is_closed:
+        words.append(
+            f"Its restarts disagree: of {searched['restarts']}, only one came within 1% of the "
+            "worst, so another seed may find a worse function."
+        )
     if not searched["exact_ell"]:
-        words.append("In their pieces, ℓ stands for a piecewise affine function under it.")
+        words.append("In those functions, ℓ stands for a piecewise affine function under it.")
     if searched["eta"] is not None:
         words.append(f"The theorem's step at those limits is η = {searched['eta']:.6g}.")
     return _wrapped(" ".join([*words, result["scope"]]))

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gensmooth.attacking.answer import outcome_of, worst_cases
+from gensmooth.attacking.cases import outcome_of, worst_cases
 from gensmooth.attacking.function_class import FunctionClass
 from gensmooth.attacking.scoring import BOUND_AT_T, target_of
 from gensmooth.attacking.search import Search
@@ -18,7 +18,6 @@ from gensmooth.study.experiments.worst_case.simulation import (
     budget_of,
     control,
     share_to_four_digits,
-    the_bound_at_T,
 )
 from gensmooth.study.shards import Shard, json_shard
 from gensmooth.theorems.later import tyurin_nonconvex
@@ -54,9 +53,8 @@ def attack(span: range, seed: int, horizons: list[int], generations: int) -> Sha
         shares: list[dict[str, Any]] = []
         for T in horizons:
             target = target_of(theorem, space, T)
-            search = Search(target, space, seed, budget)
-            look_for = worst_cases if horizons[len(horizons) // 2] == T else the_bound_at_T
-            worst = look_for(target, search)
+            search = Search(target, space, seed, budget, variables=1)
+            worst = worst_cases(search, every_claim=horizons[len(horizons) // 2] == T)
             outcome = astuple(outcome_of(worst))
             shares.append({"T": T, "share": worst[BOUND_AT_T].ratio, "outcome": outcome})
         closest = max(shares, key=share_to_four_digits)

@@ -13,17 +13,17 @@ import numpy as np
 import sympy as sp
 from scipy.optimize import minimize_scalar
 
-from gensmooth.attacking.answer import (
+from gensmooth.attacking.cases import (
     WorstCase,
-    curve_table,
     least_breaking_step,
     outcome_of,
-    run_and_confirm,
     worst_cases,
 )
+from gensmooth.attacking.description import curve_table
+from gensmooth.attacking.evolution import Budget
 from gensmooth.attacking.function_class import FunctionClass
 from gensmooth.attacking.scoring import BOUND_AT_T, Target, only_at, target_of
-from gensmooth.attacking.search import Budget, Search
+from gensmooth.attacking.search import Search
 from gensmooth.core.arrays import Array
 from gensmooth.core.problem import Problem
 from gensmooth.core.records import strict_json
@@ -65,11 +65,9 @@ def attack(
     for r, space in spaces.items():
         for T in horizons:
             target = target_of(theorem, space, T)
-            search = Search(target, space, seed, budget)
+            search = Search(target, space, seed, budget, variables=1)
             # `verify` checks every claim on each function. Each claim has a search of its own once.
-            worst = (
-                worst_cases(target, search) if horizons[0] == T else the_bound_at_T(target, search)
-            )
+            worst = worst_cases(search, every_claim=horizons[0] == T)
             shares.append({"rho": r, "T": T, **_row(worst), "functions": search.tried})
             if horizons[0] == T:
                 functions += [{"rho": r, **row} for row in _curve(worst[BOUND_AT_T].run.problem)]
@@ -117,19 +115,12 @@ def _curve(problem: Problem) -> list[dict[str, float]]:
 
 def budget_of(generations: int) -> Budget:
     """Return the budget of one of the study's searches."""
-    return Budget(48, 12, generations, patience=8, rounds=1, work=1e7)
+    return Budget(48, 12, generations, patience=8, rounds=1, work=1e7, restarts=8)
 
 
 def share_to_four_digits(row: dict[str, Any]) -> float:
     """Return a row's share, rounded so that the shortest of tied horizons is always taken."""
     return round(row["share"], 4)
-
-
-def the_bound_at_T(target: Target, search: Search) -> dict[str, WorstCase]:
-    """Search against the bound at the last step alone, and examine the worst function."""
-    worst = search.worst(BOUND_AT_T)
-    assert worst is not None, "every run of these theorems means something"
-    return {BOUND_AT_T: run_and_confirm(target, BOUND_AT_T, worst)}
 
 
 def control(
@@ -143,7 +134,7 @@ def control(
 
     false = only_at(target.theorem.but(bound=bound, claims=None), target.steps)
     target = replace(target, theorem=false)
-    worst = the_bound_at_T(target, Search(target, space, seed + 1, budget))[BOUND_AT_T]
+    worst = worst_cases(Search(target, space, seed + 1, budget, 1), False)[BOUND_AT_T]
     return {"factor": factor, "ratio": worst.ratio, "caught": worst.counterexample is not None}
 
 
