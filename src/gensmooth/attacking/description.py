@@ -91,7 +91,8 @@ def drawn_tables(run: Run) -> dict[str, pd.DataFrame]:
     axes *= np.where((problem.x0 - problem.centre) @ axes < 0, -1, 1)
     corners = (shown - problem.centre) @ axes
     spans = np.ptp(corners, axis=0)
-    margins = _MARGIN * np.maximum(spans, 0.1 * spans[0])
+    # Both axes get one scale, so that a gradient is seen to cross the contours at right angles.
+    margins = _MARGIN * spans.max() + np.maximum(spans[::-1] * [1, 0.75] - spans, 0) / 2
     lines = np.linspace(corners.min(axis=0) - margins, corners.max(axis=0) + margins, _GRID).T
     grid = np.reshape(np.meshgrid(*lines), (2, -1)).T
     plane = pd.DataFrame(grid, columns=["along", "across"])

@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from gensmooth.attacking.text import headline
+from gensmooth.attacking.text import headline, proved
 from gensmooth.core.records import Record
 from gensmooth.render.style import BOUND, colour, drawable, finish, heading, note, panels
 
@@ -18,10 +18,10 @@ def draw(record: Record) -> Figure:
         figure, (values, curvature, run) = panels(1, 3, height=2.0)
         _on_a_line(values, curvature, record)
     else:
-        figure, (plane, run) = panels(1, 2, height=2.6)
+        figure, (plane, run) = panels(1, 2, height=2.3)
         _on_a_plane(plane, record)
     _against_the_bound(run, record)
-    heading(figure, [headline(record.result), record.result["scope"]])
+    heading(figure, [headline(record.result), proved(record.result)])
     return finish(figure)
 
 
@@ -37,7 +37,8 @@ def _on_a_plane(axes: Axes, record: Record) -> None:
     start = iterates[["along", "across"]].iloc[0]
     axes.plot(*start, "o", color=colour(1), markersize=6, markerfacecolor="none", label="start")
     axes.plot(0, 0, "k+", markersize=6, label="minimiser")
-    axes.legend(handlelength=1, frameon=True, edgecolor="0.7", borderpad=0.3)
+    axes.legend(handlelength=1, frameon=True, framealpha=1, edgecolor="0.7", borderpad=0.3)
+    axes.set_aspect("equal")
     axes.ticklabel_format(scilimits=(-2, 4), useMathText=True)
     projected = ", projected" if record.result["variables"] > 2 else ""
     axes.set(

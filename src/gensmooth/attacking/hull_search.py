@@ -89,8 +89,18 @@ class HullSearch:
         if goal == BOUND_AT_T and best.score > -np.inf:
             polished = self._improved(goal, best.answers, T, _FINE)
             best = polished if polished.score > best.score else best
+            # Where the score does not depend on the scale, every seed then shows the same start.
+            larger = self._built(goal, self._at_the_limits(best))
+            best = best if beats(best.score, larger.score, CLEAR_GAIN) else larger
         best = self._in_fewest(goal, best, improves=goal == BOUND_AT_T)
         return best.problem, best.score, scores
+
+    def _at_the_limits(self, hull: _Hull) -> Answers:
+        """Return the answers of s²f(x/s), for the largest s that the limits allow."""
+        space, f = self._interpolation.space, hull.problem
+        s = min(space.R / f.R, space.g0 / f.g0, np.sqrt(space.Delta / f.Delta))
+        points, gradients, values = hull.answers
+        return Answers(s * points, s * gradients, s * s * values)
 
     def _spent(self, goal: str) -> float:
         steps, setting_up = self._scorer.cost()

@@ -18,7 +18,7 @@ _CURVATURES = {"steepest": "ℓ(|f′|)", "concave": "−ℓ(|f′|)"}
 def text(record: Record) -> str:
     """Return all that `gensmooth attack` prints."""
     result = record.result
-    blocks = [_wrapped(headline(result)), _wrapped(_proved(result)), _claims(result)]
+    blocks = [_wrapped(headline(result)), _wrapped(proved(result)), _claims(result)]
     blocks += [_function(record), _searched(result)]
     return "\n\n".join(filter(None, blocks))
 
@@ -47,12 +47,12 @@ def headline(result: dict[str, Any]) -> str:
     none = f"No counterexample was {'confirmed' if doubts else 'found'}. " if claims else ""
     if claims.get("bound", {}).get("proved"):
         when = "at every T up to" if result["searched"]["every_step"] else "at T ="
-        proved = f"The bound holds {when} {T:,}: it is proved for the whole class. "
-        none = proved + (none.replace("example", "example to the other claims") * (len(claims) > 1))
+        holds = f"The bound holds {when} {T:,}: it is proved for the whole class. "
+        none = holds + (none.replace("example", "example to the other claims") * (len(claims) > 1))
     return none + words + "".join(doubts)
 
 
-def _proved(result: dict[str, Any]) -> str:
+def proved(result: dict[str, Any]) -> str:
     """Give the bracket on the worst measure, and say why anything is not proved."""
     measure, proof = result["measure_in_words"], result["proof"]
     if result["upper"] is None:
