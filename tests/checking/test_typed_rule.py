@@ -299,3 +299,10 @@ def test_a_file_gets_the_distance_of_x_and_is_shown_as_such(tmp_path):
     assert "(in full in the JSON); gradient_sq ≤ g0^2/T" in " ".join(str(answer).split())
     answer.save(tmp_path / "out")
     assert "& distance &" in " ".join((tmp_path / "out" / "table.tex").read_text().split())
+
+
+def test_a_run_that_ends_at_another_minimiser_has_not_stalled(own):
+    plateau = {"formula": "max(|x| - 1, 0)^2", "x0": "x=2"}
+    found = own(plateau, step="0.75", measure="distance_sq", max_steps=100)
+    assert found["course"] == "converged"
+    assert "but the distance to x* is 0.5 " in found["reason"]

@@ -23,7 +23,7 @@ from gensmooth.core.validation import Count, Number, Positive, Seed, Seeds, Sett
 
 
 def _text(value: Any, field: ValidationInfo) -> Any:
-    """Turn a number, or a list of steps, into text. The ℓ 4 or the name 2024 may come as numbers."""
+    """Turn a number, or a list of steps, into text. The name 2024 may come as a number."""
     value = _plain(value)
     if not isinstance(value, list | tuple):
         return str(value) if _is_a_number(value) else value
@@ -32,9 +32,7 @@ def _text(value: Any, field: ValidationInfo) -> Any:
     if not 0 < len(value) <= MAX_ENTRIES:
         raise ValueError(TOO_MANY_ENTRIES if value else "a list cannot be empty")
     entries = list(map(_plain, value))
-    if not all(
-        _is_a_number(entry) or (isinstance(entry, str) and entry.strip()) for entry in entries
-    ):
+    if not all(_is_a_number(e) or (isinstance(e, str) and e.strip()) for e in entries):
         raise ValueError("a list must be flat, and each entry a number or a formula")
     # In brackets, the one entry "1,5" would read as two.
     return f"[{', '.join(map(str, entries))}]" if len(entries) > 1 else str(entries[0])

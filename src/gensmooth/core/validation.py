@@ -149,9 +149,8 @@ class _Constructor(SafeConstructor):
 def _keep_tight_commas(node: SequenceNode) -> None:
     """Make a list in brackets into one text, in which the slip of [1,5, 2,9] can still be seen."""
     entries = node.value
-    if not (
-        node.flow_style and len(entries) > 1 and all(isinstance(e, ScalarNode) for e in entries)
-    ):
+    is_flat = all(isinstance(entry, ScalarNode) for entry in entries)
+    if not (node.flow_style and is_flat and len(entries) > 1):
         return
     text = entries[0].value
     for before, entry in pairwise(entries):

@@ -208,7 +208,7 @@ def outcome(run: Run) -> Outcome:
         needs = "; R needs the hypothesis minimiser" if problem.x_star is None else ""
         why = f"the bound is not a number at T = {failure.t:,}{needs}"
     elif breaches and list(run.failures) == ["bound"] and _may_hold_for_another_minimiser(run):
-        why = f"{_breach(run, *in_order[0])}; but another minimiser, or a more exact x*, may be nearer"
+        why = f"{breaches[0]}; but another minimiser, or a more exact x*, may be nearer"
     elif breaches:
         return Outcome(Verdict.VIOLATED, "; ".join(breaches))
     elif trajectory.stop is Stop.INVALID_STEP:
@@ -329,6 +329,9 @@ def course(trajectory: Trajectory, eps: float) -> Course:
         return Course("converged", f"the run converged: {how}")
     if trajectory.stop is Stop.ROUNDING:
         return Course("converged", f"the run converged to rounding level, which is above ε: {ends}")
+    is_lowest = trajectory.last["gap"] <= rounding_floor(trajectory.problem, "gap")
+    if trajectory.accuracy == "distance" and is_lowest:  # As at another minimiser.
+        return Course("converged", f"the gap converged to rounding level, but {ends}")
     is_late = trace["t"] > trajectory.steps / 10
     late = trace[is_late]
     before, after = trace[~is_late][trajectory.accuracy], late[trajectory.accuracy]

@@ -174,12 +174,10 @@ class Statement:
     @property
     def instances(self) -> list[str]:
         """The names of the catalogue's problems that it is run on."""
-        if "strongly_convex" in self.parts.HYPOTHESES:
+        hypotheses = set(self.parts.HYPOTHESES)
+        if "strongly_convex" in hypotheses:
             usual = ["quartic", "radial_quartic"]
-        elif (
-            set(self.parts.HYPOTHESES) <= _HYPOTHESES_ON_ELL
-            and self.measure.accuracy == "grad_norm"
-        ):
+        elif hypotheses <= _HYPOTHESES_ON_ELL and self.measure.accuracy == "grad_norm":
             usual = ["log_tail", "double_well"]
         else:
             usual = ["cubic_ladder", "cosh_ladder"]
@@ -196,10 +194,8 @@ class Statement:
         """Check all its hypotheses on a problem."""
         names, claims = list(self.parts.HYPOTHESES), self._part("claims", None)
         # Without a minimiser, the distances of a block are from some other point.
-        on_distance = self.measure.accuracy == "distance" or (
-            claims and mentions(claims, "distance")
-        )
-        if on_distance and "minimiser" not in names:
+        in_claims = claims and mentions(claims, "distance")
+        if "minimiser" not in names and (in_claims or self.measure.accuracy == "distance"):
             names.append("minimiser")
         return [*Hypotheses(problem).named(names), *self.further_hypotheses(problem)]
 

@@ -13,8 +13,8 @@ from gensmooth.checking.language.syntax import MAX_ENTRIES, TOO_MANY_ENTRIES, Mi
 
 
 def refuse_slips(tree: Tree[Token], text: str) -> None:
-    """Raise a `MistakeError` at the first list of a formula that is nested, long or ambiguous."""
-    for node in tree.iter_subtrees_topdown():
+    """Raise a `MistakeError` at a list that is nested, long or ambiguous."""
+    for node in tree.iter_subtrees():
         if node.data == "listed":
             _refuse_in_a_list(node, text)
         elif node.data in ("sum", "product"):
@@ -42,13 +42,17 @@ def _refuse_a_decimal_comma(node: Tree[Token], entries: list[Tree[Token]]) -> No
     has_points = any(entry.data == "number" and "." in str(entry.children[0]) for entry in entries)
     is_plainly_a_list = all(tight) and (has_points or _is_in_square_brackets(node))
     for before, after in pairwise(entries):
-        last, first = (list(e.scan_values(lambda _: True)) for e in (before, after))
-        whole, digits = last[-1], re.match(r"[0-9]+(?![0-9.])", first[0])
-        if not (whole.isdecimal() and digits and whole.end_pos + 1 == first[0].start_pos):
+        whole, first = _tokens(before)[-1], _tokens(after)[0]
+        digits = re.match(r"[0-9]+(?![0-9.])", first)
+        if not (whole.isdecimal() and digits and whole.end_pos + 1 == first.start_pos):
             continue
         if not is_plainly_a_list or (whole == "0" and not has_points) or re.match("0.", digits[0]):
             cure = f"{whole}.{digits[0]} for a decimal, or a space after the comma for a list"
             raise MistakeError(whole.end_pos, f"{whole},{digits[0]} is ambiguous: write {cure}")
+
+
+def _tokens(node: Tree[Token]) -> list[Any]:
+    return list(node.scan_values(lambda _: True))
 
 
 def _refuse_python(node: Tree[Token]) -> None:

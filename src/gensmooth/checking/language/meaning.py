@@ -31,6 +31,7 @@ CONSTANTS = {"pi": sp.pi, "π": sp.pi, "e": sp.E}
 ell_of = sp.Function("ell", positive=True)
 
 _INDEX = re.compile(r"[({]\s*([0-9]+)\s*[)}]")
+_NESTING = ("group", "listed", "call", "extreme", "absolute", "power", "root", "sign")
 _RECIPROCALS = {"sec": "cos", "csc": "sin", "cot": "sin", "sech": "cosh", "csch": "sinh"}
 _MOST_PARTS, _HIGHEST_DEGREE, _MOST_MONOMIALS = 100, 16, 4096
 # Each of these has the sign of its argument.
@@ -92,16 +93,7 @@ class _Reader:
         self.used: set[str] = set()
 
     def visit(self, node: Any) -> sp.Expr:
-        nests = node.data in (
-            "group",
-            "listed",
-            "call",
-            "extreme",
-            "absolute",
-            "power",
-            "root",
-            "sign",
-        )
+        nests = node.data in _NESTING
         self._depth += nests
         if self._depth > MAX_DEPTH:
             raise MistakeError(node.meta.start_pos, f"the limit on nesting is {MAX_DEPTH} levels")

@@ -132,11 +132,9 @@ class _Context(PostLex):
 @cache
 def _parser(with_ell: bool, with_lists: bool) -> Lark:
     functions = [*FUNCTIONS, *ELL] if with_ell else FUNCTIONS
-    grammar, start = (
-        (_GRAMMAR + _GRAMMAR_OF_LISTS, "sum_or_list") if with_lists else (_GRAMMAR, "sum")
-    )
+    more, start = (_GRAMMAR_OF_LISTS, "sum_or_list") if with_lists else ("", "sum")
     return Lark(
-        grammar, start=start, parser="lalr", lexer="basic", postlex=_Context(functions),
+        _GRAMMAR + more, start=start, parser="lalr", lexer="basic", postlex=_Context(functions),
         propagate_positions=True,
     )  # fmt: skip
 
