@@ -166,7 +166,9 @@ def read_yaml(path: Path) -> dict[str, Any]:
     try:
         content = yaml.load(path.read_bytes())
     except YAMLError as error:
-        raise InputError(f"{path} is not valid YAML: {error}") from None
+        goes_on = re.search(rb"(step|momentum): *\[.*\] *[*/]", path.read_bytes())
+        hint = "\nPut a formula that starts with a list in quotes." if goes_on else ""
+        raise InputError(f"{path} is not valid YAML: {error}{hint}") from None
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: {error}") from None
     if not isinstance(content, dict):

@@ -100,3 +100,9 @@ def test_decimal_commas_in_yaml_are_seen(tmp_path):
     (file := tmp_path / "problem.yaml").write_text("step: [1,5, 2,9]\n")
     with pytest.raises(InputError, match="1,5 is ambiguous"):
         rule_of(**read_yaml(file))
+
+
+def test_a_list_with_a_factor_needs_quotes_in_yaml(tmp_path):
+    (file := tmp_path / "problem.yaml").write_text("step: [1.5, 2.9]/ell(u)\n")
+    with pytest.raises(InputError, match="in quotes"):
+        read_yaml(file)
