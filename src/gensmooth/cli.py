@@ -141,6 +141,9 @@ def _parser() -> argparse.ArgumentParser:
     )
     attack.add_argument("--json", action="store_true", help="print only JSON")
 
+    certificate = command("certificate", _certificate)
+    certificate.add_argument("file", type=Path, metavar="FILE", help="a saved certificate.json")
+
     theorems = command("theorems", _theorems)
     theorems.add_argument("files", nargs="*", type=Path, metavar="FILE.py", help="yours, to add")
 
@@ -204,6 +207,17 @@ def _attack(arguments: argparse.Namespace) -> int:
         answer = attack(arguments.theorem, **{key: getattr(arguments, key) for key in keys})
     _deliver(answer, arguments)
     return answer.broken
+
+
+def _certificate(arguments: argparse.Namespace) -> None:
+    """Check a proof that `attack` saved, with no solver, and say what it proves."""
+    from gensmooth.attacking.proof.certificate import check_certificate
+
+    try:
+        certificate = json.loads(arguments.file.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{arguments.file} is not JSON: {error}") from None
+    print(check_certificate(certificate).text())
 
 
 def _deliver(answer: Any, arguments: argparse.Namespace) -> None:

@@ -261,5 +261,6 @@ def _refuse_a_missing_limit(theorem: Statement, space: FunctionClass, rule: Rule
     if math.isinf(space.limits["R"]):
         # With any distance allowed, the gap can stay at Δ.
         is_idle = rule and rule.bound is None and theorem.measure.accuracy == "gap"
-        if math.isinf(space.Delta) or (rule and rule.uses("R")) or (space.convex and is_idle):
+        reads_R = (rule and rule.uses("R")) or theorem.measure.accuracy == "distance"
+        if math.isinf(space.Delta) or reads_R or (space.convex and is_idle):
             raise InputError("this needs a limit R on the distance from the start to the minimiser")

@@ -145,7 +145,8 @@ def _outlasts_rounding(
     An unstable run makes them disagree too, but its failure is not small.
     """
     size = failure.lhs - failure.rhs
-    at_start = problem.Delta if target.theorem.measure.accuracy == "gap" else problem.g0**2
+    starts = {"gap": problem.Delta, "grad_norm": problem.g0**2, "distance": problem.R**2}
+    at_start = starts[target.theorem.measure.accuracy]
     if size == np.inf or (failure.claim == "bound" and size > 1e-6 * at_start):
         return True
     return any(abs(other - size) <= 1e-3 * size for other in in_floats)

@@ -63,14 +63,18 @@ class HullSearch:
     ) -> tuple[Problem, float, list[float]]:
         """Return the worst hull, its score, and the score that each restart reached.
 
-        The first start is from the `witness`, or else from the worst function `so_far`. A claim
+        The first starts are a proof's `witness`, if any, and the worst function `so_far`. A claim
         at every step is attacked at one step in each start, and mostly at the first few.
         """
         T, restarts, points = self._target.steps, self._budget.restarts, self.points()
-        first = witness or self._answers_on(so_far, T)
-        best, scores = _Hull(first, so_far, -np.inf), []
-        if witness and (built := self._in_fewest(goal, self._built(goal, witness))).score >= enough:
-            return built.problem, built.score, [built.score]
+        first = self._answers_on(so_far, T)
+        best = (
+            self._of_a_witness(goal, witness, enough) if witness else _Hull(first, so_far, -np.inf)
+        )
+        if best.score >= enough:
+            best = self._in_fewest(goal, best)
+            return best.problem, best.score, [best.score]
+        scores = [best.score] if witness else []
         horizons = [T] if goal == BOUND_AT_T else sorted({min(t, T) for t in (1, 2, 3, T)})
         restarts = restarts if goal == BOUND_AT_T else max(restarts // 4, len(horizons))
         most = min(_MOST_UNKNOWNS // points - 1, points, self._interpolation.variables)
@@ -94,6 +98,17 @@ class HullSearch:
             best = best if beats(best.score, larger.score, CLEAR_GAIN) else larger
         best = self._in_fewest(goal, best, improves=goal == BOUND_AT_T)
         return best.problem, best.score, scores
+
+    def _of_a_witness(self, goal: str, witness: Answers, enough: float) -> _Hull:
+        """Return the hull of a proof's solution, improved if that is not accurate enough."""
+        variables, T = self._interpolation.variables, self._target.steps
+        built = self._built(goal, witness.along(witness.main_axes()[:, :variables]))
+        if not -np.inf < built.score < enough:
+            return built
+        answers = self._answers_on(built.problem, T)
+        most = _MOST_UNKNOWNS // len(answers.values) - 1
+        improved = self._improved(goal, answers.along(answers.main_axes()[:, :most]), T, _FINE)
+        return improved if improved.score > built.score else built
 
     def _at_the_limits(self, hull: _Hull) -> Answers:
         """Return the answers of s²f(x/s), for the largest s that the limits allow."""

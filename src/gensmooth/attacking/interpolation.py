@@ -44,8 +44,10 @@ from gensmooth.engine.jit import compiled, inlined
 from gensmooth.engine.rule import Method
 
 _DIFFERENCE = 1e-8
-_ITERATIONS, _ROUNDS = 60, 5
+_ITERATIONS, _ROUNDS = 60, 8
 """After so many iterations a new round begins, in units that fit the point that was reached."""
+_MOST_GAIN, _MOST_FALL = 50, 3
+"""In a round, of the score and of Δ. Answers that break the conditions can have any score."""
 _INSIDE = 1 - np.array([1e-13, 1e-7, 1e-11])
 """How near R, g₀ and Δ come to their limits. Between two like bowls, ∇f has half its digits."""
 Terms = Callable[[Members], Array]
@@ -160,6 +162,8 @@ class Interpolation:
         pairs = ~np.eye(count + 1, count, dtype=bool)
         pair_units = (np.r_[heights, 0.0][:, None] + heights)[pairs]
         limited = np.isfinite(self._limits)
+        [Delta] = self._replay(x0[None], steps[None], lowest[None])[0].Delta
+        least_Delta = min(Delta, self.space.Delta) / _MOST_FALL
 
         def replayed(rows: Array) -> tuple[Array, Array, Array]:
             """Return the tables of the runs, their terms, and what must not be negative."""
@@ -169,7 +173,7 @@ class Interpolation:
             scores = np.log(np.maximum(terms(members), 1e-300))
             slack = self._conditions(tables, vectors[:, 1:], lows)[:, pairs] / pair_units
             facts = np.transpose([members.R, members.g0, members.Delta])
-            room = np.log(self._limits / facts)[:, limited]
+            room = np.log(np.c_[(self._limits / facts)[:, limited], members.Delta / least_Delta])
             slack[np.isnan(slack)] = 1.0  # A point that is not asked for has no conditions.
             return tables, scores, np.hstack([scores - rows[:, -1:], room, slack])
 
@@ -189,11 +193,12 @@ class Interpolation:
         row[-1] = replayed(row[None])[1].min()
         last, is_done = np.eye(len(row))[-1], True
         least = np.r_[np.full(len(row) - count - 1, -np.inf), np.zeros(count), -np.inf]
+        most = np.r_[np.full(len(row) - 1, np.inf), row[-1] + math.log(_MOST_GAIN)]
         conditions = {"type": "ineq", "fun": lambda row: margins(row.tobytes()), "jac": jacobian}
         with suppress(FloatingPointError):
             result = minimize(
                 lambda row: -row[-1], row, method="SLSQP", jac=lambda _: -last,
-                bounds=Bounds(least, np.inf), constraints=conditions,
+                bounds=Bounds(least, most), constraints=conditions,
                 options={"maxiter": _ITERATIONS, "ftol": tolerance},
             )  # fmt: skip
             row, is_done = result.x, result.nit < _ITERATIONS

@@ -44,6 +44,7 @@ _CLOSED = 2e-5
 """A function that comes this near to a proved bound ends the search."""
 _STEPS_AT_ONCE = 2**17
 """Over all the runs that are in memory together."""
+_HULLS = "the oracle's answers"
 Family = ConvexFamily | NonconvexFamily
 
 
@@ -75,7 +76,7 @@ class Search:
         # A convex function is a member of the non-convex class too.
         self._shapes = [True] if space.convex else [True, False]
         self.family = cache(self._family)
-        self.probes = _probes(target, self.family(True, 1))
+        self.probes = _probes(target, ConvexFamily(space, target.steps))
         self.scorer = Scorer(target, self.probes)
         self.tried = 0
         """The number of functions that were scored."""
@@ -144,8 +145,8 @@ class Search:
         found = []
         for convex in self._shapes:
             family = self.family(convex, terms)
-            is_hinted = hint and hint.kind == (convex, terms)
-            start = hint.genes if hint and is_hinted else family.plainest
+            hinted = hint.genes if hint and hint.kind == (convex, terms) else None
+            start = family.plainest if hinted is None else hinted
             found.append((convex, self._evolved(family, goal, start)))
             if found[-1][1].score >= self._budget.enough:
                 break
@@ -197,6 +198,8 @@ class Search:
         is drawn there, away from the failures, so such a claim gets a larger random sample.
         """
         budget, runs = self._budget, self._budget.work / self._cost(family)
+        if family.variables > 1 and _HULLS not in self.left_out:
+            budget = budget._replace(rounds=min(budget.rounds, 2))  # The hulls have had their turn.
         if goal != BOUND_AT_T:
             budget = budget._replace(
                 sample=budget.sample if goal == "bound" else budget.population**2,
@@ -230,11 +233,11 @@ class Search:
         self, goal: str, best: WorstFunction, witness: Answers | None, enough: float
     ) -> WorstFunction:
         """Return the worst hull if it clearly beats `best`, or else that."""
-        space, steps, part = self.space, self.target.steps, "the oracle's answers"
+        space, steps = self.space, self.target.steps
         if steps >= MOST_POINTS or self._hulls(True).points() > MOST_POINTS:
-            self.left_out[part] = f"the run asks at more than {MOST_POINTS} points"
+            self.left_out[_HULLS] = f"the run asks at more than {MOST_POINTS} points"
         elif space.mu >= space.segments["ell"][0] * (1 - 1e-9):
-            self.left_out[part] = "with μ = ℓ(0) there is no room for a hull"
+            self.left_out[_HULLS] = "with μ = ℓ(0) there is no room for a hull"
         else:
             # For a constant ℓ, the hulls that need not be convex give every answer that can be.
             for convex in self._shapes[-1:] if space.is_constant else self._shapes:
