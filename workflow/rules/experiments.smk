@@ -285,7 +285,7 @@ use rule experiment_template as worst_case with:
     input:
         **experiment_inputs("worst_case", shard_files("worst_case", "attack", range(4))),
     output:
-        outputs("worst_case", ["shares", "functions"]),
+        outputs("worst_case", ["shares", "functions", "brackets"]),
     log:
         LOGS / "worst_case.log",
     params:
@@ -314,6 +314,7 @@ use rule experiment_template as followups with:
     output:
         outputs("followups", ["shares", "distances", "hard"], labels=True),
         OUT / "paper/generated/followups.tex",
+        OUT / "paper/generated/later_constants.tex",
     log:
         LOGS / "followups.log",
     params:

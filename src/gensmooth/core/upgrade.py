@@ -18,9 +18,10 @@ FORMAT = 2
 _SEARCHES = {"lemmas": "statements", "worst_case": "theorems", "followups": "theorems"}
 """The experiments that search for a counterexample, with the field that lists their statements."""
 _NOT_MEASURED = {
-    "curvature": "mini_batches",
-    "adaptivity": "factors_by_instance",
-    "worst_case": "classical",
+    "curvature": ["mini_batches"],
+    "adaptivity": ["factors_by_instance"],
+    "worst_case": ["classical", "brackets"],
+    "followups": ["constants"],
 }
 _FIRST_THEOREMS = {
     "convex_gd": ("GD, convex", "gap"),
@@ -71,13 +72,15 @@ def _experiment_from_format_1(
         for part in (result, *result[_SEARCHES[name]].values()):
             if part.get("verdict") == "holds":
                 part["verdict"] = "unbroken"
-    if (field := _NOT_MEASURED.get(name)) and field not in result:
-        result |= {field: None, "lacks": [field]}
+    if lacks := [field for field in _NOT_MEASURED.get(name, []) if field not in result]:
+        result |= dict.fromkeys(lacks) | {"lacks": lacks}
     match name:
         case "curvature" if "lacks" in result:
             tables["paths"]["batch"] = "all"
-        case "worst_case" if "lacks" in result:
-            tables["shares"]["gap_closed"] = float("nan")
+        case "worst_case":
+            if result["classical"] is None:
+                tables["shares"]["gap_closed"] = float("nan")
+            _fill(tables, brackets=pd.DataFrame(columns=["theorem", "step_of"]))
         case "nag":
             _fill(tables, relaxed_complexity=tables["complexity"][:0])
         case "sgd":

@@ -72,6 +72,9 @@ Several = Annotated[list[T], Field(min_length=1), AfterValidator(lambda each: so
 """One or more values, which come out distinct and rising."""
 Sigma = Annotated[Number, Field(ge=0, le=1e6)]
 Horizon = Annotated[Count, Field(le=100_000)]
+ShortHorizon = Annotated[Count, Field(le=15)]
+"""One at which the search can vary every answer of the oracle, even those to NAG."""
+Restarts = Annotated[Count, Field(le=1000)]
 Generations = Annotated[Count, Field(le=10**4)]
 
 ContestName = Literal[

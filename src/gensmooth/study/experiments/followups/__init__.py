@@ -2,7 +2,8 @@
 
 They claim to be rid of a factor that is exponential in the distance R of the start. So they run
 beside Theorems 4.2 and 5.2 on the steepest function for ℓ(u) = 1 + u. Tyurin's step also meets the
-hard instance of Theorem 5.4.
+hard instance of Theorem 5.4. The search for the worst function attacks each, which gives a floor
+for the constant in its bound.
 """
 
 from typing import Annotated
@@ -10,7 +11,14 @@ from typing import Annotated
 from pydantic import Field
 
 from gensmooth.core.validation import Count, Number, Positive, Seed, Settings
-from gensmooth.study.experiments import Experiment, Generations, Horizon, Several
+from gensmooth.study.experiments import (
+    Experiment,
+    Generations,
+    Horizon,
+    Restarts,
+    Several,
+    ShortHorizon,
+)
 
 
 class FollowupsSettings(Settings):
@@ -26,7 +34,11 @@ class FollowupsSettings(Settings):
     )
     max_steps: Count = 10_000_000
     horizons: Several[Horizon] = Field(default=[1, 10, 100])
+    short_horizon: ShortHorizon = 4
     generations: Generations = 30
+    restarts: Restarts = 48
 
 
-EXPERIMENT = Experiment(FollowupsSettings, tables=["followups"], writes_its_tables=True)
+EXPERIMENT = Experiment(
+    FollowupsSettings, tables=["followups", "later_constants"], writes_its_tables=True
+)

@@ -1,8 +1,9 @@
 """The verdict on each later theorem, from its own runs and the shards, and its growth in R."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,13 +12,38 @@ from gensmooth.core.records import Record
 from gensmooth.core.verdicts import Outcome, Verdict, combine, expect, labelled
 from gensmooth.study.experiments import SIX_THEOREMS
 from gensmooth.study.experiments.followups import FollowupsSettings
+from gensmooth.study.searches import round_down
 from gensmooth.study.shards import read_json_shards
+from gensmooth.theorems.later.gorbunov_convex import NU
 from gensmooth.verify.rates import FEWEST_POINTS, slope
 
 EXPONENTIAL = 0.9
 """The least slope of log steps on R that counts as such. The steps of Theorem 4.2 go as e^R."""
 POLYNOMIAL = 2.05
 """The largest slope of log steps on log R that counts as such. The convex bounds go as R²."""
+
+
+class LeadingTerm(NamedTuple):
+    """What a bound is for L₁ = 0 and a large T: a constant times a term."""
+
+    constant: float
+    term: str
+    is_ours: bool
+    is_the_whole_bound: bool
+    """Whether the bound is proportional to the constant for L₁ > 0 too."""
+
+
+LEADING_TERMS = {
+    "gorbunov_convex": LeadingTerm(4 / NU, "$L_0R^2/(T + 1)$", True, True),
+    "tyurin_convex": LeadingTerm(0.5, "$R^2/(T + 1)$", True, True),
+    "tyurin_nonconvex": LeadingTerm(4, r"$\Delta/(T + 1)$", False, True),
+    "vankov_nonconvex": LeadingTerm(2, r"$L_0\Delta/(T + 1)$", False, False),
+    "vankov_convex": LeadingTerm(2, "$L_0R^2/T$", False, False),
+    "vankov_normalised": LeadingTerm(0.5, "$L_0R^2/(T + 1)$", True, False),
+    "vankov_polyak": LeadingTerm(4, "$L_0R^2/T$", False, True),
+    "vankov_accelerated": LeadingTerm(48, "$L_0R^2/T^2$", False, False),
+    "zhang_clipped": LeadingTerm(20, r"$L_0\Delta/T$", True, True),
+}
 
 
 def run(settings: FollowupsSettings, *inputs: Path) -> Record:
@@ -47,7 +73,7 @@ def run(settings: FollowupsSettings, *inputs: Path) -> Record:
             outcomes[name].append(Outcome(Verdict(verdict), reason and f"{where}, {reason}"))
     growth = {name: _growth(rows) for name, rows in distances.groupby("theorem", sort=False)}
     later = {
-        name: combine([own[name].outcome, _control_is_caught(attacks[name]), *outcomes[name]])
+        name: combine([own[name].outcome, *_of_the_searches(attacks[name]), *outcomes[name]])
         for name in sweep["labels"]
         if name in attacks
     }
@@ -70,6 +96,7 @@ def run(settings: FollowupsSettings, *inputs: Path) -> Record:
         },
         sweep["labels"],
         theorems=theorems,
+        constants={name: _constant(name, attacks[name]) for name in later},
         original={name: fit for name, fit in growth.items() if name in SIX_THEOREMS},
         largest_exponent=np.fmax.reduce(
             [t.get("exponent_in_R", np.nan) for t in theorems.values()]
@@ -78,8 +105,32 @@ def run(settings: FollowupsSettings, *inputs: Path) -> Record:
     )
 
 
-def _control_is_caught(attack: dict[str, Any]) -> Outcome:
-    return expect(attack["control"]["caught"], "the search misses a bound that is too tight")
+def _of_the_searches(attack: dict[str, Any]) -> Iterator[Outcome]:
+    """Judge the claims in several variables, the controls, and the order of each bracket's ends."""
+    verdict, reason = attack["several_variables"]["outcome"]
+    yield Outcome(Verdict(verdict), reason and f"in several variables, {reason}")
+    bracket = attack["bracket"]
+    for search in filter(None, [attack, bracket]):
+        yield expect(search["control"]["caught"], "the search misses a bound that is too tight")
+    for ends in [bracket["several"], bracket["constant_ell"]] if bracket else []:
+        yield expect(ends["found"] <= 1, "the worst case exceeds the bound at the limits")
+        if ends["found"] > ends["proved"]:
+            yield Outcome(Verdict.VIOLATED, "a function exceeds the proved bound")
+
+
+def _constant(name: str, attack: dict[str, Any]) -> dict[str, Any] | None:
+    """Return the constant of a theorem's leading term, and the floor that the searches put on it.
+
+    A share gives a floor only if the bound is proportional to the constant.
+    """
+    if name not in LEADING_TERMS or not (bracket := attack["bracket"]):
+        return None
+    term, at_constant_ell = LEADING_TERMS[name], bracket["constant_ell"]["found"]
+    others = [attack["share"], bracket["several"]["found"]] if term.is_the_whole_bound else []
+    return term._asdict() | {
+        "floor": round_down(term.constant * max([at_constant_ell, *others])),
+        "at_constant_ell": round_down(term.constant * at_constant_ell),
+    }
 
 
 def _summary(own: Record, outcome: Outcome) -> dict[str, Any]:

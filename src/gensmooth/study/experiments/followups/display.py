@@ -1,4 +1,4 @@
-"""The figure and the table of the theorems that followed the original."""
+"""The figure and the tables of the theorems that followed the original."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -12,9 +12,11 @@ from gensmooth.core.records import Record
 from gensmooth.render.labels import Labels, plain
 from gensmooth.render.style import BOUND, finish, panels, series
 from gensmooth.render.table import EPS, Cell, Math, Table, exact, joined, number, stacked
+from gensmooth.study.experiments.worst_case.display import bracket_cell
 
 _CONSTANT_STEP: dict[str, Any] = {"color": "black", "marker": "o"}
 _AFFINE, _ANY = Math("L₀ + L₁u", "${L_0 + L_1u}$"), Math("any ℓ", r"any~$\ell$")
+_LIMITS = {"R": Math("R ≤ ", r"$R \le {}$"), "Delta": Math("Δ ≤ ", r"$\Delta \le {}$")}
 _INCHES = {0: 0.6, 1: 0.72, 2: 0.68, 3: 1.55, 6: 0.62}
 
 
@@ -65,6 +67,31 @@ def followups_table(record: Record) -> Table:
     return Table("llllrrl", header, rows, _notes(record), _INCHES)
 
 
+def later_constants_table(record: Record) -> Table:
+    """Return each theorem's shares at the short horizon, and its constant with the floor on it."""
+    header: list[Cell] = [
+        "Source", "Limit", stacked("One", "variable"), stacked("Any", "dimension"),
+        stacked("Constant", Math("ℓ = 1", r"$\ell = 1$")), stacked("Leading", "term"),
+        stacked("Its", "constant"), stacked("Must be", "at least"),
+    ]  # fmt: skip
+    rows: list[list[Cell]] = []
+    for name, constant in (record.result["constants"] or {}).items():
+        if constant:
+            bracket = record.result["theorems"][name]["bracket"]
+            [(limit, size)] = bracket["limit"].items()
+            rows.append([
+                _source(record.labels[name]),
+                joined(_LIMITS[limit], exact(size)),
+                number(bracket["one_variable"]),
+                bracket_cell(bracket["several"]),
+                bracket_cell(bracket["constant_ell"]),
+                Math(plain(constant["term"]), constant["term"]),
+                joined("ours: " * constant["is_ours"], exact(constant["constant"])),
+                number(constant["floor"]),
+            ])  # fmt: skip
+    return Table("llrrrlrr", header, rows, padding=3)
+
+
 def terminal_table(record: Record) -> Table:
     """Return the later theorems' summary without the complexity, to fit a terminal."""
     whole = followups_table(record)
@@ -105,8 +132,8 @@ def _notes(record: Record) -> list[Cell]:
             EPS, ") from ", exact(coarse), " to ", exact(fine), ", on the instance where it is ",
             "largest. The share is the most of its bound that a search over functions of one ",
             "variable reached, for ", Math("ℓ(u) = 1 + u", r"$\ell(u) = 1 + u$"),
-            f", after any of {horizons} steps. Unbroken: every run keeps the claims, and the "
-            "search finds no counterexample.",
+            f", after any of {horizons} steps. Unbroken: every run keeps the claims, and no "
+            "search finds a counterexample.",
         ),
         f"The statements and their numbers are second-hand. Ours: {ours}.",
     ]  # fmt: skip

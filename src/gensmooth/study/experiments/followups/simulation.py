@@ -1,12 +1,13 @@
 """The runs of the theorems that are not the original's, in three parts."""
 
 import math
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from typing import Any
 
 import numpy as np
 
 from gensmooth.attacking.cases import outcome_of, worst_cases
+from gensmooth.attacking.evolution import Budget
 from gensmooth.attacking.function_class import FunctionClass
 from gensmooth.attacking.scoring import BOUND_AT_T, target_of
 from gensmooth.attacking.search import Search
@@ -14,11 +15,7 @@ from gensmooth.core.smoothness import Ell
 from gensmooth.engine.driver import Stop, calls_made
 from gensmooth.problems.catalogue import steepest_plane
 from gensmooth.problems.hard import Adversary
-from gensmooth.study.experiments.worst_case.simulation import (
-    budget_of,
-    control,
-    share_to_four_digits,
-)
+from gensmooth.study import searches
 from gensmooth.study.shards import Shard, json_shard
 from gensmooth.theorems.later import tyurin_nonconvex
 from gensmooth.theorems.li import convex_gd, lower_bound, nonconvex_gd
@@ -29,6 +26,8 @@ from gensmooth.verify.statement import ORIGINAL, Statement
 
 CLASSES = [{"convex": True, "R": 5.0}, {"convex": False, "Delta": 1.0}]
 """The limits of the search, with one job for each."""
+_SIZES = [3.0, 1.0, 0.3, 0.1, 0.03, 0.01]
+"""A bracket limits R, or Δ, to the first of these at which the bound is finite."""
 _MU = 0.1
 _STEPS_OF_THE_ADVERSARY = 8
 
@@ -37,13 +36,16 @@ def _later() -> list[Statement]:
     return [t for t in built_in() if t.labels["source"] != ORIGINAL and t.kind == "deterministic"]
 
 
-def attack(span: range, seed: int, horizons: list[int], generations: int) -> Shard:
+def attack(
+    span: range, seed: int, horizons: list[int], short_horizon: int, generations: int, restarts: int
+) -> Shard:
     """Search against the theorems of one of `CLASSES`, with ℓ(u) = 1 + u.
 
-    Each claim has a search of its own at the middle horizon.
+    At `horizons` the search is in one variable. Each claim has a search of its own at the middle
+    one, and another in several variables at the short horizon.
     """
     limits: dict[str, Any] = CLASSES[span[0]]
-    budget = budget_of(generations)
+    budget = searches.budget_of(generations, restarts)
     attacks: dict[str, dict[str, Any]] = {}
     for theorem in _later():
         hypotheses = theorem.parts.HYPOTHESES
@@ -57,12 +59,47 @@ def attack(span: range, seed: int, horizons: list[int], generations: int) -> Sha
             worst = worst_cases(search, every_claim=horizons[len(horizons) // 2] == T)
             outcome = astuple(outcome_of(worst))
             shares.append({"T": T, "share": worst[BOUND_AT_T].ratio, "outcome": outcome})
-        closest = max(shares, key=share_to_four_digits)
+        closest = max(shares, key=searches.share_to_four_digits)
         target = target_of(theorem, space, closest["T"])
-        tightened = control(target, space, closest["share"], seed, budget)
+        tightened = searches.control(target, space, closest["share"], seed, budget, variables=1)
         attacks[theorem.name] = {"limits": limits, "shares": shares, "control": tightened}
         attacks[theorem.name] |= {key: closest[key] for key in ("T", "share")}
+        short = target_of(theorem, space, short_horizon)
+        attacks[theorem.name] |= {
+            "several_variables": searches.every_claim(short, space, seed, budget),
+            "bracket": _bracket(theorem, space, short_horizon, seed, budget),
+        }
     return json_shard(attacks)
+
+
+@np.errstate(all="ignore")
+def _bracket(
+    theorem: Statement, space: FunctionClass, T: int, seed: int, budget: Budget
+) -> dict[str, Any] | None:
+    """Bracket the share of the bound at the limits, for the class and for the constant ℓ(0).
+
+    It is None if the bound is not yet finite at T.
+    """
+    limit = "R" if space.convex else "Delta"
+    for size in _SIZES:
+        space = replace(space, R=size) if space.convex else replace(space, Delta=size)
+        target = target_of(theorem, space, T)
+        if (bound := searches.bound_at_the_limits(target, space)) < math.inf:
+            break
+    else:
+        return None
+    several = searches.bracket_row(target, space, seed, budget, bound)
+    constant = replace(space, ell=Ell(float(space.ell(0.0))))
+    baseline = target_of(theorem, constant, T)
+    its_bound = searches.bound_at_the_limits(baseline, constant)
+    return {
+        "limit": {limit: size},
+        "bound": bound,
+        "one_variable": searches.in_one_variable(target, space, seed, budget) / bound,
+        "several": several,
+        "constant_ell": searches.bracket_row(baseline, constant, seed, budget, its_bound),
+        "control": searches.control(target, space, several["found"], seed, budget),
+    }
 
 
 @np.errstate(all="ignore")

@@ -1,9 +1,9 @@
-"""How near does the worst function of one variable come to Theorems 4.2, 4.3, 4.4 and 5.2?
+"""How near does the worst function come to Theorems 4.2, 4.3, 4.4 and 5.2?
 
 The class is ℓ(u) = 1 + u^ρ, with limits on the start, and each theorem runs at its own step size.
-The *share* is what the worst function found reaches of the bound, which is taken at that function's
-own R and Δ. Huber's function and a quadratic are the baselines. A search proves nothing, so the
-verdict is at best `unbroken`.
+At short horizons the worst case in any dimension is bracketed, as study/searches.py defines. At
+long ones the search is in one variable, for the share of the bound at the function's own R and Δ.
+No claim is proved at every horizon, so the verdict is at best `unbroken`.
 """
 
 from typing import Annotated
@@ -11,7 +11,14 @@ from typing import Annotated
 from pydantic import Field, field_validator
 
 from gensmooth.core.validation import Number, Seed, Settings
-from gensmooth.study.experiments import Experiment, Generations, Horizon, Several
+from gensmooth.study.experiments import (
+    Experiment,
+    Generations,
+    Horizon,
+    Restarts,
+    Several,
+    ShortHorizon,
+)
 
 
 class WorstCaseSettings(Settings):
@@ -20,7 +27,9 @@ class WorstCaseSettings(Settings):
     seed: Seed = 0
     rho: Several[Annotated[Number, Field(ge=0, le=2)]] = Field(default=[0.0, 0.5, 1.0, 1.5, 2.0])
     horizons: Several[Horizon] = Field(default=[10, 100, 1000, 10_000])
+    short_horizons: Several[ShortHorizon] = Field(default=[1, 2, 3, 5, 10])
     generations: Generations = 60
+    restarts: Restarts = 8
 
     @field_validator("rho")
     @classmethod
@@ -32,4 +41,4 @@ class WorstCaseSettings(Settings):
         return rho
 
 
-EXPERIMENT = Experiment(WorstCaseSettings, tables=["worst_case"])
+EXPERIMENT = Experiment(WorstCaseSettings, tables=["worst_case", "brackets"])

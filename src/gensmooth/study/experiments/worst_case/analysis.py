@@ -10,6 +10,7 @@ from gensmooth.core.records import Record
 from gensmooth.core.smoothness import Ell
 from gensmooth.core.verdicts import Outcome, Verdict, expect, labelled
 from gensmooth.study.experiments.worst_case import WorstCaseSettings
+from gensmooth.study.searches import width_of
 from gensmooth.study.shards import read_json_shards
 
 STEP_ACCURACY = 0.01
@@ -26,11 +27,11 @@ def run(settings: WorstCaseSettings, *shards: Path) -> Record:
         stem: pd.DataFrame(
             {"theorem": name} | row for name in theorems for row in theorems[name].pop(stem)
         )
-        for stem in ("shares", "functions")
+        for stem in ("shares", "functions", "brackets")
     }
-    shares = tables["shares"]
+    shares, brackets = tables["shares"], tables["brackets"]
     classical = {name: searched.pop("classical") for name, searched in theorems.items()}
-    outcomes = []
+    outcomes = [each for row in brackets.to_dict("records") for each in _of_a_bracket(row)]
     for row in shares.itertuples():
         verdict, reason = row.outcome
         place = f"{row.theorem}, ρ = {row.rho:g}, T = {row.T}"
@@ -41,7 +42,11 @@ def run(settings: WorstCaseSettings, *shards: Path) -> Record:
         searched |= _longer_steps(searched)
         reaches = searched["share"] >= max(classical[name].values()) * (1 - SHARE_ACCURACY)
         outcomes.append(expect(reaches, f"{name}: the search misses the classical worst case"))
-        if not searched["control"]["caught"]:
+        several = searched["several_variables"]
+        verdict, reason = several["outcome"]
+        place = f"{name}, in several variables"
+        outcomes.append(Outcome(Verdict(verdict), reason and labelled(place, reason)))
+        if not (searched["control"]["caught"] and several["control"]["caught"]):
             outcomes.append(Outcome(Verdict.VIOLATED, f"{name}: the tightened bound is not caught"))
     exact = exact_step(theorems["convex_gd"])
     measured = theorems["convex_gd"]["breaks_at"]["gradient"]
@@ -59,7 +64,36 @@ def run(settings: WorstCaseSettings, *shards: Path) -> Record:
         exact_step=exact,
         theorems=theorems,
         classical=classical,
+        brackets=_summary(brackets),
     )
+
+
+def _of_a_bracket(row: dict[Any, Any]) -> list[Outcome]:
+    """Check that what was found lies over the baseline, and under what is proved and stated."""
+    place, found = f"{row['theorem']}, T = {row['T']}", row["found"]
+    if found > row["proved"]:
+        return [Outcome(Verdict.VIOLATED, f"{place}: a function exceeds the proved bound")]
+    reaches = found >= row["least_ell"] * (1 - SHARE_ACCURACY)
+    return [
+        expect(reaches, f"{place}: the search misses the worst case of the constant ℓ(0)"),
+        expect(not found > row["bound"], f"{place}: the worst case exceeds the theorem's bound"),
+    ]
+
+
+def _summary(brackets: pd.DataFrame) -> dict[str, Any]:
+    """Return each bracket at the longest horizon, and what holds of them all."""
+    rows = brackets.assign(share=brackets["found"] / brackets["bound"]).to_dict("records")
+    last = {
+        row["theorem"] + ("" if row["step_of"] == row["theorem"] else "_at_a_longer_step"): row
+        for row in rows
+    }
+    proved = brackets.dropna(subset="upper")
+    widest = (proved["proved"] / proved["found"]).map(width_of).max()
+    return last | {
+        "proved": len(proved),
+        "widest_in_percent": round(100 * (widest - 1), 6),
+        "gain_of_more_variables": (brackets["found"] / brackets["one_variable"]).max(),
+    }
 
 
 def _longer_steps(searched: dict[str, Any]) -> dict[str, Any]:

@@ -1,13 +1,17 @@
-"""The figure and the table of the worst functions."""
+"""The figure and the tables of the worst functions."""
 
+import math
+from collections.abc import Mapping
 from typing import Any
 
+import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import LogLocator, MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from gensmooth.core.records import Record
-from gensmooth.render.style import GREY, REFERENCE, finish, panels, series
+from gensmooth.render.style import BOUND, GREY, REFERENCE, finish, panels, series
 from gensmooth.render.table import ETA, RHO, Cell, Math, Table, exact, joined, number, stacked
 
 _SHAPE = {"f": ("$f(x)$", "The worst $f$ for {}"), "gradient": ("slope of $f$", "Its slope")}
@@ -15,14 +19,42 @@ _BARELY_MOVES = 0.01
 """The share of a run that closes less of its gap than this describes the start, not the method."""
 _HOLLOW: dict[str, Any] = {"linestyle": "none", "markerfacecolor": "white"}
 CLAIMS = ["gradient", "potential", "bound"]
+_BRACKETS = {
+    ("convex_gd", "convex_gd"): ("Theorem 4.2", "worst gap"),
+    ("nag", "convex_gd"): ("NAG at that step", "worst gap"),
+    ("nonconvex_gd", "nonconvex_gd"): ("Theorem 5.2", r"worst mean of $\|\nabla f\|^2$"),
+}
+"""Those that are drawn, by their theorem and by the one whose step size they take."""
+_LINES: dict[str, dict[str, Any]] = {
+    "bound": BOUND | {"label": "theorem's bound"},
+    "largest_ell": {"color": GREY, "linewidth": 0.6, "label": r"constant $\ell(g_0)$"},
+    "least_ell": {
+        "color": GREY,
+        "linewidth": 0.8,
+        "linestyle": "-.",
+        "label": r"constant $\ell(0)$",
+    },
+    "lower": {"color": "black", "linewidth": 0.9, "marker": ".", "label": "function found"},
+    "upper": {
+        "color": "black",
+        "linestyle": "none",
+        "marker": 7,
+        "markersize": 4,
+        "label": "proved",
+    },
+}
 
 
 def draw(record: Record) -> Figure:
-    """Draw each theorem's share against T, and the worst functions for the first theorem."""
+    """Draw some brackets and each theorem's share against T, and the first's worst functions."""
     theorems, shares = record.result["theorems"], record.tables["shares"]
     styles = {rho: series(k) for k, rho in enumerate(sorted(set(shares["rho"])))}
-    figure, grid = panels(2, 3, height=1.5)
-    for axes, (name, entry) in zip(grid[:-2], theorems.items(), strict=True):
+    brackets = record.tables["brackets"]
+    figure, grid = panels(3 if len(brackets) else 2, 3, height=1.35)
+    for axes, (case, (title, label)) in zip(grid[:-6], _BRACKETS.items(), strict=False):
+        _draw_bracket(axes, brackets[(brackets[["theorem", "step_of"]] == case).all(axis=1)])
+        axes.set(title=title, ylabel=label)
+    for axes, (name, entry) in zip(grid[-6:-2], theorems.items(), strict=True):
         rows = shares[shares["theorem"] == name]
         for rho, part in rows.groupby("rho"):
             still = part["gap_closed"] < _BARELY_MOVES
@@ -44,7 +76,45 @@ def draw(record: Record) -> Figure:
     handles = [Line2D([], [], label=rf"$\rho$ = {rho:g}", **style) for rho, style in styles.items()]
     if (shares["gap_closed"] < _BARELY_MOVES).any():
         handles.append(Line2D([], [], label="barely moves", color=GREY, marker="o", **_HOLLOW))
-    return finish(figure, handles=handles)
+    lines = [Line2D([], [], **style) for style in _LINES.values() if len(brackets)]
+    return finish(figure, handles=[*lines, *handles])
+
+
+def _draw_bracket(axes: Axes, rows: pd.DataFrame) -> None:
+    for column, style in _LINES.items():
+        axes.plot(rows["T"], rows[column], **style)
+    axes.set(xscale="log", yscale="log", xlabel="steps $T$")
+    for axis, steps in ((axes.xaxis, (1, 2, 5)), (axes.yaxis, (1, 3))):
+        axis.set(major_locator=LogLocator(subs=steps), major_formatter="{x:g}")
+        axis.set(minor_formatter=NullFormatter())
+
+
+def bracket_cell(ends: Mapping[Any, Any]) -> Cell:
+    """Show a bracket's two ends, or the lower alone if nothing is proved."""
+    if ends["upper"] is None or math.isnan(ends["upper"]):
+        return joined(Math("≥ ", r"$\ge$\,"), number(ends["lower"]))
+    return joined(number(ends["lower"]), " to ", number(ends["upper"]))
+
+
+def brackets_table(record: Record) -> Table:
+    """Return each bracket, between its baselines and beside the theorem's bound."""
+    header: list[Cell] = [
+        Math("T", "$T$"),
+        stacked("Constant", Math("ℓ(0)", r"$\ell(0)$")),
+        stacked("Worst", "case"),
+        stacked("Constant", Math("ℓ(g₀)", r"$\ell(g_0)$")),
+        stacked("Theorem's", "bound"),
+    ]
+    rows: list[list[Cell]] = []
+    numbers = {name: entry["theorem"] for name, entry in record.result["theorems"].items()}
+    for _, part in record.tables["brackets"].groupby(["theorem", "step_of"], sort=False):
+        name, step_of, eta = part.iloc[0][["theorem", "step_of", "eta"]]
+        method = "" if name == step_of else "NAG at the step and limits of "
+        rows.append([joined(f"{method}Theorem {numbers[step_of]}, ", ETA, " = ", number(eta))])
+        for row in part.to_dict("records"):
+            least, largest, bound = (number(row[k]) for k in ("least_ell", "largest_ell", "bound"))
+            rows.append([exact(row["T"]), least, bracket_cell(row), largest, bound])
+    return Table("rrrrr", header, rows, padding=10)
 
 
 def worst_case_table(record: Record) -> Table:

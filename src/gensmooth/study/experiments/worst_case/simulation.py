@@ -1,7 +1,9 @@
 """The searches for the worst function, for one theorem in each job, and their baselines.
 
-The baselines are the classical worst cases: Huber's function and a quadratic. Their curvature is at
-most ℓ(0), so they are in the class, and what they reach of a bound says nothing about ℓ-smoothness.
+At long horizons the baselines are the classical worst cases: Huber's function and a quadratic.
+Their curvature is at most ℓ(0), so they are in the class, and what they reach of a bound says
+nothing about ℓ-smoothness. Those of a bracket are the exact worst cases for the constants ℓ(0) and
+ℓ(g₀), where g₀ is at its limit.
 """
 
 import math
@@ -13,30 +15,23 @@ import numpy as np
 import sympy as sp
 from scipy.optimize import minimize_scalar
 
-from gensmooth.attacking.cases import (
-    WorstCase,
-    least_breaking_step,
-    outcome_of,
-    worst_cases,
-)
+from gensmooth.attacking.cases import WorstCase, least_breaking_step, outcome_of, worst_cases
 from gensmooth.attacking.description import curve_table
 from gensmooth.attacking.evolution import Budget
 from gensmooth.attacking.function_class import FunctionClass
-from gensmooth.attacking.scoring import BOUND_AT_T, Target, only_at, target_of
+from gensmooth.attacking.proof.branching import prove
+from gensmooth.attacking.proof.recognition import question_of
+from gensmooth.attacking.scoring import BOUND_AT_T, Target, target_of
 from gensmooth.attacking.search import Search
-from gensmooth.core.arrays import Array
 from gensmooth.core.problem import Problem
 from gensmooth.core.records import strict_json
 from gensmooth.core.smoothness import Ell
 from gensmooth.problems.formula import Formula
+from gensmooth.study import searches
 from gensmooth.study.shards import Shard, json_shard
 from gensmooth.theorems.li import convex_gd, nag, nonconvex_gd, strongly_convex_gd
 from gensmooth.verify.runs import verify
-from gensmooth.verify.statement import Constants, Statement
-
-TIGHTENED_TO = 0.9
-"""The share of what was found at which the control's bound lies."""
-
+from gensmooth.verify.statement import Statement
 
 LIMITS: dict[Any, dict[str, Any]] = {
     convex_gd: {"convex": True, "R": 5.0, "g0": 10.0},
@@ -50,14 +45,20 @@ _KNEES = np.linspace(-6, 0, 13)
 
 
 def attack(
-    span: range, seed: int, rho: list[float], horizons: list[int], generations: int
+    span: range,
+    seed: int,
+    rho: list[float],
+    horizons: list[int],
+    short_horizons: list[int],
+    generations: int,
+    restarts: int,
 ) -> Shard:
-    """Search against one theorem at each ρ and T.
+    """Search against one theorem at each ρ and T, in one variable, and at short horizons in any.
 
-    The control, the baselines and the larger step sizes take the ρ nearest 1.
+    The latter, the control, the baselines and the larger step sizes take the ρ nearest 1.
     """
     module, limits = list(LIMITS.items())[span[0]]
-    theorem, budget = Statement.of(module), budget_of(generations)
+    theorem, budget = Statement.of(module), searches.budget_of(generations, restarts)
     spaces = {r: FunctionClass(Ell(1, 1, r), **limits) for r in rho}
     if "sub_quadratic" in module.HYPOTHESES:
         spaces = {r: space for r, space in spaces.items() if space.ell.sub_quadratic}
@@ -72,7 +73,8 @@ def attack(
             if horizons[0] == T:
                 functions += [{"rho": r, **row} for row in _curve(worst[BOUND_AT_T].run.problem)]
     usual = min(spaces, key=lambda r: abs(r - 1))
-    closest = max((row for row in shares if row["rho"] == usual), key=share_to_four_digits)
+    at_usual = [row for row in shares if row["rho"] == usual]
+    closest = max(at_usual, key=searches.share_to_four_digits)
     at_closest = target_of(theorem, spaces[usual], closest["T"])
     short = replace(at_closest, steps=horizons[0])
     claims = Search(short, spaces[usual], seed, budget).claims()
@@ -83,14 +85,59 @@ def attack(
         "limits": limits,
         **{key: closest[key] for key in ("rho", "T", "share", "eta")},
         "classical": classical_shares(at_closest, spaces[usual]),
-        "control": control(at_closest, spaces[usual], closest["share"], seed, budget),
+        "control": searches.control(at_closest, spaces[usual], closest["share"], seed, budget, 1),
         "breaks_at": {
             c: least_breaking_step(short, spaces[usual], c, seed, budget) for c in claims
         },
         "shares": shares,
         "functions": functions,
+        **_in_any_dimension(theorem, spaces[usual], short_horizons, seed, budget),
     }
     return json_shard(strict_json(result))
+
+
+def _in_any_dimension(
+    theorem: Statement, space: FunctionClass, horizons: list[int], seed: int, budget: Budget
+) -> dict[str, Any]:
+    """Return the bracket at each horizon. At the middle one, attack each claim and a false bound.
+
+    NAG hardly moves at its theorem's step size, so it also takes the step and limits of 4.2.
+    """
+    targets = [target_of(theorem, space, T) for T in horizons]
+    rows = [_bracket(target, space, seed, budget) | {"step_of": theorem.name} for target in targets]
+    if theorem.parts is nag:
+        of_gd = FunctionClass(space.ell, **LIMITS[convex_gd])
+        eta = target_of(Statement.of(convex_gd), of_gd, 1).eta
+        for T in horizons:
+            longer = replace(target_of(theorem, space, T), eta=eta)
+            longer = replace(longer, limits=(of_gd.R, of_gd.g0, of_gd.Delta))
+            row = _bracket(longer, of_gd, seed, budget)
+            rows.append(row | {"step_of": "convex_gd", "bound": math.nan})
+    target, row = targets[middle := (len(horizons) - 1) // 2], rows[middle]
+    tightened = searches.control(target, space, row["found"] / row["bound"], seed, budget)
+    several = searches.every_claim(target, space, seed, budget) | {"control": tightened}
+    return {"brackets": rows, "several_variables": several}
+
+
+def _bracket(target: Target, space: FunctionClass, seed: int, budget: Budget) -> dict[str, Any]:
+    """Return a bracket, with the worst in one variable, both baselines and the bound."""
+    return {
+        "T": target.steps,
+        "eta": target.eta,
+        **searches.bracket_row(target, space, seed, budget),
+        "one_variable": searches.in_one_variable(target, space, seed, budget),
+        "least_ell": at_a_constant_ell(target, space, 0.0),
+        "largest_ell": at_a_constant_ell(target, space, space.limits["g0"]),
+        "bound": searches.bound_at_the_limits(target, space),
+    }
+
+
+def at_a_constant_ell(target: Target, space: FunctionClass, norm: float) -> float:
+    """Return the exact worst measure for the constant ℓ(norm), at the same step size and limits."""
+    R, g0, Delta = (space.limits[name] for name in ("R", "g0", "Delta"))
+    constant = FunctionClass(Ell(float(space.ell(norm))), space.convex, space.mu, R, g0, Delta)
+    question = question_of(target, constant, None, None)
+    return math.nan if isinstance(question, str) else prove(question).upper or math.nan
 
 
 def _row(worst: dict[str, WorstCase]) -> dict[str, Any]:
@@ -111,31 +158,6 @@ def _curve(problem: Problem) -> list[dict[str, float]]:
     curve, side = curve_table(problem, min(x0, x_star), max(x0, x_star)), np.sign(x0 - x_star)
     curve = curve.assign(x=side * (curve["x"] - x_star), gradient=side * curve["gradient"])
     return list(curve[["x", "f", "gradient"]].sort_values("x").to_dict("records"))
-
-
-def budget_of(generations: int) -> Budget:
-    """Return the budget of one of the study's searches."""
-    return Budget(48, 12, generations, patience=8, rounds=1, work=1e7, restarts=8)
-
-
-def share_to_four_digits(row: dict[str, Any]) -> float:
-    """Return a row's share, rounded so that the shortest of tied horizons is always taken."""
-    return round(row["share"], 4)
-
-
-def control(
-    target: Target, space: FunctionClass, share: float, seed: int, budget: Budget
-) -> dict[str, Any]:
-    """Search again, with another seed, against a bound that is known to be false at T."""
-    stated, factor = target.theorem.parts.bound, TIGHTENED_TO * share
-
-    def bound(problem: Problem, c: Constants, T: Array) -> Array:
-        return factor * stated(problem, c, T)
-
-    false = only_at(target.theorem.but(bound=bound, claims=None), target.steps)
-    target = replace(target, theorem=false)
-    worst = worst_cases(Search(target, space, seed + 1, budget, 1), False)[BOUND_AT_T]
-    return {"factor": factor, "ratio": worst.ratio, "caught": worst.counterexample is not None}
 
 
 @cache
