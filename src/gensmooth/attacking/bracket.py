@@ -36,9 +36,11 @@ def bracket(search: Search, question: Question | str, every_claim: bool = True) 
     solved = proof.witness if proof else None
     witness = Answers(solved.x, solved.gradient, solved.value) if solved else None
     ceiling = proof.upper if proof and proof.upper is not None else np.inf
-    cases = worst_cases(search, every_claim, witness, np.inf if target.has_bound else ceiling)
+    at_limits, is_alike = _bound_at_the_limits(search) if target.has_bound else (1.0, True)
+    cases = worst_cases(search, every_claim, witness, ceiling / at_limits if is_alike else np.inf)
     lower = cases[BOUND_AT_T].measured
-    if target.has_bound and _may_be_worse(search, cases[BOUND_AT_T]):
+    if target.has_bound and not at_limits <= cases[BOUND_AT_T].bound * (1 + 1e-6) < np.inf:
+        # A function with a larger bound may have a larger measure, though a smaller ratio.
         unbounded = search.against(replace(target, has_bound=False))
         if worst := unbounded.worst(BOUND_AT_T, None, witness, ceiling):
             lower = np.fmax(lower, worst.score)
@@ -51,9 +53,15 @@ def bracket(search: Search, question: Question | str, every_claim: bool = True) 
     return Bracket(cases, lower, proof)
 
 
-def _may_be_worse(search: Search, case: WorstCase) -> bool:
-    """Return whether the bound is larger at the limits, so that the measure may be larger too."""
-    target, at_limits = search.target, search.space.stand_in()
-    T = np.array([float(target.steps)])
-    [bound] = target.theorem.bound(at_limits, target.constants(at_limits), T)
-    return not bound <= case.bound * (1 + 1e-6) < np.inf
+def _bound_at_the_limits(search: Search) -> tuple[float, bool]:
+    """Return the bound at T for a start at the limits, and whether it seems to serve every start.
+
+    It does if it is a constant, or if it grows as s² on s²f(x/s), as the measure does for a
+    constant ℓ and known steps. A ceiling on the measure is then one on the ratio, and can end the
+    search early. No proof rests on that.
+    """
+    target, space, T = search.target, search.space, np.array([float(search.target.steps)])
+    problems = [space.stand_in(), *search.probes]
+    at_limits, *own = (target.theorem.bound(f, target.constants(f), T)[0] for f in problems)
+    squares = np.square([space.largest_scale(f) for f in search.probes])
+    return at_limits, any(np.allclose(each, at_limits, 1e-9, 0) for each in (own, own * squares))

@@ -120,6 +120,10 @@ class FunctionClass:
             f_scale=np.zeros(len(tables)),
         )  # fmt: skip
 
+    def largest_scale(self, f: Problem) -> float:
+        """Return the largest s for which s²f(x/s), from sx₀, is within the limits."""
+        return float(min(self.R / f.R, self.g0 / f.g0, np.sqrt(self.Delta / f.Delta)))
+
     def stand_in(self) -> Problem:
         """Return a problem at the limits, with no function, for a theorem's constants."""
         x0, g0, Delta = (np.array([self.limits[name]]) for name in ("R", "g0", "Delta"))
@@ -206,6 +210,8 @@ class Kernels:
     lane_gradient: Any = None
     has_its_loops: bool = True
     """The search compiles them, so the driver needs no shared one."""
+    is_replayed: bool = False
+    """Whether it only hands out given answers, so that a theorem can read only the start."""
 
     def derivatives(self, order: int, points: Array, tables: Any) -> Array:
         """Return f, or for order 1 its gradient, at each row of `points`."""

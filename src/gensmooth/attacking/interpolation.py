@@ -14,7 +14,7 @@ point may break them slightly, but the hull is a member all the same.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
@@ -138,14 +138,14 @@ class Interpolation:
         lowest = np.maximum(answers.values - mu / 2 * norms(points) ** 2 - heights, 0.0)
         return points[0], slopes * (levels / np.maximum(sizes, 1e-300))[:, None], lowest
 
-    def improved(self, answers: Answers, terms: Terms, tolerance: float) -> Answers:
-        """Make the least of a run's `terms` as large as SLSQP can, from these answers."""
+    def improved(self, answers: Answers, terms: Terms, tolerance: float) -> Iterator[Answers]:
+        """Make the least of a run's `terms` large, and yield the answers after each round."""
         score = -np.inf
         for _ in range(_ROUNDS * answers.are_finite()):
             before, (answers, score, is_done) = score, self._round(answers, terms, tolerance)
+            yield answers
             if is_done and not score > before * (1 + 100 * tolerance):
                 break
-        return answers
 
     def _round(
         self, answers: Answers, terms: Terms, tolerance: float
@@ -305,6 +305,6 @@ def _on_hull(x: Array, hull: Hull, g: Array) -> float:
     return f
 
 
-_REPLAYING = Kernels(_replayed_value, _replayed_gradient)
+_REPLAYING = Kernels(_replayed_value, _replayed_gradient, is_replayed=True)
 HULL = uncompiled(_on_hull)
 """The objective whose parameters are a `Hull`."""

@@ -137,6 +137,13 @@ class Batch(NamedTuple):
         return block.up_to_fault()
 
 
+class _Start(NamedTuple):
+    problem: Problem
+    constants: Constants
+    numbers: Array
+    stepper: Stepper
+
+
 class Scorer:
     """A runner of the target's method on many members at once, which scores each run."""
 
@@ -240,24 +247,38 @@ class Scorer:
             states = self._all_first_states(members, usual)
             yield from ((k, states[k], stepper) for k in places)
             return
-        # Runs that only collect answers share a start, so with a fixed step size one state will
-        # do. The function that comes of them is run again from its own state.
-        one_will_do = members.objective is ANSWERING and self._target.eta is not None
-        numbers = usual.numbers
+        starts: dict[bytes, _Start | None] = {}
+        keys = self._keys(members, usual.compiled)
         for k in places:
-            if admitted and usual.compiled and one_will_do:
-                yield k, numbers, stepper
-                continue
-            problem = members.problem(k)
-            if self._target.unmet(problem):
-                continue
-            c = self._target.constants(problem)
-            method, admitted[k] = self._theorem.method(problem, c), (problem, c)
-            numbers, layout = first_state(method, problem)
-            if layout != usual.layout:
-                raise InputError("the method must keep the same numbers and vectors on every f")
-            is_usual = usual.compiled and _same_code(method, self.method)
-            yield k, numbers, stepper if is_usual else Stepper(method, problem, compiles=False)
+            key = keys[k].tobytes()
+            if not starts.get(key):
+                starts[key] = self._start(members.problem(k), stepper)
+            if start := starts[key]:
+                admitted[k] = start.problem, start.constants
+                yield k, start.numbers.copy(), start.stepper
+
+    def _keys(self, members: Members, is_compiled: bool) -> Array:
+        """Return a row for each member. Those with the same row can share their first state."""
+        if members.objective is ANSWERING and self._target.eta is not None and is_compiled:
+            # They share a start, and the function that comes of one is run from its own state.
+            return np.zeros((len(members.x0), 1))
+        if members.objective.is_replayed:
+            return np.c_[members.x0, members.g0, members.Delta]
+        return np.arange(len(members.x0))[:, None]
+
+    def _start(self, problem: Problem, usual: Stepper) -> _Start | None:
+        """Set up a run on a member, if it meets the hypotheses."""
+        if self._target.unmet(problem):
+            return None
+        c = self._target.constants(problem)
+        method = self._theorem.method(problem, c)
+        numbers, layout = first_state(method, problem)
+        if layout != usual.prepared.layout:
+            raise InputError("the method must keep the same numbers and vectors on every f")
+        is_usual = usual.prepared.compiled and _same_code(method, self.method)
+        return _Start(
+            problem, c, numbers, usual if is_usual else Stepper(method, problem, compiles=False)
+        )
 
     def _usual(self, members: Members) -> Stepper:
         """Return the stepper that all members share, unless their rules differ."""
@@ -308,8 +329,10 @@ class Scorer:
             parts = self._theorem.parts
             bounds[:] = parts.bound(members, Constants(**parts.constants(members)), T)
         else:
+            first: dict[Problem, int] = {}
             for k, (problem, c) in runs.admitted.items():
-                bounds[:, k] = self._theorem.bound(problem, c, T[:, 0])
+                j = first.setdefault(problem, k)
+                bounds[:, k] = bounds[:, j] if j < k else self._theorem.bound(problem, c, T[:, 0])
         return bounds
 
 

@@ -25,7 +25,7 @@ from gensmooth.attacking.evolution import (
 )
 from gensmooth.attacking.families import ConvexFamily, NonconvexFamily
 from gensmooth.attacking.function_class import FunctionClass
-from gensmooth.attacking.hull_search import HullSearch
+from gensmooth.attacking.hull_search import MOST_POINTS, HullSearch
 from gensmooth.attacking.interpolation import Answers, Interpolation
 from gensmooth.attacking.scoring import BOUND_AT_T, Scorer, Target
 from gensmooth.core.arrays import Array
@@ -35,8 +35,6 @@ from gensmooth.core.progress import Progress
 from gensmooth.verify.checks import TINY
 
 FULL = Budget(128, 32, generations=300, patience=15, rounds=8, work=5e7, restarts=48)
-MOST_POINTS = 33
-"""Of a run whose answers are searched. An iteration's time grows as their fourth power."""
 MOST_VARIABLES = 12
 MOST_TERMS = 4
 """Of a sum."""
@@ -84,6 +82,7 @@ class Search:
         """For each part of the search that could not run, the reason."""
         self._progress, self._highest = Progress("attack"), -np.inf
         self._restarts: list[float] = []
+        self._has_witness = False
 
     def against(self, target: Target) -> "Search":
         """Return a search like this one, against another target."""
@@ -116,6 +115,7 @@ class Search:
         """
         self._progress = Progress(goal if goal == BOUND_AT_T else f"the claim '{goal}'")
         self._highest, self._restarts = -np.inf, []
+        self._has_witness = bool(witness) and self.variables > 1
         enough = min(self._budget.enough, ceiling * (1 - _CLOSED))
         if goal not in (BOUND_AT_T, "bound"):
             enough = min(enough, 1.001)
@@ -198,11 +198,13 @@ class Search:
         is drawn there, away from the failures, so such a claim gets a larger random sample.
         """
         budget, runs = self._budget, self._budget.work / self._cost(family)
-        if family.variables > 1 and _HULLS not in self.left_out:
-            budget = budget._replace(rounds=min(budget.rounds, 2))  # The hulls have had their turn.
+        # Where the hulls are searched too, they have the last word.
+        if self._has_witness or (family.variables > 1 and _HULLS not in self.left_out):
+            budget = budget._replace(rounds=1 if self._has_witness else min(budget.rounds, 2))
         if goal != BOUND_AT_T:
+            is_flat = goal != "bound" and family.variables == 1
             budget = budget._replace(
-                sample=budget.sample if goal == "bound" else budget.population**2,
+                sample=budget.population**2 if is_flat else budget.sample,
                 generations=min(budget.generations, 40),
                 patience=min(budget.patience, 8),
                 rounds=min(budget.rounds, 2),
@@ -233,25 +235,24 @@ class Search:
         self, goal: str, best: WorstFunction, witness: Answers | None, enough: float
     ) -> WorstFunction:
         """Return the worst hull if it clearly beats `best`, or else that."""
-        space, steps = self.space, self.target.steps
-        if steps >= MOST_POINTS or self._hulls(True).points() > MOST_POINTS:
-            self.left_out[_HULLS] = f"the run asks at more than {MOST_POINTS} points"
-        elif space.mu >= space.segments["ell"][0] * (1 - 1e-9):
-            self.left_out[_HULLS] = "with μ = ℓ(0) there is no room for a hull"
-        else:
-            # For a constant ℓ, the hulls that need not be convex give every answer that can be.
-            for convex in self._shapes[-1:] if space.is_constant else self._shapes:
-                if best.score < enough:
-                    hulls = self._hulls(convex)
-                    problem, score, scores = hulls.worst(goal, best.problem, witness, enough)
-                    self._restarts += scores
-                    best = _plainer(best, WorstFunction(problem, score))
+        space = self.space
+        if space.mu >= space.segments["ell"][0] * (1 - 1e-9):
+            self.left_out[_HULLS] = "with μ = ℓ(0), no curvature is left for them"
+            return best
+        # For a constant ℓ, the hulls that need not be convex give every answer that can be.
+        for convex in self._shapes[-1:] if space.is_constant else self._shapes:
+            rng = np.random.default_rng([self._seed, not convex, MOST_TERMS])
+            kind = Interpolation(space, convex, self.variables)
+            hulls = HullSearch(self.target, self.scorer, kind, self._budget, rng, self._note)
+            if best.score < enough and (witness or not hulls.is_too_long):
+                problem, score, scores = hulls.worst(
+                    goal, best.problem, best.score, witness, enough
+                )
+                self._restarts += scores
+                best = _plainer(best, WorstFunction(problem, score))
+            if best.score < enough and hulls.is_too_long:
+                self.left_out[_HULLS] = f"the run asks at more than {MOST_POINTS} points"
         return best
-
-    def _hulls(self, convex: bool) -> HullSearch:
-        rng = np.random.default_rng([self._seed, not convex, MOST_TERMS])
-        interpolation = Interpolation(self.space, convex, self.variables)
-        return HullSearch(self.target, self.scorer, interpolation, self._budget, rng, self._note)
 
 
 def _plainer(earlier: WorstFunction, later: WorstFunction) -> WorstFunction:
