@@ -19,7 +19,7 @@ from gensmooth.methods.gd import WRITTEN_OPTIMAL_STEP, optimal_step
 WRITTEN = """from v = x and A = 0, repeat: y = the lowest point of f between v and x, u = ‖∇f(y)‖
 x ← y − η∇f(y) with η = STEP
 w = (f(y) − f(x))/u^2;  α = w + sqrt(w^2 + 2*w*A);  A ← A + α;  v ← v − α∇f(y)"""
-_PRECISION = 1e-12
+PRECISION = 1e-12
 """Of the search, as a fraction of the segment."""
 _TRIES_TO_HALVE = 3
 
@@ -71,11 +71,11 @@ def _lowest_point(s: State, f: Oracle) -> float:
         return high
     at_low = _slope(s, f, low)
     moved, tries, width = 0, 0, 1.0
-    while high - low > _PRECISION and not at_low >= 0:
+    while high - low > PRECISION and not at_low >= 0:
         fraction = at_low / (at_low - at_high)
         if tries >= _TRIES_TO_HALVE or not 0 <= fraction <= 1:
             fraction = 0.5
-        point = min(max(low + fraction * (high - low), low + _PRECISION / 2), high - _PRECISION / 2)
+        point = min(max(low + fraction * (high - low), low + PRECISION / 2), high - PRECISION / 2)
         slope = _slope(s, f, point)
         # An end that stays twice in a row has its slope halved, or it would stay for ever.
         if slope > 0:

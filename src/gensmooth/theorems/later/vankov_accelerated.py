@@ -16,7 +16,7 @@ from gensmooth.core.arrays import Array
 from gensmooth.core.problem import Problem
 from gensmooth.engine.driver import Block
 from gensmooth.engine.rule import Method, Oracle, State
-from gensmooth.methods.accelerated import accelerated
+from gensmooth.methods.accelerated import PRECISION, accelerated
 from gensmooth.theorems.later import vankov_nonconvex
 from gensmooth.verify.checks import Check, at_most, distance_sq_scale, gap_scale
 from gensmooth.verify.statement import Constants, Control, stalled
@@ -70,7 +70,8 @@ def claims(problem: Problem, c: Constants, b: Block) -> list[Check]:
     potential = b.A * b.gap + b.distance**2 / 2
     scale = b.A[1:] * gap_scale(problem, b)[:-1] + distance_sq_scale(problem, b)[:-1]
     return [
-        vankov_nonconvex.descent(problem, c, b),
+        # Our search is not exact. Its segment is within R of x*, so at most 2R long.
+        vankov_nonconvex.descent(problem, c, b, miss=PRECISION * 2 * problem.R),
         at_most("potential", potential[1:], potential[:-1], scale),
     ]
 

@@ -51,11 +51,11 @@ def claims(problem: Problem, c: Constants, b: Block) -> list[Check]:
     return [descent(problem, c, b)]
 
 
-def descent(problem: Problem, c: Constants, b: Block) -> Check:
-    """Check that each step lowers f by at least ψ(u)."""
+def descent(problem: Problem, c: Constants, b: Block, miss: float = 0.0) -> Check:
+    """Check that each step lowers f by at least ψ(u), less u times the `miss` of a line search."""
     u = b.grad_norm[:-1]
     psi = u * u / (2 * c.L0 + 3 * c.L1 * u)
-    return at_most("descent", psi, b.gap[:-1] - b.gap[1:], descent_scale(problem, b))
+    return at_most("descent", psi, b.gap[:-1] - b.gap[1:] + u * miss, descent_scale(problem, b))
 
 
 def controls() -> list[Control]:
