@@ -72,7 +72,7 @@ def test_the_steepest_shape_uses_all_of_ell_and_so_is_outside_a_smaller_class(te
 @pytest.mark.parametrize("text", ["2", "1 + 3u", "1 + u^1.5"])
 def test_answers_are_joined_into_a_member_whose_least_value_is_zero(text):
     space = space_of(text, convex=False, Delta=1.0)
-    _, answers = Search(Target(by_name("nonconvex_gd"), 5, eta=0.7), space).families
+    answers = Search(Target(by_name("nonconvex_gd"), 5, eta=0.7), space).family(False, 1)
     with np.errstate(all="ignore"):
         members = answers.members(np.random.default_rng(1).random((12, len(answers.plainest))))
     [within] = np.nonzero(members.Delta <= 1)

@@ -2,9 +2,14 @@
 
 import textwrap
 
+import numpy as np
 import pytest
 
 import gensmooth
+from gensmooth.attacking.function_class import FunctionClass
+from gensmooth.attacking.scoring import target_of
+from gensmooth.attacking.search import Search
+from gensmooth.verify.loading import by_name
 
 HEAD = """
 import math
@@ -18,10 +23,12 @@ def bound(problem, c, T): return problem.R**2 / (2 * T)
 
 @pytest.fixture
 def attack(tmp_path):
-    def run(parts, steps=3, ell="1", **limits):
+    def run(parts, steps=3, ell="1", variables=1, no_proof=True, **limits):
         file = tmp_path / "mine.py"
         file.write_text(HEAD + textwrap.dedent(parts))
-        return gensmooth.attack(file, ell=ell, steps=steps, **limits or {"R": 1})
+        return gensmooth.attack(
+            file, ell=ell, steps=steps, variables=variables, no_proof=no_proof, **limits or {"R": 1}
+        )
 
     return run
 
@@ -131,6 +138,71 @@ DESCENT_LEMMA = """
 @pytest.mark.parametrize("eta", ["1 / problem.ell(0)", "float(1 / problem.ell(0))"])
 def test_true_claims_that_cancel_to_nothing_stand(attack, eta):
     assert attack(DESCENT_LEMMA % eta, ell="3").as_json()["verdict"] == "unbroken"
+
+
+@pytest.mark.slow
+def test_a_proved_bound_does_not_vouch_for_the_other_claims(attack):
+    assert attack("", no_proof=False).as_json()["verdict"] == "holds"
+    found = attack(DESCENT_LEMMA % "1 / problem.ell(0)", steps=2, no_proof=False).as_json()
+    assert (found["verdict"], found["reason"]) == (
+        "unbroken", "the bound is proved, and not descent, gradient",
+    )  # fmt: skip
+    assert [claim["proved"] for claim in found["claims"].values()] == [True, False, False]
+
+
+@pytest.mark.slow
+def test_a_claim_that_is_false_only_in_several_variables_is_broken(attack):
+    """In one variable, a step of 1/ℓ goes straight towards x*."""
+    parts = """
+        def claims(problem, c, b):
+            return [at_most("straight", b.distance[1:], b.distance[:-1] - b.grad_norm[:-1])]
+    """
+    assert not attack(parts, steps=1).broken
+    found = attack(parts, steps=1, variables=None)
+    g = found.gradient(found.x0)
+    assert found.as_json()["counterexample"]["claim"] == "straight"
+    assert np.linalg.norm(found.x0 - g) > 1.01 * (np.linalg.norm(found.x0) - np.linalg.norm(g))
+
+
+@pytest.mark.slow
+def test_an_exact_line_search_does_worst_on_an_ill_conditioned_quadratic(attack):
+    """Each step leaves ((L − μ)/(L + μ))² of the gap, by Kantorovich's inequality."""
+    parts = """
+        def update(s, f):
+            low, high = 0.0, 10.0
+            for _ in range(50):
+                middle = (low + high) / 2
+                falls = (f.gradient(s.x - middle * s.g) * s.g).sum() > 0
+                low, high = (middle, high) if falls else (low, middle)
+            s.x -= low * s.g
+            return low
+        def method(problem, c): return Method(update)
+        def bound(problem, c, T): return 0.01**T * problem.Delta
+    """
+    found = attack(parts, steps=2, variables=2, mu=0.1, gap0=1)
+    assert (found.broken, found.variables) == (True, 2)
+    assert found.ratio * 1e-4 == pytest.approx((9 / 11) ** 4, rel=1e-5)
+    assert "the run asks at more than 33 points" in " ".join(str(found).split())
+
+
+@pytest.mark.slow
+def test_a_rule_for_one_variable_is_still_searched_there(attack):
+    parts = """
+        def update(s, f):
+            s.x -= s.g.item()
+            return 1.0
+        def method(problem, c): return Method(update, compiles=False)
+    """
+    found = attack(parts, steps=1, variables=None)
+    assert found.worst == pytest.approx(1 / 6, rel=1e-4)
+    assert "mine.py, line 10" in found.as_json()["searched"]["left_out"]["several variables"]
+
+
+@pytest.mark.slow
+def test_our_accelerated_method_is_not_blamed_for_the_precision_of_its_search():
+    space = FunctionClass(gensmooth.Ell(1, 1, 1), True, R=3.0)
+    target = target_of(by_name("vankov_accelerated"), space, 3)
+    assert Search(target, space, variables=1).worst("descent").score <= 1
 
 
 def test_a_float_in_the_precise_run_does_not_break_a_true_bound(attack):

@@ -55,7 +55,9 @@ def verdict(formula="x^2/2", x0="x=1", **keys):
 
 
 def attacked(file):
-    return gensmooth.attack(file, ell="1 + u", steps=3, convex=True, R=2).as_json()["verdict"]
+    return gensmooth.attack(
+        file, ell="1 + u", steps=3, convex=True, R=2, variables=1, no_proof=True
+    ).as_json()["verdict"]
 
 
 @pytest.mark.slow

@@ -113,7 +113,9 @@ def test_check_agrees_with_attack_on_the_function_that_it_finds(seed):
     steps, h = rng.randint(1, 4), round(rng.uniform(0.3, 1), 2)
     # Drori and Teboulle: the worst gap is R²/(4Th + 2), on Huber's function.
     rule = {"step": str(h), "bound": f"{[0.9, 1.1][seed % 2]}*R^2/(4*T*{h}+2)"}
-    found = gensmooth.attack(ell="1", steps=steps, convex=True, R=1, **rule)
+    found = gensmooth.attack(
+        ell="1", steps=steps, convex=True, R=1, variables=1, no_proof=True, **rule
+    )
     own = gensmooth.check(
         lambda x: found.f(x[0]),
         [found.x0],

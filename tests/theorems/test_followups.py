@@ -227,7 +227,7 @@ def test_every_call_is_counted(name):
     ],
 )
 def test_the_attack_finds_the_known_worst_case_at_a_constant_ell(name, limits, share):
-    found = gensmooth.attack(name, ell="1", steps=3, **limits).as_json()
+    found = gensmooth.attack(name, ell="1", steps=3, variables=1, no_proof=True, **limits).as_json()
     assert (found["broken"], found["ratio"]) == (False, pytest.approx(share, rel=1e-4))
 
 

@@ -118,7 +118,10 @@ class Attack:
 
     def _as_a_row(self, x: ArrayLike) -> Array:
         if np.size(x) != self.variables:
-            raise InputError(f"x has {np.size(x)} numbers, and the function takes {self.variables}")
+            raise InputError(
+                f"the function has {self.variables} variables, and x has {np.size(x)}. For a "
+                "function of one variable, attack with variables=1"
+            )
         return np.array(x, float).reshape(1, -1)
 
     def _like_x0(self, vector: Array) -> Any:

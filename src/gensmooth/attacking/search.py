@@ -120,7 +120,7 @@ class Search:
         if goal not in (BOUND_AT_T, "bound"):
             enough = min(enough, 1.001)
         best = self._among_sums(1, goal, hint)
-        if self.variables > 1 and -np.inf < best.score < enough:
+        if self.variables > 1 and best.score < enough:
             with self._unless_it_fails():
                 of_sums, best = best.score, self._among_hulls(goal, best, witness, enough)
                 for terms in range(2, min(self.variables, MOST_TERMS) + 1):
