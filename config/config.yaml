@@ -81,14 +81,18 @@ nag_beyond:
 worst_case:
   rho: [0, 0.5, 1, 1.5, 2]
   horizons: [10, 100, 1000, 10000]
+  short_horizons: [1, 2, 3, 5, 10]
   generations: 60
+  restarts: 8
 
 followups:
   eps: 1.0e-3
   distances: [2, 4, 6, 8, 10, 12, 16, 24, 32, 48, 64]
   K: [10, 14, 18, 22, 26, 30]
   horizons: [1, 10, 100]
+  short_horizon: 4
   generations: 30
+  restarts: 48
 
 # Your own functions. docs/own_function.md lists the keys.
 problems:

@@ -60,14 +60,18 @@ nag_beyond:
 worst_case:
   rho: [1, 2]
   horizons: [10, 100]
+  short_horizons: [1, 3]
   generations: 10
+  restarts: 1
 
 followups:
   distances: [2, 4, 6, 8, 16, 32]
   K: [10, 14, 18]
   max_steps: 200000
   horizons: [10]
+  short_horizon: 1
   generations: 3
+  restarts: 1
 
 theorem_runs:
   eps_min: 1.0e-2

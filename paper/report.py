@@ -64,7 +64,7 @@ report.section(
     "worst_case",
     "How tight the bounds are",
     report.figure("worst_case"),
-    folded={"The table": report.table("worst_case")},
+    folded={"The brackets": report.table("brackets"), "The shares": report.table("worst_case")},
 )
 
 # %%
@@ -95,7 +95,7 @@ report.section(
     "followups",
     "The theorems that followed",
     report.figure("followups"),
-    folded={"The table": report.table("followups")},
+    folded={"The table": report.table("followups"), "The floors": report.table("later_constants")},
 )
 
 # %% [markdown]

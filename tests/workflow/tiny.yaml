@@ -20,5 +20,5 @@ real_data: {eps: 0.1, max_steps: 2000, attack_evaluations: 4}
 constants: {instances: [quartic], max_steps: 1000, trial_steps: 100}
 adaptivity: {instances: [quartic], starts: 2, max_steps: 1000, trial_steps: 100, seeds: 8, noisy_steps: 50}
 nag_beyond: {starts: 2, max_steps: 100}
-worst_case: {rho: [1], horizons: [2], generations: 1}
-followups: {distances: [2, 4], K: [10], max_steps: 2000, horizons: [2], generations: 1}
+worst_case: {rho: [1], horizons: [2], short_horizons: [1], generations: 1, restarts: 1}
+followups: {distances: [2, 4], K: [10], max_steps: 2000, horizons: [2], short_horizon: 1, generations: 1, restarts: 1}

@@ -27,7 +27,6 @@ TIGHTENED_TO = 0.9
 WIDTHS = (1.02, 2.0)
 """The ratios of a bracket's ends that are shown. Where branching stops depends on the processor, so
 the upper end is the least of these multiples of the lower end that the proof reaches."""
-_CLAIM_RESTARTS = 4
 
 
 def budget_of(generations: int, restarts: int = 1) -> Budget:
@@ -40,9 +39,9 @@ def share_to_four_digits(row: dict[str, Any]) -> float:
     return round(row["share"], 4)
 
 
-def round_down(value: float) -> float:
-    """Round a lower end down to three digits. An exact ½ gives 0.499, whatever its last bit."""
-    return -round_up(-value * (1 - 1e-9)) + 0.0
+def round_down(value: float, digits: int = 3) -> float:
+    """Round a lower end down. An exact ½ gives 0.499, whatever its last bit."""
+    return -round_up(-value * (1 - 1e-9), digits) + 0.0
 
 
 def width_of(ratio: float) -> float:
@@ -79,10 +78,14 @@ def in_one_variable(target: Target, space: FunctionClass, seed: int, budget: Bud
 
 
 def every_claim(target: Target, space: FunctionClass, seed: int, budget: Budget) -> dict[str, Any]:
-    """Search against each claim in several variables, and return the claims and the outcome."""
-    budget = budget._replace(restarts=min(budget.restarts, _CLAIM_RESTARTS))
-    cases = worst_cases(search := Search(target, space, seed, budget))
-    return {"T": target.steps, "claims": search.claims(), "outcome": astuple(outcome_of(cases))}
+    """Search against each claim in several variables, over the first two steps.
+
+    The budget is small, since a claim that is all but attained uses up whatever it is given.
+    """
+    restarts, target = min(budget.restarts, 3), replace(target, steps=min(target.steps, 2))
+    budget = budget._replace(generations=restarts, work=5e5 * restarts, restarts=restarts)
+    cases = worst_cases(Search(target, space, seed, budget))
+    return {"T": target.steps, "outcome": astuple(outcome_of(cases))}
 
 
 def control(

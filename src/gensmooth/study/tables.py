@@ -213,7 +213,7 @@ def scope_table(records: Mapping[str, Record]) -> Table:
          "a sweep of the step, in the range where we prove it (Proposition 3)",
          verdict("lower_bound")],
         ["Theorems 4.2–4.4, 5.2", "the worst function",
-         "search in one variable, within limits on the start", verdict("worst_case")],
+         "search within limits; short runs in several variables", verdict("worst_case")],
         ["its Appendix C", "NAG, sub-linear ℓ", *_NOT_TESTED],
         ["its Appendix D", "strongly convex NAG", *_NOT_TESTED],
     ]  # fmt: skip

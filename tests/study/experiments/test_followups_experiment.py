@@ -1,13 +1,18 @@
 import json
 import math
+from functools import reduce
+from operator import getitem
 
 import numpy as np
 import pytest
 
-from gensmooth.study import any_theorem
+from gensmooth.attacking.function_class import FunctionClass
+from gensmooth.attacking.scoring import target_of
+from gensmooth.core.smoothness import Ell
+from gensmooth.study import any_theorem, searches
 from gensmooth.study.experiments import TheoremRunSettings
 from gensmooth.study.experiments.followups import FollowupsSettings, analysis, simulation
-from gensmooth.study.experiments.followups.display import followups_table
+from gensmooth.study.experiments.followups.display import followups_table, later_constants_table
 from gensmooth.study.shards import json_shard, write_shard
 from gensmooth.verify.loading import by_name
 
@@ -22,7 +27,7 @@ def parts():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(simulation, "_later", lambda: [by_name(NAME)])
         return {
-            "attack": simulation.attack(range(1, 2), 0, [3], 5),
+            "attack": simulation.attack(range(1, 2), 0, [3], 2, 5, 2),
             "distance": simulation.distance(range(1), 1e-3, DISTANCES, 10**6),
             "hard": simulation.hard(range(1), [10.0, 14.0], 10**5),
         }
@@ -88,3 +93,37 @@ def test_a_broken_claim_reaches_the_row_and_the_verdict(run):
 def test_a_control_that_is_missed_is_noticed(run):
     record = run("attack", lambda found: found[NAME]["control"].update(caught=False))
     assert "misses a bound that is too tight" in record.outcome.reason
+
+
+@pytest.mark.parametrize(
+    ("path", "value", "said"),
+    [
+        (["several_variables", "outcome"], ["violated", "x"], "in several variables, x"),
+        (["bracket", "control", "caught"], False, "misses a bound that is too tight"),
+        (["bracket", "several", "proved"], 1e-9, "a function exceeds the proved bound"),
+        (["bracket", "constant_ell", "found"], 1.1, "exceeds the bound at the limits"),
+    ],
+)
+def test_a_fault_in_several_variables_reaches_the_verdict(run, path, value, said):
+    def change(found):
+        reduce(getitem, path[:-1], found[NAME])[path[-1]] = value
+
+    assert said in run("attack", change).outcome.reason
+
+
+def test_the_floor_under_tyurins_constant_is_that_of_gd_at_a_constant_ell(run):
+    """At the step 1/L the least u² is at most 4LΔ/(3T + 2) (Abbaszadehpeivasti et al., 2022)."""
+    record = run()
+    constant = record.result["constants"][NAME]
+    assert 0 <= 4 * 3 / 8 - constant["at_constant_ell"] <= 0.011
+    assert constant["at_constant_ell"] <= constant["floor"] <= 2
+    assert "Tyurin 5.1" in later_constants_table(record).text()
+
+
+@pytest.mark.parametrize("name", analysis.LEADING_TERMS)
+def test_each_leading_constant_is_that_of_the_theorems_bound(name):
+    T, theorem, term = 10**7, by_name(name), analysis.LEADING_TERMS[name]
+    space = FunctionClass(Ell(1), True, R=1.0) if "R^2" in term.term else None
+    space = space or FunctionClass(Ell(1), False, Delta=1.0)
+    bound = searches.bound_at_the_limits(target_of(theorem, space, T), space)
+    assert bound * T ** (2 if "T^2" in term.term else 1) == pytest.approx(term.constant, rel=1e-4)

@@ -14,6 +14,8 @@ from gensmooth.attacking.function_class import FunctionClass
 from gensmooth.attacking.scoring import target_of
 from gensmooth.core.records import Record
 from gensmooth.core.smoothness import Ell
+from gensmooth.core.verdicts import combine
+from gensmooth.study import searches
 from gensmooth.study.experiments.nag_beyond import NagBeyondSettings
 from gensmooth.study.experiments.nag_beyond import analysis as nag_beyond
 from gensmooth.study.experiments.worst_case import WorstCaseSettings, simulation
@@ -23,7 +25,7 @@ from gensmooth.study.experiments.worst_case.simulation import classical_shares
 from gensmooth.theorems.li import convex_gd, nag, nonconvex_gd
 from gensmooth.verify.statement import Statement
 
-SMALL = WorstCaseSettings(rho=[0], horizons=[4], generations=25)
+SMALL = WorstCaseSettings(rho=[0], horizons=[4], short_horizons=[2], generations=25, restarts=1)
 
 
 @pytest.fixture
@@ -41,6 +43,35 @@ def test_the_share_and_the_longest_step_are_the_classical_ones(run_with_shards):
     assert (result["verdict"], found["control"]["caught"]) == ("unbroken", True)
     assert found["share"] == pytest.approx(2 / 10 / (1 / 2), rel=1e-4)
     assert found["breaks_at"]["gradient"] == pytest.approx(1, rel=2e-3)
+    bracket = result["brackets"]["convex_gd"]
+    for end in ("found", "proved", "one_variable", "least_ell", "largest_ell"):
+        assert bracket[end] == pytest.approx(2 * 25 / 6, rel=1e-4)
+    assert (bracket["lower"], bracket["upper"], bracket["bound"]) == (8.33, 8.34, 25)
+
+
+def test_the_baselines_of_a_bracket_are_those_of_drori_and_teboulle():
+    """At ℓ(g₀) = 11 their ramp is too steep for the limit, which leaves Huber's of slope 10."""
+    space = FunctionClass(Ell(1, 1, 1), **simulation.LIMITS[convex_gd])
+    target = target_of(Statement.of(convex_gd), space, 3)
+    least, largest = (simulation.at_a_constant_ell(target, space, norm) for norm in (0, 10))
+    assert least == pytest.approx(25 / (4 * 3 / 42 + 2), rel=1e-5)
+    assert largest == pytest.approx(10 * (5 - 3 * 10 / 42) - 100 / 22, rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("change", "verdict", "said"),
+    [
+        ({"proved": 1.9}, "violated", "a function exceeds the proved bound"),
+        ({"least_ell": 2.1}, "inconclusive", "misses the worst case of the constant"),
+        ({"bound": 1.9}, "inconclusive", "exceeds the theorem's bound"),
+        ({"proved": math.nan, "bound": math.nan}, "holds", ""),
+    ],
+)
+def test_a_bracket_out_of_order_is_noticed(change, verdict, said):
+    row = {"theorem": "nag", "T": 1, "least_ell": 1, "found": 2, "proved": 3, "bound": 4}
+    outcome = combine(worst_case._of_a_bracket(row | change))
+    assert outcome.verdict == verdict
+    assert said in outcome.reason
 
 
 @pytest.mark.usefixtures("only_convex_gd")
@@ -48,11 +79,12 @@ def test_a_false_bound_and_a_control_that_is_not_caught_are_violations(
     run_with_shards, monkeypatch
 ):
     monkeypatch.setattr(simulation, "least_breaking_step", lambda *_: None)
-    monkeypatch.setattr(simulation, "TIGHTENED_TO", 1.1)
+    monkeypatch.setattr(searches, "TIGHTENED_TO", 1.1)
     monkeypatch.setattr(convex_gd, "bound", lambda problem, c, T: problem.R**2 / (8 * c.eta * T))
     outcome = run_with_shards("worst_case", SMALL).outcome
     assert outcome.verdict == "violated"
     assert "bound fails at step 4" in outcome.reason
+    assert "in several variables: bound fails at step 2" in outcome.reason
     assert "the tightened bound is not caught" in outcome.reason
 
 
@@ -91,11 +123,12 @@ def test_a_search_that_falls_short_of_a_baseline_is_noticed(run_with_shards, mon
 @pytest.mark.slow
 def test_a_run_that_does_not_move_is_drawn_hollow_and_off_the_line():
     """Theorem 4.4's step is 1e-17 at ρ = 1.5. At ρ = 0 it is 1/64, and ten steps get somewhere."""
-    [text] = simulation.attack(range(2, 3), 0, [0, 1.5], [10], 1)["found"]
+    [text] = simulation.attack(range(2, 3), 0, [0, 1.5], [10], [1], 1, 1)["found"]
     found = json.loads(text)
     tables = {
         stem: pd.DataFrame(found[stem]).assign(theorem="0") for stem in ("shares", "functions")
     }
+    tables["brackets"] = pd.DataFrame()
     panel = draw(Record({"theorems": dict.fromkeys("0123", found)}, tables)).axes[0]
     drawn = [line for line in panel.lines[:4] if np.isfinite(line.get_ydata()).all()]
     assert [line.get_markerfacecolor() == "white" for line in drawn] == [False, True]

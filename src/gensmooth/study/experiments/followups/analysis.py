@@ -125,11 +125,13 @@ def _constant(name: str, attack: dict[str, Any]) -> dict[str, Any] | None:
     """
     if name not in LEADING_TERMS or not (bracket := attack["bracket"]):
         return None
-    term, at_constant_ell = LEADING_TERMS[name], bracket["constant_ell"]["found"]
-    others = [attack["share"], bracket["several"]["found"]] if term.is_the_whole_bound else []
+    term, at_constant_ell = LEADING_TERMS[name], bracket["constant_ell"]["lower"]
+    others = [attack["share"], bracket["several"]["lower"]] if term.is_the_whole_bound else []
+    on_a_line = bracket["one_variable"]["found"]
     return term._asdict() | {
         "floor": round_down(term.constant * max([at_constant_ell, *others])),
         "at_constant_ell": round_down(term.constant * at_constant_ell),
+        "gain_of_more_variables": bracket["several"]["found"] / (on_a_line or np.nan),
     }
 
 

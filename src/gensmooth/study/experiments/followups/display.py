@@ -82,7 +82,7 @@ def later_constants_table(record: Record) -> Table:
             rows.append([
                 _source(record.labels[name]),
                 joined(_LIMITS[limit], exact(size)),
-                number(bracket["one_variable"]),
+                number(bracket["one_variable"]["lower"]),
                 bracket_cell(bracket["several"]),
                 bracket_cell(bracket["constant_ell"]),
                 Math(plain(constant["term"]), constant["term"]),

@@ -9,7 +9,7 @@ import numpy as np
 from gensmooth.attacking.cases import outcome_of, worst_cases
 from gensmooth.attacking.evolution import Budget
 from gensmooth.attacking.function_class import FunctionClass
-from gensmooth.attacking.scoring import BOUND_AT_T, target_of
+from gensmooth.attacking.scoring import BOUND_AT_T, Target, target_of
 from gensmooth.attacking.search import Search
 from gensmooth.core.smoothness import Ell
 from gensmooth.engine.driver import Stop, calls_made
@@ -28,6 +28,8 @@ CLASSES = [{"convex": True, "R": 5.0}, {"convex": False, "Delta": 1.0}]
 """The limits of the search, with one job for each."""
 _SIZES = [3.0, 1.0, 0.3, 0.1, 0.03, 0.01]
 """A bracket limits R, or Δ, to the first of these at which the bound is finite."""
+_UNSETTLED = "vankov_accelerated"
+"""Against its line search, seeds agree to one digit only. So no more are shown, or sought."""
 _MU = 0.1
 _STEPS_OF_THE_ADVERSARY = 8
 
@@ -42,7 +44,7 @@ def attack(
     """Search against the theorems of one of `CLASSES`, with ℓ(u) = 1 + u.
 
     At `horizons` the search is in one variable. Each claim has a search of its own at the middle
-    one, and another in several variables at the short horizon.
+    one, and another in several variables.
     """
     limits: dict[str, Any] = CLASSES[span[0]]
     budget = searches.budget_of(generations, restarts)
@@ -88,18 +90,27 @@ def _bracket(
             break
     else:
         return None
-    several = searches.bracket_row(target, space, seed, budget, bound)
     constant = replace(space, ell=Ell(float(space.ell(0.0))))
-    baseline = target_of(theorem, constant, T)
-    its_bound = searches.bound_at_the_limits(baseline, constant)
+    on_a_line = searches.in_one_variable(target, space, seed, budget) / bound
+    several = _share(target, space, seed, budget)
     return {
         "limit": {limit: size},
         "bound": bound,
-        "one_variable": searches.in_one_variable(target, space, seed, budget) / bound,
+        "one_variable": {"lower": searches.round_down(on_a_line), "found": on_a_line},
         "several": several,
-        "constant_ell": searches.bracket_row(baseline, constant, seed, budget, its_bound),
-        "control": searches.control(target, space, several["found"], seed, budget),
+        "constant_ell": _share(target_of(theorem, constant, T), constant, seed, budget),
+        "control": searches.control(target, space, several["lower"], seed, budget),
     }
+
+
+def _share(target: Target, space: FunctionClass, seed: int, budget: Budget) -> dict[str, float]:
+    """Bracket the worst measure, in units of the bound at the limits."""
+    bound = searches.bound_at_the_limits(target, space)
+    if target.theorem.name != _UNSETTLED:
+        return searches.bracket_row(target, space, seed, budget, bound)
+    budget = budget._replace(restarts=math.ceil(budget.restarts / 3))
+    ends = searches.bracket_row(target, space, seed, budget, bound)
+    return ends | {"lower": searches.round_down(ends["found"], digits=1)}
 
 
 @np.errstate(all="ignore")

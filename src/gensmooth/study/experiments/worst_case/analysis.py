@@ -64,7 +64,7 @@ def run(settings: WorstCaseSettings, *shards: Path) -> Record:
         exact_step=exact,
         theorems=theorems,
         classical=classical,
-        brackets=_summary(brackets),
+        brackets=_summary(brackets) | {"steps_of_the_claims": several["T"]},
     )
 
 

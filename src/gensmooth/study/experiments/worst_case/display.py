@@ -22,7 +22,7 @@ CLAIMS = ["gradient", "potential", "bound"]
 _BRACKETS = {
     ("convex_gd", "convex_gd"): ("Theorem 4.2", "worst gap"),
     ("nag", "convex_gd"): ("NAG at that step", "worst gap"),
-    ("nonconvex_gd", "nonconvex_gd"): ("Theorem 5.2", r"worst mean of $\|\nabla f\|^2$"),
+    ("nonconvex_gd", "nonconvex_gd"): ("Theorem 5.2", "worst mean $u^2$"),
 }
 """Those that are drawn, by their theorem and by the one whose step size they take."""
 _LINES: dict[str, dict[str, Any]] = {
@@ -50,7 +50,7 @@ def draw(record: Record) -> Figure:
     theorems, shares = record.result["theorems"], record.tables["shares"]
     styles = {rho: series(k) for k, rho in enumerate(sorted(set(shares["rho"])))}
     brackets = record.tables["brackets"]
-    figure, grid = panels(3 if len(brackets) else 2, 3, height=1.35)
+    figure, grid = panels(3 if len(brackets) else 2, 3, height=1.25)
     for axes, (case, (title, label)) in zip(grid[:-6], _BRACKETS.items(), strict=False):
         _draw_bracket(axes, brackets[(brackets[["theorem", "step_of"]] == case).all(axis=1)])
         axes.set(title=title, ylabel=label)
@@ -65,7 +65,7 @@ def draw(record: Record) -> Figure:
         axes.set(xscale="log")
         axes.xaxis.set_major_locator(LogLocator(numticks=6))
         axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2.5, 5]))
-        axes.set(xlabel="steps $T$", ylabel="share of the bound")
+        axes.set(xlabel="steps $T$", ylabel="share of bound")
         axes.set_title(f"Theorem {entry['theorem']}")
     first = next(iter(theorems))
     functions = record.tables["functions"].query("theorem == @first")

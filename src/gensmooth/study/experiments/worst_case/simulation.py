@@ -99,7 +99,7 @@ def attack(
 def _in_any_dimension(
     theorem: Statement, space: FunctionClass, horizons: list[int], seed: int, budget: Budget
 ) -> dict[str, Any]:
-    """Return the bracket at each horizon. At the middle one, attack each claim and a false bound.
+    """Return the bracket at each horizon. At the middle one, attack a false bound, and each claim.
 
     NAG hardly moves at its theorem's step size, so it also takes the step and limits of 4.2.
     """
