@@ -79,11 +79,12 @@ print("On this function it", gensmooth.check(f, start, **conjecture).theorems["o
 # %% [markdown]
 # ## Attack it
 #
-# One function is weak evidence. `attack` searches all the convex ℓ-smooth functions of one
-# variable for the one that comes nearest to breaking the bound, here from within R = 10.
+# One function is weak evidence. `attack` searches the convex ℓ-smooth functions for the one
+# that comes nearest to breaking the bound, here from within R = 10. We keep to one variable, so as
+# to draw its graph. In two the gap is larger still.
 
 # %%
-found = gensmooth.attack(convex=True, R=10, steps=5, **conjecture)
+found = gensmooth.attack(convex=True, R=10, steps=5, variables=1, no_proof=True, **conjecture)
 print(f"Broken: {found.broken}. After 5 steps the gap is {found.ratio:.3g} times the bound.")
 
 x = np.linspace(0, found.x0, 200)
@@ -97,11 +98,12 @@ plt.show()
 # %% [markdown]
 # The rule moves by u/(1 + u), which is under 1. So five steps cover only half of the way down a
 # steep slope, and the gap is still large. The counterexample is confirmed in high precision, so it
-# settles the matter. The same attack on Theorem 4.2 finds none, which is evidence and not proof.
+# settles the matter. At a constant step, `attack` can also prove that no function, in any number of
+# variables, is much worse than the one that it finds.
 
 # %%
-found = gensmooth.attack("convex_gd", ell="1 + u", R=10, g0=10, steps=1000)
-print(f"Broken: {found.broken}. The worst function reaches {found.ratio:.2f} of the bound.")
+found = gensmooth.attack(convex=True, ell="1 + u", R=10, g0=10, steps=5, step="1/ell(10)")
+print(f"The worst gap after 5 steps lies between {found.worst:.4g} and {found.upper:.4g}.")
 
 # %% [markdown]
 # ## Your own function

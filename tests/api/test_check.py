@@ -107,7 +107,7 @@ def test_the_tutorial(root, capsys, monkeypatch):
     printed = capsys.readouterr().out
     said = ["1 + u: certified", "1 + u/2: refuted", "step 2: not finite", "function it holds"]
     assert [
-        words for words in [*said, "Broken: True", "Broken: False"] if words not in printed
+        words for words in [*said, "Broken: True", "lies between"] if words not in printed
     ] == []
     assert len(plots) == 3
 

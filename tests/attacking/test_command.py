@@ -50,7 +50,8 @@ def test_the_readmes_command_writes_a_counterexample_that_stands_alone(
 def test_a_counterexample_of_one_variable_needs_only_plain_python(tmp_path, capsys):
     rule = "--step 1/ell(u) --bound R^2/(2T) --variables 1 --no-proof"
     words = f"attack --convex --ell 1+u --R 10 --steps 5 {rule} --out".split()
-    assert main([*words, str(found := tmp_path)]) == 1
+    found = tmp_path
+    assert main([*words, str(found)]) == 1
     printed = " ".join(capsys.readouterr().out.split())
     assert printed.startswith("The bound is broken at T = 5: the gap is 147.379")
     assert "functions of one variable, with" in printed
