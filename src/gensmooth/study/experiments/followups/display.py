@@ -89,7 +89,7 @@ def later_constants_table(record: Record) -> Table:
                 joined("ours: " * constant["is_ours"], exact(constant["constant"])),
                 number(constant["floor"]),
             ])  # fmt: skip
-    return Table("llrrrlrr", header, rows, padding=3)
+    return Table("llrrrlrr", header, rows, padding=3.5)
 
 
 def terminal_table(record: Record) -> Table:

@@ -82,7 +82,8 @@ def draw(record: Record) -> Figure:
 
 def _draw_bracket(axes: Axes, rows: pd.DataFrame) -> None:
     for column, style in _LINES.items():
-        axes.plot(rows["T"], rows[column], **style)
+        # A solver's fourth digit may depend on the processor.
+        axes.plot(rows["T"], [float(f"{value:.3g}") for value in rows[column]], **style)
     axes.set(xscale="log", yscale="log", xlabel="steps $T$")
     for axis, steps in ((axes.xaxis, (1, 2, 5)), (axes.yaxis, (1, 3))):
         axis.set(major_locator=LogLocator(subs=steps), major_formatter="{x:g}")
