@@ -83,7 +83,7 @@ def every_claim(target: Target, space: FunctionClass, seed: int, budget: Budget)
     The budget is small, since a claim that is all but attained uses up whatever it is given.
     """
     restarts, target = min(budget.restarts, 3), replace(target, steps=min(target.steps, 2))
-    budget = budget._replace(generations=restarts, work=5e5 * restarts, restarts=restarts)
+    budget = budget._replace(generations=restarts, work=2e5 * restarts**2, restarts=restarts)
     cases = worst_cases(Search(target, space, seed, budget))
     return {"T": target.steps, "outcome": astuple(outcome_of(cases))}
 
