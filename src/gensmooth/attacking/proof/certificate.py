@@ -13,10 +13,10 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field
 
+from gensmooth.attacking.proof.boxes import GAP
 from gensmooth.attacking.proof.programme import Programme
-from gensmooth.attacking.proof.question import MEASURES, MOST_STEPS, Question
+from gensmooth.attacking.proof.question import MEASURES, Question
 from gensmooth.attacking.proof.relaxation import Relaxation
-from gensmooth.attacking.proof.runs import GAP
 from gensmooth.core.arrays import Array
 from gensmooth.core.errors import InputError
 from gensmooth.core.validation import Settings, validated
@@ -55,7 +55,7 @@ class Round(Settings):
 class Node(Settings):
     """A box of a tree. With neither a split nor a dual, it must be empty after its rounds."""
 
-    rounds: list[Round] = []
+    rounds: Sequence[Round] = ()
     split: tuple[_Column, _Finite] | None = None
     dual: Dual | None = None
 
@@ -65,11 +65,11 @@ class Certificate(Settings):
 
     format: Literal[1] = 1
     question: Question
-    opening: list[Round] = []
+    opening: Sequence[Round] = ()
     """The rounds with which every tree starts, if the steps are known in advance."""
     upper: _Finite | None = None
-    tree: list[Node] = []
-    bound_trees: Annotated[list[list[Node]], Field(max_length=MOST_STEPS)] = []
+    tree: Sequence[Node] = ()
+    bound_trees: Sequence[Sequence[Node]] = ()
     """A tree for each T at which the bound is claimed, or none."""
 
 
@@ -93,6 +93,7 @@ class Checked:
         return "\n".join(lines)
 
 
+@np.errstate(all="ignore")
 def check_certificate(certificate: Any) -> Checked:
     """Return what a certificate proves, or raise an InputError that names the step that fails."""
     read = validated(Certificate, certificate, "the certificate's")

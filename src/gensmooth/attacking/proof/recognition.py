@@ -4,6 +4,7 @@ A theorem's file is Python, so its parts are *traced*: they are called with stan
 function's R, Δ and g₀, which write down the formulas that they enter, and refuse all else.
 """
 
+import math
 from collections.abc import Callable, Mapping
 from numbers import Real
 from types import SimpleNamespace
@@ -70,7 +71,10 @@ class _Traced:
 def _written(number: Any) -> str:
     if isinstance(number, _Traced):
         return number.formula
-    return f"({float(number)!r})" if number < 0 else repr(float(number))
+    if not math.isfinite(number):
+        _refuse()
+    text = repr(float(number)).removesuffix(".0")
+    return f"({text})" if text.startswith("-") else text
 
 
 class _Only(SimpleNamespace):
@@ -108,8 +112,8 @@ def question_of(
         rule = {k: str(typed[k]) for k in ("step", "momentum", "bound") if typed.get(k) is not None}
     elif not (rule := _traced_rule(target, space)):
         return "the method is not one of the forms that proofs cover"
-    power = f"{_written(ell.L0)} + {_written(ell.Lrho)}*u^{_written(ell.rho if ell.Lrho else 0)}"
-    fields = {name: limit for name, limit in limits.items() if limit < float("inf")} | {
+    power = f"{float(ell.L0)!r} + {float(ell.Lrho)!r}*u^{float(ell.rho if ell.Lrho else 0)!r}"
+    fields = {name: limit for name, limit in limits.items() if limit < math.inf} | {
         "ell": ell_text or power, "convex": space.convex, "mu": space.mu, "steps": target.steps,
         "measure": target.theorem.labels["measure"], "at_every_step": target.at_every_step,
     }  # fmt: skip
@@ -127,11 +131,10 @@ def _traced_rule(target: Target, space: FunctionClass) -> dict[str, str]:
     problem = _Only(**own, mu=_Traced("mu"), ell=_TracedEll(space.ell))
     constants = _attempt(lambda: dict(parts.constants(problem))) or {}
     if target.eta is not None:
-        constants["eta"] = _Traced(_written(target.eta))
+        constants["eta"] = _Traced(repr(float(target.eta)))
     rule = _attempt(lambda: _form_of(parts.method(problem, _Only(**constants))))
     bound = _attempt(lambda: _written(parts.bound(problem, _Only(**constants), _Traced("T"))))
-    is_formula = bound and not {"inf", "nan"} & set(bound.replace("(", " ").split())
-    return rule | {"bound": bound} if rule and is_formula else rule or {}
+    return rule | {"bound": bound} if rule and bound else rule or {}
 
 
 def _form_of(method: Method) -> dict[str, str] | None:

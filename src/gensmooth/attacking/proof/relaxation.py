@@ -1,7 +1,7 @@
 """The inequalities that every run in a box meets, whatever the function and its dimension.
 
 A *claim* is that an *objective* is at most some number. The objective is the measure at a horizon,
-or the measure less the bound that is claimed for it. runs.py defines points, boxes and κ, and
+or the measure less the bound that is claimed for it. boxes.py and runs.py define the terms, and
 docs/reference/proofs_from_above.md derives each inequality.
 """
 
@@ -11,12 +11,19 @@ from collections.abc import Iterator
 import numpy as np
 import sympy as sp
 
+from gensmooth.attacking.proof.boxes import (
+    DISTANCE,
+    GAP,
+    MEASURE,
+    ONE,
+    SLOPE,
+    both_readings,
+    on_box,
+    root,
+)
 from gensmooth.attacking.proof.programme import Ball, Programme, Rows
-from gensmooth.attacking.proof.question import MEASURES, SYMBOLS, Question, formulas_of
-from gensmooth.attacking.proof.runs import (
-    DISTANCE, GAP, MEASURE, ONE, SLOPE,
-    Deviation, OnBoxes, Runs, Vectors, both_readings, length, root,
-)  # fmt: skip
+from gensmooth.attacking.proof.question import MEASURES, MOST_STEPS, SYMBOLS, Question, formulas_of
+from gensmooth.attacking.proof.runs import Deviation, Runs, Vectors, length
 from gensmooth.attacking.proof.staircase import staircase_of
 from gensmooth.core.arrays import Array
 from gensmooth.core.errors import InputError
@@ -25,6 +32,8 @@ from gensmooth.proofs.intervals import Interval
 
 UP, DOWN = 1 + 1e-14, 1 - 1e-14
 """These factors cover the rounding of a few operations on positive floats."""
+_MOST_VECTORS = 31
+"""Of gradients and deviations, if there are boxes to narrow."""
 _IN_A_BOUND = {DISTANCE: (SYMBOLS["R"], 2), GAP: (SYMBOLS["Delta"], 1), SLOPE: (SYMBOLS["g0"], 2)}
 
 
@@ -38,25 +47,28 @@ class Relaxation:
         self.question, self.ell = question, staircase_of(formulas.ell)
         if question.measure not in MEASURES:
             raise InputError(f"proofs do not cover the measure {question.measure}")
-        if not (question.convex or (self.ell.is_constant and question.mu == 0)):
-            raise InputError("proofs cover the non-convex class only for a constant ℓ")
+        if question.mu > 0 and not question.convex:
+            raise InputError("a class with μ > 0 is convex")
         self.runs = Runs(question, horizon)
         self.count = len(self.runs.points)
+        is_one = self.ell.is_constant and self.runs.are_known
+        if self.count + len(self.runs.unknown) > (MOST_STEPS + 1 if is_one else _MOST_VECTORS):
+            raise InputError("this horizon is too long for a proof with this method and this ℓ")
         self._mu = float(both_readings(question.mu).low)
         self.measured = next((k for k in (GAP, DISTANCE) if _NAMES[k] in question.measure), SLOPE)
         """The kind of quantity that the measure is made of."""
         self._powers = np.array([0, _POWERS[self.measured], *[1, 2, 0] * self.count])
         self.first_box = self._first_box()
-        self._bound, self.symbols = None, self.runs.symbols
-        """The names in the rule, and in the weights of the bound."""
-        self.has_minimiser = bool(self.first_box.high[DISTANCE] < math.inf)
+        self._bound: dict[int, sp.Expr] = {}
         if bound_at:
             if formulas.bound is None:
                 raise InputError("no bound is claimed")
-            weights = _weights(formulas.bound.subs(SYMBOLS["T"], bound_at))
-            self._bound = list(weights), OnBoxes(list(weights.values()), question.mu)
-            self.symbols = self.symbols | {s.name for w in weights.values() for s in w.free_symbols}
-            self.has_minimiser |= DISTANCE in weights
+            self._bound = _weights(formulas.bound.subs(SYMBOLS["T"], bound_at))
+        self.is_of_the_bound = bool(self._bound)
+        in_weights = {s.name for weight in self._bound.values() for s in weight.free_symbols}
+        self.symbols = self.runs.symbols | in_weights
+        """The names in the rule, and in the weights of the bound."""
+        self.has_minimiser = self.first_box.high[DISTANCE] < math.inf or DISTANCE in self._bound
         if self.measured == DISTANCE and not self.has_minimiser:
             raise InputError("a bound on the distance needs a limit R")
 
@@ -66,9 +78,10 @@ class Relaxation:
         R, g0, Delta = (UP * (x or math.inf) for x in (question.R, question.g0, question.Delta))
         if self._mu > 0:
             R = min(R, UP * g0 / self._mu, UP * math.sqrt(2 * Delta / self._mu))
-        g0 = min(g0, self.ell.q.inverse(R), UP * math.sqrt(self.ell.Phi_of_square.inverse(Delta)))
+        g0 = min(g0, float(self.ell.q.inverse(R)))
+        g0 = min(g0, UP * math.sqrt(self.ell.Phi_of_square.inverse(Delta)))
         if not (g0 < 1e100 and min(R, Delta) < math.inf):
-            raise InputError("the limits do not bound the gradient and the gap at the start")
+            raise InputError("a proof needs a limit on g0 here, and one on R or gap0")
         Delta = min(Delta, UP * g0 * R if question.convex else math.inf)
         high[[GAP, SLOPE, DISTANCE]] = Delta, UP * g0 * g0, UP * R * R
         return Interval(np.zeros(len(high)), high)
@@ -87,7 +100,7 @@ class Relaxation:
         if not factor.low > 0:
             return box
         last = self.ell.q(root(box.pick(SLOPE + 3 * k - 3)).high).ends.high
-        level = min(UP * (last + length(x[k] - x[k - 1], lengths)), math.inf)
+        level = UP * (last + length(x[k] - x[k - 1], lengths))
         norm = self.ell.q.inverse(np.fmin(level, root(box.pick(DISTANCE + 3 * k)).high))
         high[SLOPE + 3 * k] = min(high[SLOPE + 3 * k], UP * norm * norm)
         return Interval(box.low, high)
@@ -97,8 +110,8 @@ class Relaxation:
         """Return weights of the quantities whose sum is at least the objective, on a box."""
         weights = self.unit(MEASURE)
         if self._bound:
-            columns, formulas = self._bound
-            weights[columns] = -formulas(box).low[0]
+            least = on_box(tuple(self._bound.values()), box, self.question.mu).low
+            weights[list(self._bound)] = -least
         return weights
 
     def unit(self, columns: Array | int) -> Array:
@@ -107,7 +120,7 @@ class Relaxation:
 
     @np.errstate(all="ignore")
     def for_factor(self, weights: Array, factor: Interval, power: int = 0) -> Array:
-        """Turn weights on the quantities of f into ones for κf, whose sum is at least κ^power times."""
+        """Turn weights for f into ones for κf, whose sum is at least κ^power times as large."""
         if factor.low == factor.high == 1:
             return weights
         exponents = power - self._powers
@@ -135,7 +148,7 @@ class Relaxation:
         rows = [Rows(self.for_factor(np.vstack(sides), factor))]
         rows += [*self._pairs(box, vectors), *self._against_the_minimiser(box, vectors)]
         for deviation in vectors.deviations:
-            rows += self._ties(deviation)
+            rows += self._ties(vectors, deviation)
         if count == self.count:
             rows.append(Rows(self._measure()))
         if goal is not None:
@@ -155,7 +168,10 @@ class Relaxation:
         return each[chosen] - self.unit(MEASURE)
 
     def _pairs(self, box: Interval, vectors: Vectors) -> Iterator[Rows]:
-        """Yield fᵢ ≥ fⱼ + ⟨gⱼ, dx⟩ + m‖dx‖²/2 + c‖dg − m·dx‖², for dx = xᵢ − xⱼ and dg = gᵢ − gⱼ."""
+        """Yield fᵢ ≥ fⱼ + ⟨gⱼ, dx⟩ + m‖dx‖²/2 + c‖dg − m·dx‖², for each pair of points.
+
+        Here dx = xᵢ − xⱼ and dg = gᵢ − gⱼ. The minimiser is a point too.
+        """
         count, factor = len(vectors.g.middle), vectors.factor
         origin = Ball.exactly(np.zeros((int(self.has_minimiser), len(vectors.lengths))))
         x, g = Ball.joined([vectors.x[:count], origin]), Ball.joined([vectors.g, origin])
@@ -167,11 +183,18 @@ class Relaxation:
         if self.question.convex and not (self._mu > 0 and self.ell.is_constant):
             c = DOWN * self.ell.pair_weight(norms[i], norms[j]) / factor.high
             yield Rows(linear, [(-1.0, g[j], dx), (-c, dg, dg)], pairs)
-        if self._mu > 0 or not self.question.convex:
-            L = UP * self.ell(UP * np.hypot(norms[i], norms[j])) * factor.high
-            m = DOWN * self._mu * factor.low if self.question.convex else -L.max()
-            c, rest = DOWN / 2 / np.maximum(L - m, 1e-6 * L), dg - Ball.exactly(m) * dx
-            yield Rows(linear, [(-1.0, g[j], dx), (-m / 2, dx, dx), (-c, rest, rest)], pairs)
+        if self.question.convex and self._mu == 0:
+            return
+        # The largest gradient norm in the ball on which the inequality's proof uses ℓ.
+        if self.question.convex:
+            largest = UP * np.hypot(norms[i], norms[j])
+        else:
+            nearer = self.ell.q(np.minimum(norms[i], norms[j])).ends.high
+            largest = self.ell.q.inverse(UP * (nearer + length(dx, vectors.lengths)))
+        L = UP * self.ell(largest) * factor.high
+        m = np.full(len(L), DOWN * self._mu * factor.low) if self.question.convex else -L
+        c, rest = DOWN / 2 / np.maximum(L - m, 1e-3 * L), dg - Ball.exactly(m[:, None]) * dx
+        yield Rows(linear, [(-1.0, g[j], dx), (-m / 2, dx, dx), (-c, rest, rest)], pairs)
 
     def _against_the_minimiser(self, box: Interval, vectors: Vectors) -> Iterator[Rows]:
         """Yield f ≥ Φ(u) and ⟨g, x − x*⟩ − f ≥ H(u), with secants in u² for Φ and H."""
@@ -193,30 +216,23 @@ class Relaxation:
 
         under_Phi = secant(self.ell.Phi_of_square(ends**2))
         yield Rows(self.for_factor(gaps - under_Phi, vectors.factor, 1))
-        if self.has_minimiser:
+        if self.question.convex and self.has_minimiser:
             linear = self.for_factor(-gaps - secant(self.ell.H(ends)), vectors.factor, 1)
             yield Rows(linear, [(1.0, vectors.g, vectors.x[:count])])
 
-    def _ties(self, deviation: Deviation) -> Iterator[Rows]:
-        """Yield what ties a deviation w = cv to v: the range of c, and lines between products."""
-        w, v, (a, b) = deviation.vector[None], deviation.of[None], deviation.multiple
-        zero = 0 * self.unit(ONE)[None]
+    def _ties(self, vectors: Vectors, deviation: Deviation) -> Iterator[Rows]:
+        """Yield ⟨w − av, bv − w⟩ ≥ 0, where w/v lies in [a, b], and the planes of the tie."""
+        w, v, k, tie = deviation
+        (a, b), planes = tie.multiple, tie.planes
         above = w - Ball.exactly(a) * v if a > -math.inf else v
         below = Ball.exactly(b) * v - w if b < math.inf else v
-        yield Rows(zero, [(1.0, above, below)])
-        if deviation.norms is None or deviation.lengths is None:
-            return
-        u, omega = deviation.norms, deviation.lengths
-        # ‖v‖², ⟨v, w⟩ and ‖w‖² on each cell. A line joins the first cell to the last.
-        products = [iv.power(u, 2), iv.multiply(u, omega), iv.power(omega, 2)]
-        curve = Ball.around(Interval(*np.array(products).transpose(1, 0, 2)))
-        s, p, r = curve.middle[:, -1] - curve.middle[:, 0]
-        normals = np.array([[0, 1, 0], [0, 0, 1], [-p, s, 0], [-r, 0, s], [0, -r, p]])
-        normals = np.vstack([normals, -normals])
-        offsets = (Ball.exactly(normals) @ curve).ends.high.max(axis=1)
-        w, v = (vector[np.zeros(len(normals), int)] for vector in (w, v))
-        linear = np.where(self.unit(ONE), offsets[:, None], 0.0)
-        yield Rows(linear, list(zip(-normals.T, [v, v, w], [v, w, w], strict=True)))
+        yield Rows(0 * self.unit(ONE)[None], [(1.0, above[None], below[None])])
+        if not (self.question.convex and self.has_minimiser):
+            planes = planes[~planes[:, 5:].any(axis=1)]
+        linear = np.zeros((len(planes), len(self._powers)))
+        linear[:, [ONE, GAP + 3 * k]] = planes[:, :2]
+        w, v, x = (vector[None][np.zeros(len(planes), int)] for vector in (w, v, vectors.x[k]))
+        yield Rows(linear, list(zip(planes.T[2:], [v, v, w, v, w], [v, w, w, x, x], strict=True)))
 
 
 _NAMES = {GAP: "gap", DISTANCE: "distance"}

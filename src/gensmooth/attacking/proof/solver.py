@@ -29,16 +29,14 @@ class Solution(NamedTuple):
     quantities: Array
     violated: Array
     """The pairs whose rows were left out, and fail at the maximiser."""
-    binding: Array
-    """The pairs whose rows have a multiplier that matters."""
 
 
 class Solver:
     """A programme in units in which its unknowns and its rows are of size 1."""
 
     @np.errstate(all="ignore")
-    def __init__(self, programme: Programme, lengths: Array, sizes: Array, pairs: Array) -> None:
-        """Take the likely sizes of the basis and the quantities, and which pairs to use."""
+    def __init__(self, programme: Programme, lengths: Array, sizes: Array, is_used: Array) -> None:
+        """Take the likely sizes of the basis and the quantities, and which rows to use."""
         self._programme, self._lengths, self._sizes = programme, lengths, sizes
         self._lower = np.tril_indices(len(lengths))
         self._stretch = np.where(np.equal(*self._lower), 1.0, math.sqrt(2))
@@ -47,7 +45,6 @@ class Solver:
         is_scalar[[0, *programme.squared]] = False
         self._scalars = np.flatnonzero(is_scalar)
 
-        is_used = (programme.pairs < 0) | np.isin(programme.pairs, pairs)
         terms, rows = is_used[programme.owners], np.flatnonzero(is_used)
         matrix = self._unpacked(programme.linear[rows])
         products = self._packed(programme.left.middle[terms], programme.right.middle[terms])
@@ -93,18 +90,12 @@ class Solver:
             if not (answer := self._solve(weights / size + margin * trace)):
                 return None
             scaled, unknowns = answer
-            scaled = np.where(scaled > 1e-4 * margin, scaled, 0.0)
-            # Only rows with no positive constant can prove a bound of exactly 0.
-            candidates = [scaled]
-            if abs(scaled @ self._matrix[:, 0]) < margin:
-                candidates.append(np.where(self._programme.linear[self._rows, 0] > 0, 0.0, scaled))
-            multipliers = np.zeros((len(candidates), len(self._programme.linear)))
-            multipliers[:, self._rows] = np.array(candidates) * size / self._norms
-            uppers = [self._programme.upper_bound(objective, each) for each in multipliers]
-            if min(uppers) < math.inf:
-                best, binding = multipliers[np.argmin(uppers)], self._rows[scaled > 1e-5]
-                maximiser = self._maximiser(unknowns)
-                return Solution(min(uppers), best, *maximiser, self._programme.pairs[binding])
+            multipliers = np.zeros(len(self._programme.linear))
+            multipliers[self._rows] = (
+                np.where(scaled > 1e-4 * margin, scaled, 0) * size / self._norms
+            )
+            if (upper := self._programme.upper_bound(objective, multipliers)) < math.inf:
+                return Solution(upper, multipliers, *self._maximiser(unknowns))
         return None
 
     def _solve(self, weights: Array) -> tuple[Array, Array] | None:
@@ -121,13 +112,14 @@ class Solver:
         sides = np.concatenate([np.zeros(count), [_FLOOR], -weights])
         problem = sparse.csc_array((count, count)), self._matrix[:, 0], self._constraints, sides
         self.solved += 1
-        self.work += 2e-3 + 6e-7 * entries * (entries + count)
+        self.work += 1e-3
         try:
             solution = clarabel.DefaultSolver(*problem, cones, settings).solve()
         except (KeyboardInterrupt, SystemExit, MemoryError):
             raise
         except BaseException:  # A panic in Rust is no Exception.
             return None
+        self.work += solution.iterations * (7e-5 + 3.5e-8 * entries * (entries + count))
         multipliers, unknowns = np.array(solution.x), np.array(solution.z[count + 1 :])
         is_finite = np.isfinite(multipliers).all() and np.isfinite(unknowns).all()
         is_unbounded = "Infeasible" in str(solution.status)

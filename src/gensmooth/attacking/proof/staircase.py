@@ -37,12 +37,12 @@ class _Integral:
         value = self._sums[k] + (x - self._knots[k]) / self._heights[k]
         return Ball(value, _ERROR * value + 1e-300)
 
-    def inverse(self, value: float) -> float:
-        """Return an x past which the integral exceeds the value. It may be ∞."""
-        value *= 1 + _ERROR
-        k = np.searchsorted(self._sums, value, "right") - 1
-        x = (self._knots[k] + (value - self._sums[k]) * self._heights[k]) * (1 + _ERROR)
-        return float(x) if x >= 0 else np.inf
+    def inverse(self, values: Array | float) -> Array:
+        """Return for each value an x past which the integral exceeds it. That may be ∞."""
+        above = np.asarray(values) * (1 + _ERROR)
+        k = np.searchsorted(self._sums, above, "right") - 1
+        x = self._knots[k] + (above - self._sums[k]) * self._heights[k]
+        return np.fmin(x * (1 + _ERROR), np.inf)
 
 
 class Staircase:
@@ -73,6 +73,7 @@ class Staircase:
         """Enclose H at each gradient norm."""
         return Ball.exactly(norms) * self.q(norms) - self.Phi_of_square(norms**2)
 
+    @np.errstate(all="ignore")
     def pair_weight(self, a: Array, b: Array) -> Array:
         """Return a lower bound on ∫₀¹ (1 − t)/ℓ((1 − t)a + tb) dt."""
         plain = 0.5 / self(np.maximum(a, b))
