@@ -9,7 +9,7 @@ import heapq
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -31,6 +31,7 @@ from gensmooth.attacking.proof.programme import Programme
 from gensmooth.attacking.proof.question import Question
 from gensmooth.attacking.proof.relaxation import Relaxation
 from gensmooth.attacking.proof.solver import Solution, Solver
+from gensmooth.attacking.proof.witness import Witness, witness_of
 from gensmooth.checking.facts import round_up
 from gensmooth.core.arrays import Array
 from gensmooth.core.errors import InputError
@@ -45,19 +46,6 @@ _MARGINS, _FINE_MARGINS = (1e-7, 1e-5, 1e-3), (3e-9, 1e-7, 1e-5, 1e-3)
 _MOST_REPEATS = 8
 _FEW_POINTS = 7
 """Up to this many points, every pair is used from the start."""
-
-
-class Witness(NamedTuple):
-    """The worst answers of a single programme, with x* = 0 and f* = 0.
-
-    There is a row for each point that the method or the measure needs, in the order of the run.
-    The columns are in the order of their singular values, the largest first.
-    """
-
-    x0: Array
-    x: Array
-    gradient: Array
-    value: Array
 
 
 @dataclass(frozen=True)
@@ -278,7 +266,7 @@ class _Prover:
                 like = solution
         if not best:
             return _Box(box), None
-        return _Box(box, [], best.upper, best), _witness(claim, solution or best)
+        return _Box(box, [], best.upper, best), witness_of(claim, solution or best)
 
     def _solver(
         self, box: Interval, programme: Programme, rows: Any = True, like: Solution | None = None
@@ -358,24 +346,6 @@ def _offsets(claim: Relaxation) -> dict[int, float]:
 def _dual(solution: Solution) -> Dual:
     rows = np.flatnonzero(solution.multipliers)
     return Dual(rows=rows.tolist(), multipliers=solution.multipliers[rows].tolist())
-
-
-def _witness(claim: Relaxation, solution: Solution) -> Witness | None:
-    """Factor a Gram matrix into the answers. A convex class with no limit on R has no witness."""
-    if claim.question.convex and not claim.has_minimiser:
-        return None
-    vectors = claim.runs.vectors(claim.first_box, claim.count, claim.has_minimiser)
-    L, sizes = float(claim.ell(np.zeros(1))[0]), np.sqrt(abs(np.diag(solution.gram))) + 1e-150
-    squares, directions = np.linalg.eigh(solution.gram / np.outer(sizes, sizes))
-    basis = sizes[:, None] * directions * np.sqrt(np.maximum(squares, 0.0))
-    x, g, values = vectors.x.middle @ basis, vectors.g.middle @ basis, solution.quantities[GAP::3]
-    if not claim.has_minimiser:
-        # The lowest place that a step of 1/ℓ is sure to reach can be made a minimiser.
-        lowest = np.argmin(values - np.sum(g * g, axis=1) / (2 * L))
-        x = x - (x[lowest] - g[lowest] / L)
-    axes = np.linalg.svd(np.vstack([x, g / L]), full_matrices=False)[2].T
-    x, g = x @ axes, g @ axes
-    return Witness(x[0], x, g, values)
 
 
 def _usual_work(question: Question) -> float:
