@@ -52,7 +52,7 @@ def draw(record: Record) -> Figure:
     brackets = record.tables["brackets"]
     figure, grid = panels(3 if len(brackets) else 2, 3, height=1.25)
     for axes, (case, (title, label)) in zip(grid[:-6], _BRACKETS.items(), strict=False):
-        _draw_bracket(axes, brackets[(brackets[["theorem", "step_of"]] == case).all(axis=1)])
+        _draw_bracket(axes, brackets.groupby(["theorem", "step_of"]).get_group(case))
         axes.set(title=title, ylabel=label)
     for axes, (name, entry) in zip(grid[-6:-2], theorems.items(), strict=True):
         rows = shares[shares["theorem"] == name]
