@@ -24,7 +24,7 @@ from gensmooth.verify.statement import Constants
 
 TIGHTENED_TO = 0.9
 """The share of what was found at which the control's bound lies."""
-WIDTHS = (1.02, 3.0)
+WIDTHS = (1.02, 1.5)
 """The ratios of a bracket's ends that are shown. Where branching stops depends on the processor, so
 the upper end is the least of these multiples of the lower end that the proof reaches."""
 
