@@ -81,6 +81,8 @@ def _experiment_from_format_1(
             if result["classical"] is None:
                 tables["shares"]["gap_closed"] = float("nan")
             _fill(tables, brackets=pd.DataFrame(columns=["theorem", "step_of"]))
+        case "followups":
+            _fill(result["settings"], short_horizon=None)
         case "nag":
             _fill(tables, relaxed_complexity=tables["complexity"][:0])
         case "sgd":
