@@ -5,7 +5,7 @@ import pytest
 from gensmooth import Ell
 from gensmooth.attacking.function_class import FunctionClass
 from gensmooth.attacking.proof.branching import prove, prove_bound
-from gensmooth.attacking.proof.question import SYMBOLS, formulas_of
+from gensmooth.attacking.proof.question import SYMBOLS, Question, formulas_of
 from gensmooth.attacking.proof.recognition import question_of
 from gensmooth.attacking.scoring import Target, target_of
 from gensmooth.verify.loading import by_name, from_files
@@ -96,3 +96,19 @@ def test_a_bound_that_is_no_formula_is_not_proved(tmp_path, bound):
 )
 def test_what_is_not_covered_gets_a_reason(name, space, steps, typed, reason):
     assert reason in question_of(Target(by_name(name), steps), space, typed, None)
+
+
+@pytest.mark.parametrize("look", ["float(problem.g0)", "round(problem.g0, 4)", "abs(problem.R)"])
+def test_a_part_cannot_hide_that_it_looked_at_the_function(tmp_path, look):
+    method = f"try: eta = {look}\n    except: eta = 1.0\n    return Method.named('gd', eta=eta)"
+    assert "not one of the forms" in of_file(tmp_path, method)
+
+
+def test_a_file_whose_constants_cannot_be_read_is_not_proved(tmp_path):
+    constants = "\ndef constants(problem): return {'a': 1 if problem.g0 < 1 else 2}"
+    assert "not one of the forms" in of_file(tmp_path, GD + constants)
+
+
+def test_the_last_gradient_of_nag_is_not_taken_for_that_at_its_iterate():
+    nag = {"ell": "1", "convex": True, "R": 1, "steps": 3, "method": "nag", "step": "1"}
+    assert prove(Question(**nag, measure="gradient_sq")).upper is None

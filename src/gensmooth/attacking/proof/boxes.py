@@ -17,19 +17,15 @@ import sympy as sp
 
 from gensmooth.attacking.proof.programme import Ball
 from gensmooth.attacking.proof.question import SYMBOLS
-from gensmooth.attacking.proof.staircase import Staircase
+from gensmooth.attacking.proof.staircase import Staircase, enclosed
 from gensmooth.core.arrays import Array
-from gensmooth.core.errors import InputError
 from gensmooth.proofs import intervals as iv
-from gensmooth.proofs.enclosures import Tape
 from gensmooth.proofs.intervals import Interval
-from gensmooth.symbolic.floats import stable
 
 ONE, MEASURE, GAP, SLOPE, DISTANCE = range(5)
 OF_THE_START = {"g0": SLOPE, "R": DISTANCE, "Delta": GAP}
 """The column of each constant of a rule."""
-NOT_FINITE = "a formula of the rule is not a finite number at every step"
-_ARGUMENTS = [SYMBOLS[name] for name in ("u", "gap", *OF_THE_START, "mu")]
+_ARGUMENTS = tuple(SYMBOLS[name] for name in ("u", "gap", *OF_THE_START, "mu"))
 _CELLS = 512
 
 
@@ -49,13 +45,6 @@ def _or_anything(x: Interval) -> Interval:
     return Interval(np.fmax(x.low, -np.inf), np.fmin(x.high, np.inf))
 
 
-@lru_cache(maxsize=256)
-def _tape(formulas: tuple[sp.Expr, ...]) -> Tape:
-    if any(formula.has(sp.zoo, sp.nan, sp.oo, -sp.oo, sp.I) for formula in formulas):
-        raise InputError(NOT_FINITE)
-    return Tape(list(map(stable, formulas)), _ARGUMENTS)
-
-
 def _arguments(box: Interval, point: int, mu: float) -> Array:
     """Return the ends of u, gap, g₀, R, Δ and μ, in a row for each."""
     u, g0, R = (root(box.pick(column)) for column in (SLOPE + 3 * point, SLOPE, DISTANCE))
@@ -64,7 +53,7 @@ def _arguments(box: Interval, point: int, mu: float) -> Array:
 
 def on_box(formulas: tuple[sp.Expr, ...], box: Interval, mu: float) -> Interval:
     """Enclose formulas in the constants of a rule."""
-    return _or_anything(_tape(formulas)(Interval(*_arguments(box, 0, mu).T[:, None])).pick(0))
+    return enclosed(formulas, _ARGUMENTS, Interval(*_arguments(box, 0, mu).T[:, None])).pick(0)
 
 
 class Tie(NamedTuple):
@@ -97,8 +86,10 @@ def _tie(formula: sp.Expr, ends: tuple[float, ...], ell: Staircase | None) -> Ti
     knots[0], knots[-1] = low, high
     cells[:, 0, 0], cells[:, 0, 1] = u = Interval(knots[:-1], knots[1:])
     # The product by u may be bounded where the formula is not.
-    both = _tape((formula, formula * SYMBOLS["u"]))(Interval(cells[..., 0], cells[..., 1]))
-    values, products = (_or_anything(both.pick((..., k))) for k in (0, 1))
+    both = enclosed(
+        (formula, formula * SYMBOLS["u"]), _ARGUMENTS, Interval(cells[..., 0], cells[..., 1])
+    )
+    values, products = (both.pick((..., k)) for k in (0, 1))
     least, most = values.low.min(), values.high.max()
     # Around the middle of a wide range, the vectors would cancel.
     middle = float((least + most) / 2 if 0 < most < 3 * least else 0.0)

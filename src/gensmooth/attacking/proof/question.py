@@ -62,7 +62,11 @@ class Question(Settings):
         kind = f"{self.mu!r}-strongly convex " if self.mu else "convex " if self.convex else ""
         limits = {"‖x₀ − x*‖": self.R, "‖∇f(x₀)‖": self.g0, "f(x₀) − f*": self.Delta}
         starts = " and ".join(f"{name} ≤ {limit!r}" for name, limit in limits.items() if limit)
-        method = "x⁺ = x − η∇f(x)" if self.method == "rule" else "Algorithm 1 (NAG)"
+        method = (
+            "x⁺ = x − η∇f(x)"
+            if self.method == "rule"
+            else "Algorithm 1 (NAG), whose gradients are at y"
+        )
         momentum = ""
         if self.method == "rule" and self.momentum != "0":
             method, momentum = method + " + β(x − x⁻)", f" and β = {self.momentum}"

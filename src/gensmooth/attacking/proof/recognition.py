@@ -40,7 +40,12 @@ class _Untraceable(BaseException):
     """A part looked at the value of a stand-in. A user's `except Exception` must not hide that."""
 
 
+_refusals: list[None] = []
+"""An entry for each refusal of this attempt, since a bare `except` can hide the error."""
+
+
 def _refuse(*_: Any) -> Any:
+    _refusals.append(None)
     raise _Untraceable
 
 
@@ -62,6 +67,9 @@ class _Traced:
     __pow__, __rpow__, __neg__ = _operator("power"), _operator("power", -1), _operator("negative")
     __bool__ = __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = __hash__ = _refuse
     __float__ = __index__ = __array__ = __array_function__ = __getattr__ = __repr__ = _refuse
+    # Without these Python would raise a TypeError, which a part might catch.
+    __abs__ = __pos__ = __round__ = __trunc__ = __mod__ = __rmod__ = __format__ = _refuse
+    __floordiv__ = __rfloordiv__ = __divmod__ = __rdivmod__ = __len__ = __getitem__ = _refuse
 
     def __array_ufunc__(self, ufunc: Any, how: str, *parts: Any, **options: Any) -> "_Traced":
         is_plain = ufunc.__name__ in _UFUNCS and how == "__call__" and not options
@@ -71,6 +79,8 @@ class _Traced:
 def _written(number: Any) -> str:
     if isinstance(number, _Traced):
         return number.formula
+    if not isinstance(number, Real):
+        _refuse()
     if not math.isfinite(number):
         _refuse()
     text = repr(float(number)).removesuffix(".0")
@@ -129,7 +139,12 @@ def _traced_rule(target: Target, space: FunctionClass) -> dict[str, str]:
     """Return the formulas of a theorem's method, with that of its bound if it has one."""
     parts, own = target.theorem.parts, {name: _Traced(name) for name in ("R", "g0", "Delta")}
     problem = _Only(**own, mu=_Traced("mu"), ell=_TracedEll(space.ell))
-    constants = _attempt(lambda: dict(parts.constants(problem))) or {}
+    constants = _attempt(
+        lambda: dict(parts.constants(problem)) if hasattr(parts, "constants") else {}
+    )
+    if constants is None and target.theorem.conjecture:
+        return {}  # A user's other parts might read what it has left behind.
+    constants = constants or {}
     if target.eta is not None:
         constants["eta"] = _Traced(repr(float(target.eta)))
     rule = _attempt(lambda: _form_of(parts.method(problem, _Only(**constants))))
@@ -149,7 +164,9 @@ def _form_of(method: Method) -> dict[str, str] | None:
 
 def _attempt(trace: Callable[[], Any]) -> Any:
     """Return what a part gives on the stand-ins, or None if it cannot take them."""
+    _refusals.clear()
     try:
-        return trace()
+        traced = trace()
     except (_Untraceable, Exception):
         return None
+    return None if _refusals else traced

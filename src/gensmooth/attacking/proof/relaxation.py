@@ -47,6 +47,8 @@ class Relaxation:
         self.question, self.ell = question, staircase_of(formulas.ell)
         if question.measure not in MEASURES:
             raise InputError(f"proofs do not cover the measure {question.measure}")
+        if question.method == "nag" and question.measure in ("gradient_sq", "distance_sq"):
+            raise InputError(f"for NAG, proofs do not cover the measure {question.measure}")
         if question.mu > 0 and not question.convex:
             raise InputError("a class with μ > 0 is convex")
         self.runs = Runs(question, horizon)

@@ -12,7 +12,6 @@ import sympy as sp
 
 from gensmooth.attacking.proof.boxes import (
     DISTANCE,
-    NOT_FINITE,
     OF_THE_START,
     SLOPE,
     Tie,
@@ -22,7 +21,7 @@ from gensmooth.attacking.proof.boxes import (
 )
 from gensmooth.attacking.proof.programme import Ball
 from gensmooth.attacking.proof.question import SYMBOLS, Question, formulas_of, is_known
-from gensmooth.attacking.proof.staircase import staircase_of
+from gensmooth.attacking.proof.staircase import NOT_FINITE, staircase_of
 from gensmooth.core.arrays import Array
 from gensmooth.core.errors import InputError
 from gensmooth.proofs import intervals as iv

@@ -12,17 +12,47 @@ import sympy as sp
 from gensmooth.attacking.proof.programme import Ball
 from gensmooth.core.arrays import Array
 from gensmooth.core.errors import InputError
-from gensmooth.proofs.enclosures import on_intervals
+from gensmooth.proofs.enclosures import Tape
 from gensmooth.proofs.function import u
 from gensmooth.proofs.intervals import Interval
 from gensmooth.symbolic.floats import stable
 
+NOT_FINITE = "a formula is not a finite number at every step"
 _OCTAVES = 2.0 ** np.arange(-200, 201)
 _RISE = 2e-4
 """The fraction by which a stair should exceed the one before it."""
 _MOST_FINE_STAIRS = 120_000
 _ERROR = 1e-9
 """Far above the relative error of a sum of positive floats, with a term for each stair."""
+
+
+@lru_cache(maxsize=256)
+def _tape(formulas: tuple[sp.Expr, ...], symbols: tuple[sp.Symbol, ...]) -> Tape:
+    """Return a tape of the formulas, and then of what is under their roots and logarithms."""
+    if any(formula.has(sp.zoo, sp.nan, sp.oo, -sp.oo, sp.I) for formula in formulas):
+        raise InputError(NOT_FINITE)
+    powers = {p.base for formula in formulas for p in formula.atoms(sp.Pow) if not p.exp.is_integer}
+    logs = {log.args[0] for formula in formulas for log in formula.atoms(sp.log)}
+    in_doubt = sorted((x for x in powers | logs if not x.is_nonnegative), key=sp.default_sort_key)
+    return Tape([stable(formula) for formula in (*formulas, *in_doubt)], symbols)
+
+
+def enclosed(
+    formulas: tuple[sp.Expr, ...], symbols: tuple[sp.Symbol, ...], cells: Interval
+) -> Interval:
+    """Enclose formulas on cells. Where one may be undefined, or NaN, nothing is known of any.
+
+    A tape alone would leave out the points at which the base of a power is negative.
+    """
+    low, high = _tape(formulas, symbols)(cells)
+    count = len(formulas)
+    is_defined = np.all(low[:, count:] >= 0, axis=1, keepdims=True)
+    low, high = (np.where(is_defined, end[:, :count], np.nan) for end in (low, high))
+    return Interval(np.fmax(low, -np.inf), np.fmin(high, np.inf))
+
+
+def _ell_on(ell: sp.Expr, low: Array, high: Array) -> Interval:
+    return enclosed((ell,), (u,), Interval(low[:, None], high[:, None])).pick((..., 0))
 
 
 class _Integral:
@@ -51,9 +81,8 @@ class Staircase:
     @np.errstate(all="ignore")
     def __init__(self, ell: sp.Expr) -> None:
         self.is_constant = not ell.free_symbols
-        formula = stable(ell)
-        knots = np.array([0.0]) if self.is_constant else _knots(formula)
-        highs = on_intervals(formula, u, Interval(knots, np.append(knots[1:], np.inf))).high
+        knots = np.array([0.0]) if self.is_constant else _knots(ell)
+        highs = _ell_on(ell, knots, np.append(knots[1:], np.inf)).high
         # The factor covers the floats nearest to the decimals of a power.
         heights = np.where(highs < 1e150, highs * (1 + 1e-12), np.inf)
         if not 1e-40 < heights[0] < 1e40:
@@ -86,7 +115,7 @@ class Staircase:
 
 def _knots(ell: sp.Expr) -> Array:
     """Cut each octave of u into stairs, the more the more ℓ varies on it."""
-    low, high = on_intervals(ell, u, Interval(_OCTAVES[:-1], _OCTAVES[1:]))
+    low, high = _ell_on(ell, _OCTAVES[:-1], _OCTAVES[1:])
     counts = np.ceil(np.fmax(np.fmin(np.log(high / low) / _RISE, 2**14), 1)).astype(int)
     counts = np.where(np.cumsum(counts) <= _MOST_FINE_STAIRS, counts, np.minimum(counts, 64))
     parts = [start * (1 + np.arange(n) / n) for start, n in zip(_OCTAVES, counts, strict=False)]
