@@ -217,6 +217,10 @@ def _certificate(arguments: argparse.Namespace) -> None:
         certificate = json.loads(arguments.file.read_bytes())
     except (ValueError, RecursionError) as error:
         raise InputError(f"{arguments.file} is not JSON: {error}") from None
+    if not (isinstance(certificate, dict) and "question" in certificate):
+        raise InputError(
+            f"{arguments.file} is no certificate: attack saves one as certificate.json"
+        )
     print(check_certificate(certificate).text())
 
 

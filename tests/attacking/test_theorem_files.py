@@ -145,9 +145,29 @@ def test_a_proved_bound_does_not_vouch_for_the_other_claims(attack):
     assert attack("", no_proof=False).as_json()["verdict"] == "holds"
     found = attack(DESCENT_LEMMA % "1 / problem.ell(0)", steps=2, no_proof=False).as_json()
     assert (found["verdict"], found["reason"]) == (
-        "unbroken", "the bound is proved, and not descent, gradient",
+        "unbroken", "the bound is proved, and the other claims are not",
     )  # fmt: skip
     assert [claim["proved"] for claim in found["claims"].values()] == [True, False, False]
+
+
+@pytest.mark.slow
+def test_a_claim_named_bound_is_not_taken_for_the_one_that_is_proved(attack):
+    parts = """
+        def method(problem, c): return Method.named("heavy_ball", eta=1.0, beta=0.5)
+        def bound(problem, c, T): return problem.R**2
+        def claims(f, c, b): return [at_most("bound", b.gap[b.t == 5], 0.055 * f.R**2)]
+    """
+    assert attack(parts, steps=5, no_proof=False).as_json()["verdict"] == "unbroken"
+    assert attack(parts, steps=5, no_proof=False, variables=2).broken
+
+
+def test_a_proof_that_a_run_exceeds_is_withdrawn(attack):
+    parts = """
+        def method(f, c): return Method.named("gd", eta=0.1 if isinstance(f.R, float) else 1.0)
+    """
+    found = attack(parts, steps=1, no_proof=False).as_json()
+    assert (found["upper"], found["verdict"]) == (None, "unbroken")
+    assert "exceeds what was proved" in found["proof"]["reason"]
 
 
 @pytest.mark.slow

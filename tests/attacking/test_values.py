@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 import gensmooth
+from gensmooth.attacking.proof.branching import prove, prove_bound
+from gensmooth.attacking.proof.question import Question
 
 CONVEX = {"convex": True, "R": 1}
 NON_CONVEX = {"gap0": 1, "measure": "best_gradient_sq"}
@@ -152,3 +154,22 @@ def test_a_bound_can_break_before_the_step_turns_negative():
     assert (found.broken, found.worst) == (True, None)
     with pytest.raises(gensmooth.InputError, match=r"the step size -0\.2 at t = 6"):
         gensmooth.attack(ell="1", steps=10, step="1 - t/5", bound="R^2", **CONVEX)
+
+
+@pytest.mark.slow
+def test_a_run_that_overflows_breaks_a_bound_at_T_alone():
+    rule = {"step": "4", "bound": "R^2", "ell": "1", "steps": 1000}
+    assert gensmooth.attack(mu=1, R=1, variables=1, **rule).broken
+
+
+@pytest.mark.slow
+def test_a_true_bound_beyond_the_range_of_floats_is_not_broken():
+    """‖x₁‖ ≤ √10·R, and f ≤ exp ‖x‖."""
+    rule = {"step": "3*R/u", "bound": "exp(3.2*R)", "ell": "1 + u", "steps": 1}
+    assert not gensmooth.attack(convex=True, R=200, variables=2, no_proof=True, **rule).broken
+
+
+@pytest.mark.parametrize("bound", ["1/T + sqrt(R - 0.5)", "0.2 + (R - 1)^(1 + mu)"])
+def test_a_bound_is_not_proved_only_where_its_base_is_positive(bound):
+    question = Question(ell="1", convex=True, R=1, steps=2, step="1", bound=bound)
+    assert not prove_bound(question, prove(question), budget=0.1).bound_is_proved

@@ -39,7 +39,8 @@ def bracket(search: Search, question: Question | str, every_claim: bool = True) 
     at_limits, is_alike = _bound_at_the_limits(search) if target.has_bound else (1.0, True)
     cases = worst_cases(search, every_claim, witness, ceiling / at_limits if is_alike else np.inf)
     lower = cases[BOUND_AT_T].measured
-    if target.has_bound and not at_limits <= cases[BOUND_AT_T].bound * (1 + 1e-6) < np.inf:
+    has_the_largest_bound = at_limits <= cases[BOUND_AT_T].bound * (1 + 1e-6) < np.inf
+    if target.has_bound and not has_the_largest_bound:
         # A function with a larger bound may have a larger measure, though a smaller ratio.
         unbounded = search.against(replace(target, has_bound=False))
         if worst := unbounded.worst(BOUND_AT_T, None, witness, ceiling):
@@ -48,6 +49,11 @@ def bracket(search: Search, question: Question | str, every_claim: bool = True) 
     if not np.isfinite(lower):
         return Bracket(cases, lower, Proof(reason="a run overflows, or does not last to T"))
     proof = proof or prove(question, lower)
+    if proof.upper is not None and lower > proof.upper * (1 + 1e-6):
+        reason = (
+            "a run exceeds what was proved, so the method that ran is not the one that was read"
+        )
+        return Bracket(cases, lower, Proof(reason=reason))
     if target.has_bound and not case_to_show(cases).counterexample:
         proof = prove_bound(question, proof)
     return Bracket(cases, lower, proof)

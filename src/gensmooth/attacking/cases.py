@@ -69,8 +69,14 @@ def worst_cases(
         raise InputError(f"no run means anything at T = {target.steps:,}. On one function, {why}")
     cases = {BOUND_AT_T: run_and_confirm(target, BOUND_AT_T, last)}
     settled = cases[BOUND_AT_T].counterexample or not (target.has_bound and target.at_every_step)
+    failures = cases[BOUND_AT_T].run.failures
     for claim in search.claims() if every_claim else []:
-        if not (claim == "bound" and settled) and (worst := search.worst(claim, last)):
+        if claim == "bound" and settled:
+            continue
+        # The worst function for the bound may break this claim too.
+        if claim in failures and (case := run_and_confirm(target, claim, last)).counterexample:
+            cases[claim] = case
+        elif worst := search.worst(claim, last):
             cases[claim] = run_and_confirm(target, claim, worst)
     return cases
 
@@ -83,7 +89,9 @@ def run_and_confirm(target: Target, goal: str, worst: WorstFunction) -> WorstCas
     measured = np.nan if is_cut_short else float(run.trajectory.last["measured"])
     [bound] = target.theorem.bound(problem, run.constants, np.array([float(target.steps)]))
     case = WorstCase(run, measured, float(bound), restarts=worst.restarts)
-    if claim not in run.failures or (at_T and not worst.score > 1 + MARGIN):
+    # A run that overflows before T breaks a bound that is claimed at T alone.
+    fails = claim in run.failures or (at_T and run.trajectory.stop is Stop.NOT_FINITE)
+    if not (fails and target.has_bound) or (at_T and not worst.score > 1 + MARGIN):
         return case
     steps = target.steps if at_T else first_failure(target, problem, claim)
     if steps is None:
@@ -115,14 +123,14 @@ def outcome_of(cases: dict[str, WorstCase], bound_is_proved: bool = False) -> Ou
         return Outcome(Verdict.VIOLATED, f"{failure.claim} fails at step {failure.step}")
     if unmet.verdict is Verdict.NOT_APPLICABLE:
         return unmet
-    unproved = [goal for goal in cases if not (bound_is_proved and claim_of(goal) == "bound")]
-    if doubts := [f"{goal}: {cases[goal].doubt}" for goal in unproved if cases[goal].doubt]:
+    if bound_is_proved and not hasattr(shown.run.theorem.parts, "claims"):
+        return Outcome(Verdict.HOLDS)
+    if doubts := [f"{goal}: {case.doubt}" for goal, case in cases.items() if case.doubt]:
         return Outcome(Verdict.INCONCLUSIVE, "; ".join(doubts))
     if len(cases) == 1 and cases[BOUND_AT_T].bound == np.inf:
         return Outcome(Verdict.INCONCLUSIVE, "there is no finite bound to check")
-    if bound_is_proved and unproved:
-        return Outcome(Verdict.UNBROKEN, f"the bound is proved, and not {', '.join(unproved)}")
-    return Outcome(Verdict.HOLDS if bound_is_proved else Verdict.UNBROKEN)
+    reason = "the bound is proved, and the other claims are not" if bound_is_proved else ""
+    return Outcome(Verdict.UNBROKEN, reason)
 
 
 def least_breaking_step(

@@ -271,10 +271,10 @@ def _precise_sum(problem: Problem, precise: HighPrecision) -> tuple[Evaluate, Ar
 
 def _precise_hull(problem: Problem, precise: HighPrecision) -> tuple[Evaluate, Array]:
     """Return a hull in mpmath, and its minimiser. Its bowls are taken as exact."""
-    segments, mu, centres, lowest, _ = problem.parameters
+    segments, mu, centres, lowest, *_ = problem.parameters
     tables = hull.Hull(
         _precise_segments(segments, precise), precise.intended(mu), precise.numbers(centres),
-        precise.numbers(lowest), 4 * precise.mp.eps,
+        precise.numbers(lowest), 4 * precise.mp.eps, largest=precise.mp.mpf(10) ** 10_000,
     )  # fmt: skip
     evaluate = partial(precise.function(hull.value_and_gradient), hull=tables)
     return evaluate, precise.numbers(problem.x_star)

@@ -82,7 +82,7 @@ def _against_the_bound(axes: Axes, record: Record) -> None:
     axes.set(xlabel="step $t$", ylabel=measure, title=title)
     if not run["measured"].count():
         axes.set(xticks=[], yticks=[])
-        return note(axes, "0 or not finite\nfrom the first step", 0.5, 0.5, ha="center")
+        return note(axes, "0, or too large to draw,\nfrom the first step", 0.5, 0.5, ha="center")
     axes.plot(run["t"], run["measured"], "o-", color=colour(1), markersize=2)
     axes.plot(run["t"], run["bound"], marker="x" if run["bound"].count() == 1 else "", **BOUND)
     sizes = run[["measured", "bound"]].to_numpy()

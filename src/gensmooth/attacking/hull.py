@@ -19,9 +19,6 @@ import numpy as np
 
 from gensmooth.attacking.closed_forms import level, steepest
 
-_STEEPEST = 1e150
-"""A gradient that is larger counts as infinite."""
-
 
 class Hull(NamedTuple):
     """The tables of a hull. `centres` has a row for each bowl."""
@@ -34,6 +31,8 @@ class Hull(NamedTuple):
     none is negative, so f* = 0."""
     rounding: float = 1e-15
     """The relative error of the arithmetic."""
+    largest: float = 1e150
+    """A gradient that is larger counts as infinite."""
 
 
 def value_and_gradient(x: Any, hull: Hull) -> tuple[float, Any]:
@@ -42,7 +41,7 @@ def value_and_gradient(x: Any, hull: Hull) -> tuple[float, Any]:
     The *active* bowls are those at which ⟨g, yᵢ⟩ − cᵢ is largest. g moves so as to keep them level,
     until another joins them. At the best such g, one with a negative weight in the hull leaves.
     """
-    segments, mu, centres, heights, rounding = hull
+    segments, mu, centres, heights, rounding, largest = hull
     if mu < 0:
         curvature = segments[0].ell
         heights = heights - (centres * centres).sum(axis=1) * (
@@ -54,7 +53,7 @@ def value_and_gradient(x: Any, hull: Hull) -> tuple[float, Any]:
         edges, z = centres - centres[base], x - centres[base]
         basis = _orthonormal(edges[active[1:]])
         fixed, across = g - _across(g, basis), _across(z, basis)
-        ratio = _mean_curvature(_norm(fixed), _norm(across), segments)
+        ratio = _mean_curvature(_norm(fixed), _norm(across), hull)
         goal = fixed + across * ratio
         rise, room = edges @ (goal - g), heights - heights[base] - edges @ g
         noise = abs(edges) @ (abs(goal) + abs(g)) * rounding
@@ -66,7 +65,7 @@ def value_and_gradient(x: Any, hull: Hull) -> tuple[float, Any]:
             g, active = g + (goal - g) * (max(room[first], 0) / rise[first]), [*active, first]
             continue
         g, u = goal, _norm(goal)
-        if not u < _STEEPEST / 2:
+        if not u < largest / 2:
             return math.inf, x * 0 + math.inf
         weights = _weights(z - g / ratio, edges[active[1:]], basis)
         if min(weights) >= -rounding:
@@ -105,19 +104,19 @@ def _weights(point: Any, edges: Any, basis: list[Any]) -> list[float]:
     return [1 - sum(weights), *weights[::-1]]
 
 
-def _mean_curvature(fixed: float, distance: float, segments: Any) -> float:
+def _mean_curvature(fixed: float, distance: float, hull: Hull) -> float:
     """Solve s = u/q(u), where u² = fixed² + (s·distance)², by bisection."""
 
     def is_too_low(s: float) -> bool:
         u = math.hypot(fixed, s * distance)
-        return u < _STEEPEST and s * level(u, segments) < u
+        return u < hull.largest and s * level(u, hull.segments) < u
 
-    first = segments[0]
-    if len(segments) == 1 and not (first.slope or first.square):
+    first = hull.segments[0]
+    if len(hull.segments) == 1 and not (first.slope or first.square):
         return first.ell
     low = high = first.ell
     while is_too_low(high):
-        low, high = high, high * 4
-    while low < (middle := (low + high) / 2) < high:
+        low, high = high, high * min(4 * high / first.ell, hull.largest**0.1)
+    while low < (middle := math.sqrt(low) * math.sqrt(high)) < high:
         low, high = (middle, high) if is_too_low(middle) else (low, middle)
     return high

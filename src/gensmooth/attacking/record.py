@@ -36,7 +36,7 @@ def record_of(request: Settings, ell: str, search: Search, found: Bracket) -> Re
         worst=case.measured,
         bound=case.bound,
         ratio=case.ratio if target.has_bound else None,
-        lower=lower,
+        lower=None if proof.upper is None else lower,
         upper=proof.upper,
         proof={"reason": proof.reason, "bound_reason": proof.bound_reason},
         broken=failure is not None,
@@ -73,7 +73,7 @@ def _claims(cases: dict[str, WorstCase], bound_is_proved: bool) -> dict[str, Any
         claims[name] = {
             "ratio": checks[name].worst_ratio if name in checks else None,
             "broken": failure is not None,
-            "proved": bound_is_proved and name == "bound",
+            "proved": bound_is_proved and name == "bound" and failure is None,
             "step": failure and failure.step,
             "doubt": next((case.doubt for case in own if case.doubt), ""),
         }

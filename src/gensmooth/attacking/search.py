@@ -25,7 +25,7 @@ from gensmooth.attacking.evolution import (
 )
 from gensmooth.attacking.families import ConvexFamily, NonconvexFamily
 from gensmooth.attacking.function_class import FunctionClass
-from gensmooth.attacking.hull_search import MOST_POINTS, HullSearch
+from gensmooth.attacking.hull_search import AGREEMENT, MOST_POINTS, HullSearch
 from gensmooth.attacking.interpolation import Answers, Interpolation
 from gensmooth.attacking.scoring import BOUND_AT_T, Scorer, Target
 from gensmooth.core.arrays import Array
@@ -40,9 +40,10 @@ MOST_TERMS = 4
 """Of a sum."""
 _CLOSED = 2e-5
 """A function that comes this near to a proved bound ends the search."""
+_BROKEN_BEYOND_DOUBT = 1e20
+"""If one variable exceeds a bound by this factor, more would only show a stranger function."""
 _STEPS_AT_ONCE = 2**17
 """Over all the runs that are in memory together."""
-_HULLS = "the oracle's answers"
 Family = ConvexFamily | NonconvexFamily
 
 
@@ -79,7 +80,7 @@ class Search:
         self.tried = 0
         """The number of functions that were scored."""
         self.left_out: dict[str, str] = {}
-        """For each part of the search that could not run, the reason."""
+        """The reason, if the search of "hulls" or of "several variables" could not run."""
         self._progress, self._highest = Progress("attack"), -np.inf
         self._restarts: list[float] = []
         self._has_witness = False
@@ -117,20 +118,27 @@ class Search:
         self._highest, self._restarts = -np.inf, []
         self._has_witness = bool(witness) and self.variables > 1
         enough = min(self._budget.enough, ceiling * (1 - _CLOSED))
-        if goal not in (BOUND_AT_T, "bound"):
-            enough = min(enough, 1.001)
-        best = self._among_sums(1, goal, hint)
+        if self.target.has_bound:
+            enough = min(enough, _BROKEN_BEYOND_DOUBT if goal in (BOUND_AT_T, "bound") else 1.001)
+        best = in_one = self._among_sums(1, goal, hint)
         if self.variables > 1 and best.score < enough:
             with self._unless_it_fails():
-                of_sums, best = best.score, self._among_hulls(goal, best, witness, enough)
-                for terms in range(2, min(self.variables, MOST_TERMS) + 1):
-                    if best.score >= enough:
+                best = self._among_hulls(goal, best, witness, enough)
+                for wider in self._wider_sums(goal, hint, in_one) if best.score < enough else []:
+                    best = _plainer(best, wider)
+                    if wider.score < best.score * (1 - AGREEMENT) or best.score >= enough:
                         break
-                    best = _plainer(best, wider := self._among_sums(terms, goal, hint))
-                    if not beats(wider.score, max(of_sums, best.score * 0.99), 1e-4):
-                        break
-                    of_sums = wider.score
         return None if best.score == -np.inf else best._replace(restarts=tuple(self._restarts))
+
+    def _wider_sums(
+        self, goal: str, hint: WorstFunction | None, narrower: WorstFunction
+    ) -> Iterator[WorstFunction]:
+        """Yield the worst sum of two terms, of three, and so on while the last term has helped."""
+        for terms in range(2, min(self.variables, MOST_TERMS) + 1):
+            yield (wider := self._among_sums(terms, goal, hint))
+            if not beats(wider.score, narrower.score, 1e-4):
+                return
+            narrower = wider
 
     @contextmanager
     def _unless_it_fails(self) -> Iterator[None]:
@@ -173,13 +181,14 @@ class Search:
                 staged = evolve(score, of_round.genes, free, budget, rng, afresh)
                 if (of_round := better(of_round, staged)).score >= budget.enough:
                     return of_round
+            # Where there are two families, each is a second opinion on the other.
+            is_a_surprise = beats(of_round.score, max(self._restarts, default=np.inf), AGREEMENT)
+            has_second_opinion = count > 0 or (len(self._shapes) > 1 and not is_a_surprise)
             self._restarts.append(of_round.score)
             lower, higher = sorted([best.score, of_round.score])
             in_doubt |= count > 0 and beats(higher, lower, 1e-4)
             best = better(best, of_round)
             spent = (self.tried - tried_before) * self._cost(family)
-            # Where there are two families, each is a second opinion on the other.
-            has_second_opinion = count > 0 or len(self._shapes) > 1
             if spent * len(self._shapes) > budget.work or (has_second_opinion and not in_doubt):
                 break
         return best
@@ -199,7 +208,7 @@ class Search:
         """
         budget, runs = self._budget, self._budget.work / self._cost(family)
         # Where the hulls are searched too, they have the last word.
-        if self._has_witness or (family.variables > 1 and _HULLS not in self.left_out):
+        if self._has_witness or (family.variables > 1 and "hulls" not in self.left_out):
             budget = budget._replace(rounds=1 if self._has_witness else min(budget.rounds, 2))
         if goal != BOUND_AT_T:
             is_flat = goal != "bound" and family.variables == 1
@@ -237,7 +246,7 @@ class Search:
         """Return the worst hull if it clearly beats `best`, or else that."""
         space = self.space
         if space.mu >= space.segments["ell"][0] * (1 - 1e-9):
-            self.left_out[_HULLS] = "with μ = ℓ(0), no curvature is left for them"
+            self.left_out["hulls"] = "with μ = ℓ(0), no curvature is left for them"
             return best
         # For a constant ℓ, the hulls that need not be convex give every answer that can be.
         for convex in self._shapes[-1:] if space.is_constant else self._shapes:
@@ -251,7 +260,7 @@ class Search:
                 self._restarts += scores
                 best = _plainer(best, WorstFunction(problem, score))
             if best.score < enough and hulls.is_too_long:
-                self.left_out[_HULLS] = f"the run asks at more than {MOST_POINTS} points"
+                self.left_out["hulls"] = f"the run asks at more than {MOST_POINTS} points"
         return best
 
 

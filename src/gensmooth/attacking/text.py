@@ -11,6 +11,10 @@ from gensmooth.render.table import SCREEN, Table
 _MOST_PIECES_SHOWN = 8
 _FEWEST_DIGITS = 40
 _UNSTABLE = " The run is unstable, so in floats it gives other numbers."
+_PARTS = {
+    "hulls": "its most thorough part, which varies the gradient at each point of the run",
+    "several variables": "the functions of several variables",
+}
 _STANDS = {True: "proved", False: "not broken"}
 _CURVATURES = {"steepest": "ℓ(|f′|)", "concave": "−ℓ(|f′|)"}
 
@@ -34,7 +38,7 @@ def headline(result: dict[str, Any]) -> str:
     doubts = [
         f" The claim '{name}' fails in float64, but that is no counterexample: {claim['doubt']}."
         for name, claim in claims.items()
-        if claim["doubt"] and not claim["proved"]
+        if claim["doubt"] and result["verdict"] != "holds"
     ]
     if worst is None:
         words = f"On the worst function found, the run overflows or leaves the domain by T = {T:,}."
@@ -47,8 +51,10 @@ def headline(result: dict[str, Any]) -> str:
     none = f"No counterexample was {'confirmed' if doubts else 'found'}. " if claims else ""
     if claims.get("bound", {}).get("proved"):
         when = "at every T up to" if result["searched"]["every_step"] else "at T ="
-        holds = f"The bound holds {when} {T:,}: it is proved for the whole class. "
-        none = holds + (none.replace("example", "example to the other claims") * (len(claims) > 1))
+        step = f", at the step η = {eta:.6g}" if (eta := result["searched"]["eta"]) else ""
+        others = none.replace("example", "example to the other claims")
+        none = f"The bound holds {when} {T:,}{step}: it is proved for the whole class. "
+        none += "" if result["verdict"] == "holds" else others
     return none + words + "".join(doubts)
 
 
@@ -141,11 +147,12 @@ def _searched(result: dict[str, Any]) -> str:
     kind = f"{searched['mu']:g}-strongly convex" if searched["mu"] else kind
     names = {"R": "R", "g0": "g0", "gap0": "Δ"}
     limits = ", ".join(f"{name} ≤ {stated[key]:g}" for key, name in names.items() if stated[key])
-    variables = "one variable" if searched["variables"] == 1 else "one variable and of several"
+    most = searched["variables"]
+    variables = "one variable" if most == 1 else f"up to {most} variables"
     words = [
         f"The search tried {searched['functions']:,} {kind} functions of {variables}, with ℓ(u) = "
         f"{searched['ell']} and {limits}.",
-        *(f"It could not search {part}: {why}." for part, why in searched["left_out"].items()),
+        *(f"It left out {_PARTS[part]}: {why}." for part, why in searched["left_out"].items()),
     ]
     is_closed = result["upper"] is not None and result["upper"] <= 1.01 * (result["worst"] or 0)
     if searched["agreeing"] == 1 < searched["restarts"] and not is_closed:
