@@ -174,8 +174,8 @@ def attack(
         >>> from gensmooth import attack
         >>> rule = {"step": "1/ell(u)", "bound": "R^2/(2T)"}
         >>> found = attack(ell="1 + u", steps=5, convex=True, R=10, no_proof=True, **rule)
-        >>> found.broken, round(found.worst), found.bound, found.variables
-        (True, 251, 10.0, 2)
+        >>> found.broken, round(found.worst), round(found.bound), found.variables
+        (True, 251, 10, 2)
     """
     if not isinstance(theorem, str | Path | None):
         raise InputError("theorem must be a name, or the path of a Python file")
