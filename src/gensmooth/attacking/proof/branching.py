@@ -28,7 +28,7 @@ from gensmooth.attacking.proof.certificate import (
     narrowed,
 )
 from gensmooth.attacking.proof.programme import Programme
-from gensmooth.attacking.proof.question import Question
+from gensmooth.attacking.proof.question import Question, formulas_of
 from gensmooth.attacking.proof.relaxation import Relaxation
 from gensmooth.attacking.proof.solver import Solution, Solver
 from gensmooth.attacking.proof.witness import Witness, witness_of
@@ -349,6 +349,9 @@ def _dual(solution: Solution) -> Dual:
 
 
 def _usual_work(question: Question) -> float:
+    """Return the work allowed. A step that depends on u gets what a short search leaves."""
+    if question.steps <= 3 and not formulas_of(question).are_known:
+        return 12.5
     return float(np.interp(question.steps, [10, 20], [5, 35]))
 
 
