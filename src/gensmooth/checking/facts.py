@@ -23,6 +23,8 @@ from gensmooth.render.table import Math
 Status = Literal["certified", "sampled", "supplied", "refuted", "undecided"]
 Trend = Literal["settles", "growing", "undecided"]
 """What the constants of ℓ do on ever wider boxes. Only a proof shows that they settle."""
+Origin = Literal["descent", "around", "run", "search", "blurred", "refuting"]
+"""How a sample of callables was found. A kink or rounding leaves a blurred one a lower bound."""
 AGREES = 1e-6
 """A supplied f* or x* is usually typed to about six digits."""
 
@@ -148,7 +150,7 @@ class Diagnosis:
     smoothness: Smoothness
     facts: Facts
     curvature: pd.DataFrame
-    """Gradient norm and curvature at sample points."""
+    """Gradient norm and curvature at sample points, and for callables the `origin` of each."""
     problem: Problem | None
     obstacle: str
     """Why no theorem applies, if there is no problem to run."""

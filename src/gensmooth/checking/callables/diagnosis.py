@@ -9,7 +9,7 @@ from pydantic import Field, InstanceOf
 
 from gensmooth.checking import facts
 from gensmooth.checking.callables import searches
-from gensmooth.checking.callables.survey import EllFit, Survey
+from gensmooth.checking.callables.survey import EllFit, Sample, Survey
 from gensmooth.checking.facts import AGREES, Diagnosis, Fact, Facts, Smoothness, not_convex
 from gensmooth.checking.request import CheckRequest
 from gensmooth.core.arrays import Array
@@ -82,7 +82,7 @@ class _Evidence:
     def diagnosis(self, also: str = "") -> Diagnosis:
         """State the facts. `also` says where else f was sampled."""
         f, survey = self.f, self.survey
-        region = Sampled(len(survey.plotted), survey.radius)
+        region = Sampled(sum(s.origin != "search" for s in survey.samples), survey.radius)
         smoothness, (convex, mu) = self._smoothness(region, also), self._convexity()
         f_star = self._f_star(convex)
         known = Facts(self._domain(), convex, mu, f_star, self._minimiser(f_star))
@@ -97,9 +97,10 @@ class _Evidence:
                 resting_point=self.end if self.attained and not convex.value else None,
             )  # fmt: skip
         steps = searches.budget(f, 100_000, 100)
+        shown = pd.DataFrame(survey.shown(), columns=Sample._fields).drop(columns="distance")
         return Diagnosis(
             "", _names(f.x0), f.x0, smoothness, known,
-            pd.DataFrame(survey.plotted, columns=["gradient", "curvature"], dtype=float).dropna(),
+            shown.astype({"gradient": float, "curvature": float}),
             problem, obstacle, steps, steps, self.second_look,
             ell_is_claimed=survey.ell_is_claimed, f_star_is_exact=self._comes_down_to(f_star),
         )  # fmt: skip

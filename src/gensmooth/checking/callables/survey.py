@@ -14,7 +14,7 @@ import numpy as np
 from gensmooth.checking.callables import searches
 from gensmooth.checking.callables.searches import Ascent, BlowUp, budget
 from gensmooth.checking.envelope import RHOS, SETTLED_RISE, StepSizeCriterion, fit_at
-from gensmooth.checking.facts import Growth, Trend, levels_off, round_up
+from gensmooth.checking.facts import Growth, Origin, Trend, levels_off, round_up
 from gensmooth.core.arrays import Array
 from gensmooth.core.smoothness import Ell
 from gensmooth.problems.callables import Callables, Secant
@@ -44,10 +44,11 @@ class Witness(NamedTuple):
 
 
 class Sample(NamedTuple):
-    """A gradient norm and a curvature that a fitted ℓ should cover."""
+    """A gradient norm and a curvature, and how their point was found."""
 
     gradient: float
     curvature: float
+    origin: Origin
     distance: float = 0.0
     """From the centre. It is 0 for any point that was taken as part of the region."""
 
@@ -63,8 +64,8 @@ class Survey:
         open_edge: Where f stops being finite without tending to +∞.
         kink: Where the gradient jumps, if a fitted ℓ failed there.
         run_error: The largest rounding error of f along a run.
-        plotted: ‖∇f‖ and ‖∇²f‖ at each point of the region, or NaN if differences cannot tell.
-        samples: All that a fitted ℓ should cover, also beyond the region.
+        samples: All that were taken, also beyond the region.
+        reach: The distance from the centre out to which ℓ is meant to cover them.
         blow_up: Where the curvature seems unbounded, if a search along lines finds that.
         small_gradient: A gradient norm that is small for this function.
     """
@@ -78,8 +79,8 @@ class Survey:
         self.kink: Array | None = None
         self.blow_up: BlowUp | None = None
         self.run_error = 0.0
-        self.plotted: list[tuple[float, float]] = []
         self.samples: list[Sample] = []
+        self.reach = math.inf
         self.small_gradient = 1.0
 
     @property
@@ -98,6 +99,14 @@ class Survey:
         scales = [*SCALES, *FURTHER] if self.ell_is_claimed else SCALES
         return [scale * self.radius for scale in scales]
 
+    def shown(self) -> list[Sample]:
+        """Return the samples that ℓ is meant to cover, and the one that refutes it, if any."""
+        samples = [sample for sample in self.samples if sample.distance <= self.reach]
+        if self.is_refuted and (secant := self.ratio.secant):
+            samples.append(Sample(secant.gradient, secant.curvature, "refuting"))
+        # Samples of these origins are lower bounds, and one of 0 says nothing.
+        return [s for s in samples if s.curvature or s.origin not in ("blurred", "search")]
+
     def try_to_refute(self) -> None:
         """Look for a point where the claimed ℓ fails."""
         self._scatter()
@@ -111,6 +120,7 @@ class Survey:
             for v in self.f.extreme_directions(x):
                 self._measure_along(x, v)
         self._refit()
+        self.samples = []  # Half lie along the least curvature. Both points are sampled again.
         self._scatter(while_convex=True)
         if self.is_non_convex:
             self._shrink_region()
@@ -133,7 +143,7 @@ class Survey:
             peak = max((zoom.as_secant() for zoom in zooms if zoom.is_level), default=None)
             if peak and peak.curvature > self.ell(peak.gradient):
                 self._compare_with_ell(x, peak)
-                self.samples.append(Sample(peak.gradient, peak.curvature))
+                self.samples.append(Sample(peak.gradient, peak.curvature, "search"))
         self._refit()
 
     def follow_run(self, iterates: Iterable[Array]) -> None:
@@ -146,14 +156,14 @@ class Survey:
             if before is not None:
                 g = self.f.grad(x)
                 self._measure_segment(x, x - g / self.ell(2 * norm(g)))
-                self._measure(x)
+                self._measure(x, "run")
                 self.run_error = np.fmax(self.run_error, self.f.value_error(x))
         self._refit()
 
     def _refit(self) -> None:
         """Fit ℓ to the samples so far, unless it is claimed."""
         if self.samples and not self.ell_is_claimed:
-            self.ell = EllFit(self).ell()
+            self.ell, self.reach = EllFit(self).ell_and_reach()
 
     # Where the samples are taken.
 
@@ -164,7 +174,7 @@ class Survey:
             if while_convex and self.is_non_convex:
                 self.measure_value(x)
             else:
-                self._measure(x)
+                self._measure(x, "around")
             for scale in (10, 100, 1e4) if k % 16 == 0 else ():
                 self.measure_value(x0 + scale * (x - x0))
 
@@ -185,7 +195,7 @@ class Survey:
     def _follow_flow(self) -> Array:
         """Sample the gradient flow from x₀, and return where it has got to."""
         for x in searches.gradient_flow(self.f):
-            self._measure(x)
+            self._measure(x, "descent")
         return x
 
     def _shrink_region(self) -> None:
@@ -193,13 +203,13 @@ class Survey:
 
         L-BFGS may also have gone where they never do, as it does on a network.
         """
-        self.samples, self.plotted = [], []
+        self.samples = []
         x0, end = self.f.x0, self._follow_flow()
         on_the_flow, highest = len(self.samples), self._highest_curvature()
         first = end if norm(self.centre - end) > 4 * norm(end - x0) else self.centre
         widest = max(norm(first - x0), self.f.scale) / 2
         for centre, radius in (first, widest), (end, widest / 4), (end, widest / 16):
-            del self.samples[on_the_flow:], self.plotted[on_the_flow:]
+            del self.samples[on_the_flow:]
             self.centre, self.radius = centre, radius
             self._scatter(thinning=4)
             self._ascend(Ascent(self.f, centre), Ell(1.0), centre, [radius])
@@ -212,7 +222,7 @@ class Survey:
     def _explore(self) -> None:
         """Sample up the steepest walls, which show ρ, and along the valleys, which show growth."""
         if self.samples:
-            gradient, curvature, _ = np.median(self.samples, axis=0)
+            gradient, curvature = np.median([sample[:2] for sample in self.samples], axis=0)
             usual = max(gradient, curvature * self.radius) or 1.0
             self.small_gradient = round_up(np.clip(usual, 1e-90, 1e90), 1)
         ascent, small = Ascent(self.f, self.centre), self.small_gradient
@@ -248,7 +258,7 @@ class Survey:
                 self.lowest = Witness(value, x)
         return math.isfinite(value)
 
-    def _measure(self, x: Array) -> None:
+    def _measure(self, x: Array, origin: Origin) -> None:
         """Sample x, along the directions of the least and of the largest curvature."""
         f = self.f
         directions = f.extreme_directions(x) if self.measure_value(x) else []
@@ -262,8 +272,7 @@ class Survey:
         is_resolved = secants[-1].error <= curvature / 4
         if f.has_hvp and math.isfinite(exact := norm(f.hvp(x, directions[-1], g := f.grad(x)))):
             u, curvature, is_resolved = norm(g), exact, True
-        self.plotted.append((u, curvature if is_resolved else math.nan))
-        self.samples.append(Sample(u, curvature))
+        self.samples.append(Sample(u, curvature, origin if is_resolved else "blurred"))
 
     def _measure_along(self, x: Array, v: Array, distance: float = 0.0) -> Sample | None:
         """Sample the curvature along v. It bears on ℓ alone, as x may be far outside the region."""
@@ -274,7 +283,7 @@ class Survey:
             return None
         # A step towards a pole overstates the curvature at x, and the opposite step does not.
         curvature = min(max(secant.curvature for secant in side) for side in sides)
-        self.samples.append(Sample(norm(self.f.grad(x)), curvature, distance))
+        self.samples.append(Sample(norm(self.f.grad(x)), curvature, "search", distance))
         return self.samples[-1]
 
     def _measure_segment(self, start: Array, end: Array) -> None:
@@ -284,7 +293,7 @@ class Survey:
             near = [edge + (start - edge) * fraction for fraction in (1e-4, 1e-5, 1e-6)]
             if levels_off(*map(self.f, near)):
                 self.open_edge = edge
-            self._measure(end := near[0])
+            self._measure(end := near[0], "run")
         step = (end - start) / _PARTS_OF_A_STEP
         for x in (start + k * step for k in range(_PARTS_OF_A_STEP)):
             if self.measure_value(x + step) and (secant := self.f.secant(x, step)):
@@ -294,7 +303,7 @@ class Survey:
 
     def _measure_peak(self, a: Array, b: Array, secant: Secant) -> None:
         """Sample the peak of the curvature from a to b, of which the secant gives only the mean."""
-        self.samples.append(Sample(secant.gradient, secant.curvature))
+        self.samples.append(Sample(secant.gradient, secant.curvature, "run"))
         peak, jump = sharpest_change(self.f.grad, a, b, halvings=40)
         if jump > secant.curvature * (secant.width / 100 + 100 * self.f.eps * norm(peak)):
             self.kink = peak
@@ -323,28 +332,31 @@ class EllFit:
         Delta = max(0.0, f(f.x0) - survey.lowest.value) if survey.is_non_convex else None
         self._criterion = StepSizeCriterion(norm(f.grad(f.x0)) or self._small, Delta)
         self._distances = survey.distances[: len(SCALES)]
-        rows = np.array(survey.samples).reshape(-1, 3)
+        rows = np.reshape([(s.gradient, s.curvature, s.distance) for s in survey.samples], (-1, 3))
         self._gradient, self._curvature, self._distance = rows[rows[:, 2] <= self._distances[-1]].T
         self._near = self._distance <= survey.radius
 
-    def ell(self) -> Ell:
-        """Cover the region, and the samples beyond it too if that costs little step size."""
-        L = self._criterion.L
+    def ell_and_reach(self) -> tuple[Ell, float]:
+        """Fit ℓ, and give the distance out to which it covers the samples.
+
+        It covers the region, and the samples beyond it too if that costs little step size.
+        """
+        L, radius, furthest = self._criterion.L, self._distances[0], self._distances[-1]
         if self._keeps_growing():
             fits = [self._cover(self._near, rho) for rho in RHOS if rho < 2]
-            return next(ell for ell in fits if L(ell) <= 2 * min(map(L, fits)))
+            return next(ell for ell in fits if L(ell) <= 2 * min(map(L, fits))), radius
         rho = self._least_rho()
         near, wide = self._cover(self._near, rho), self._cover(np.ones_like(self._near), rho)
-        return wide if L(wide) <= 2 * L(near) else near
+        return (wide, furthest) if L(wide) <= 2 * L(near) else (near, radius)
 
     def growth(self) -> Growth:
         """Give the least ℓ(u) within each distance, at a small u, where a valley cannot hide."""
-        rho = self.ell().rho
+        rho = self.ell_and_reach()[0].rho
         trend: Trend = "growing" if self._keeps_growing() else "undecided"
         return Growth(trend, rho, self._distances, self._small, self._heights(rho))
 
     def _cover(self, chosen: Array, rho: float) -> Ell:
-        """EllFit an ℓ with this exponent above the chosen samples, with some slack."""
+        """Fit an ℓ with this exponent above the chosen samples, with some slack."""
         gradient, curvature = self._gradient[chosen], self._curvature[chosen]
         ell = self._criterion.fit(gradient, curvature, rho)
         # A step size that follows the gradient ends near 1/L₀, so the power gets most of the
