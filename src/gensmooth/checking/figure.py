@@ -27,6 +27,18 @@ _BOUNDED = {
     "distance": r"$\Vert x_t - x^*\Vert^2$",
 }
 """What a theorem may bound, with the label of its panel."""
+_DOT: dict[str, Any] = {"marker": ".", "markersize": 1.5, "color": "0.6", "rasterized": True}
+_RING: dict[str, Any] = {"marker": "o", "markersize": 6, "markerfacecolor": "none"}
+_ORIGINS: dict[str, tuple[str, dict[str, Any]]] = {
+    "blurred": ("lower bound only", _DOT | {"marker": "2", "markersize": 3}),
+    "around": ("around the descent", _DOT),
+    "run": ("along a run that failed", _DOT | {"color": colour(2)}),
+    "descent": ("along the descent", _DOT | {"color": colour(0), "markersize": 2}),
+    "search": ("search for high curvature", {"marker": "^", "color": colour(1)}),
+    "edge": ("beyond the axes", {"marker": "+", "color": GREY}),
+    "refuting": (r"refutes $\ell$", _RING | {"color": "black"}),
+}
+"""The legend and the look of each kind of sample of callables, from the back to the front."""
 _UNDER_THE_PANEL: dict[str, Any] = {
     "loc": "upper left", "bbox_to_anchor": (-0.1, -0.22), "handlelength": 1.2, "columnspacing": 0.8,
 }  # fmt: skip
@@ -107,22 +119,61 @@ def _points(record: Record) -> pd.DataFrame:
     """Give the samples of the curvature that logarithmic axes can show."""
     # Whether two points all but coincide depends on rounding, and a dot drawn twice is darker.
     table = record.tables["curvature"].drop_duplicates().sort_values(["gradient", "curvature"])
+    if "origin" in table:
+        return _brought_into_view(table)
     table = table[table["gradient"].between(1e-100, 1e150) & (table["curvature"] < 1e150)]
     if not (table["curvature"] > 1e-100).any():
         return table[:0]
+    return table[table["gradient"] > _least_gradient(table["gradient"])]
+
+
+def _least_gradient(u: pd.Series) -> float:
+    """Give the gradient norm at which the axis starts, if the samples go as low."""
     # By a whole power of ten, since the median moves with every point that rounding adds.
-    return table[table["gradient"] > 10.0 ** (round(math.log10(table["gradient"].median())) - 8)]
+    return 10.0 ** (round(math.log10(u.median())) - 8)
+
+
+def _brought_into_view(table: pd.DataFrame) -> pd.DataFrame:
+    """Move the samples of callables that would squash the rest to the edge of the rest.
+
+    At the left or right edge a sample keeps its ratio to ℓ, since it may fix a constant.
+    """
+    u, curvature, ell = table["gradient"], table["curvature"], table["envelope"]
+    inside = u.between(1e-100, 1e150) & curvature.between(1e-100, 1e150) & ~(ell > 1e150)
+    if not inside.any():
+        return table[:0]
+    # Not by the highest sample, since a narrow peak would then push all the others out.
+    inside &= curvature >= 1e-6 * np.fmin(ell.min(), curvature[inside].quantile(0.75))
+    cloud = inside & (table["origin"] != "search")
+    inside &= ~(u > 1e3 * u[cloud].max()) & ~(curvature < curvature[cloud].min())
+    inside &= u > _least_gradient(u[inside])
+    first, last = table[inside].iloc[0], table[inside].iloc[-1]
+    at_edge = ell.clip(first["envelope"], last["envelope"])
+    moved = (curvature / ell.where(ell < np.inf) * at_edge).clip(curvature[inside].min(), 1e150)
+    return table.assign(
+        gradient=u.clip(first["gradient"], last["gradient"]),
+        curvature=curvature.where(inside, moved),
+        envelope=at_edge,
+        origin=table["origin"].where(inside | (table["origin"] == "refuting"), "edge"),
+    ).dropna(subset="curvature")
 
 
 def _curvature(axes: Axes, record: Record, table: pd.DataFrame) -> None:
     """Draw ‖∇²f‖ against ‖∇f‖ at the samples, under ℓ."""
     u = table["gradient"]
-    axes.plot(u, table["curvature"], ".", markersize=1.5, color="0.6", rasterized=True)
+    if "origin" in table:
+        for origin, (label, look) in _ORIGINS.items():
+            if len(rows := table[table["origin"] == origin]):
+                axes.plot(rows["gradient"], rows["curvature"], linestyle="", label=label, **look)
+        axes.legend(**_UNDER_THE_PANEL)
+    else:
+        axes.plot(u, table["curvature"], linestyle="", **_DOT)
     axes.plot(u, table["envelope"].where(table["envelope"] < 1e150), **BOUND)
     axes.set(xlabel=r"$\Vert\nabla f\Vert$", ylabel=r"$\Vert\nabla^2 f\Vert$")
     axes.set(xscale="log", yscale="log")
     low, high = axes.get_ylim()
-    axes.set_ylim(max(low, table["curvature"].max() * 1e-9), 1.3 * high)
+    lowest = 0 if "origin" in table else table["curvature"].max() * 1e-9
+    axes.set_ylim(max(low, lowest), 1.3 * high)
     smoothness = record.result["smoothness"]
     on_box = smoothness["box"] and smoothness["status"] in ("certified", "sampled")
     where = " everywhere" if smoothness["everywhere"] else " on the box" if on_box else ""
