@@ -3,22 +3,7 @@
 import numpy as np
 import pytest
 
-from gensmooth.problems.differences import bisect, lanczos, sharpest_change
-
-
-@pytest.mark.parametrize(
-    ("eigenvalues", "extremes"), [([-1, 2, 3, 9], [-1, 9]), ([-9, 1, 2, 3], [-9]), ([4] * 4, [4])]
-)
-def test_lanczos_gives_the_least_and_then_the_largest_curvature(eigenvalues, extremes):
-    rng = np.random.default_rng(0)
-    axes, _ = np.linalg.qr(rng.standard_normal((4, 4)))
-    hessian = axes @ np.diag(eigenvalues) @ axes.T
-    directions = lanczos(lambda v: hessian @ v, rng.standard_normal(4), 10)
-    assert [v @ hessian @ v for v in directions] == pytest.approx(extremes)
-
-
-def test_lanczos_gives_nothing_if_a_product_is_not_finite():
-    assert lanczos(lambda v: v * np.nan, np.ones(3), 10) == []
+from gensmooth.problems.differences import bisect, sharpest_change
 
 
 def test_bisection_stays_on_the_good_side():

@@ -14,8 +14,10 @@ from gensmooth.core.arrays import Array
 from gensmooth.core.errors import InputError
 from gensmooth.problems import differences
 from gensmooth.problems.differences import EPS, EPS_32, noise, norm, random_direction
+from gensmooth.problems.lanczos import lanczos
 
-KRYLOV_VECTORS = 10
+PRODUCTS = 10
+"""The products with the Hessian that each sample point gets."""
 GRADIENT_TOLERANCE, HVP_TOLERANCE = 1e-5, 1e-4
 """The derivatives are checked to these fractions of their lengths, and trusted no further."""
 
@@ -154,9 +156,17 @@ class Callables:
         return min(noise(self.grad, self.x0 + side * step, step, self.eps) for side in (-5, 5))
 
     def extreme_directions(self, x: Array) -> list[Array]:
-        """Find the directions of the least and of the largest curvature at x, as `lanczos` does."""
+        """Find the directions of the least curvature at x, and of the largest in magnitude.
+
+        They may be one and the same. There is none if a product is not finite.
+        """
         g, start = self.grad(x), self._rng.standard_normal(len(x))
-        return differences.lanczos(lambda v: self.hvp(x, v, g), start, KRYLOV_VECTORS)
+        # The least eigenvalue settles after the largest, so the whole budget is spent.
+        values, vectors, *_ = lanczos(
+            lambda v: self.hvp(x, v, g), start, tolerance=0, most_products=PRODUCTS, room=PRODUCTS
+        )
+        places = sorted({int(values.argmin()), 0}, reverse=True) if len(values) else []
+        return list(vectors[places])
 
     def secant(self, x: Array, step: Array, short: bool = False) -> Secant | None:
         """Measure the curvature from x to x + step. Returns None if a gradient is not finite.

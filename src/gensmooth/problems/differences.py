@@ -34,31 +34,6 @@ def random_direction(rng: np.random.Generator, dimension: int) -> Array:
     return v / norm(v)
 
 
-def lanczos(product: VectorField, v: Array, most_products: int) -> list[Array]:
-    """Estimate the eigenvectors of a symmetric matrix H for its least and its largest eigenvalue.
-
-    `product` is v ↦ Hv, and `v` starts the Krylov space. The last vector is for the eigenvalue that
-    is largest in magnitude, and is the only one if that is also the least. There is none if a
-    product is not finite.
-    """
-    count = min(most_products, len(v))
-    basis, projected = np.zeros((count, len(v))), np.zeros((count, count))
-    for k in range(count):
-        size = norm(v)
-        for _ in range(2):  # Once leaves it orthogonal only up to rounding.
-            v = v - basis[:k].T @ (basis[:k] @ v)
-        if not norm(v) > 1e-6 * size:
-            basis, projected = basis[:k], projected[:k, :k]
-            break
-        basis[k] = v / norm(v)
-        v = product(basis[k])
-        projected[k] = basis @ v
-    if not np.isfinite(projected).all():
-        return []
-    values, vectors = np.linalg.eigh(projected, UPLO="L")
-    return [vectors[:, k] @ basis for k in sorted({0, int(np.abs(values).argmax())})]
-
-
 def bisect(holds: Callable[[Any], bool], good: Any, bad: Any, halvings: int) -> Any:
     """Bisect from `good` to `bad`, and return the last number or point at which `holds` does."""
     for _ in range(halvings):

@@ -6,11 +6,11 @@ from itertools import product
 import numpy as np
 from autograd import grad, make_hvp
 from numpy.linalg import norm
-from scipy.sparse.linalg import LinearOperator, eigsh
 
 from gensmooth.core.arrays import Array
 from gensmooth.core.progress import Progress
 from gensmooth.engine.noise import seed_keys
+from gensmooth.problems.lanczos import lanczos
 from gensmooth.problems.networks import Network, network
 from gensmooth.study.shards import Shard, columns
 
@@ -69,9 +69,6 @@ def train(
 
 def hessian_norm(loss: Callable[[Array], float], w: Array) -> float:
     """Return the Hessian's spectral norm, by Lanczos on Hessian-vector products."""
-    hessian = LinearOperator((len(w), len(w)), make_hvp(loss)(w)[0], dtype=float)
     start = np.random.default_rng(0).standard_normal(len(w))
-    [largest] = eigsh(
-        hessian, 1, v0=start, ncv=12, tol=LANCZOS_TOLERANCE, return_eigenvectors=False
-    )
-    return abs(float(largest))
+    hessian = make_hvp(loss)(w)[0]
+    return lanczos(hessian, start, tolerance=LANCZOS_TOLERANCE, most_products=200, room=20).norm
