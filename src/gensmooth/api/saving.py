@@ -34,21 +34,23 @@ _FORMS_IN_0_2 = {
 _LONGEST_SAVE = 120  # Seconds.
 
 
-def require_room(folder: Path, names: Iterable[str], inputs: Sequence[Path]) -> Digests:
+def require_room(
+    folder: Path, names: Iterable[str], inputs: Sequence[Path], ledger: str = LEDGER
+) -> Digests:
     """Refuse a folder in which writing these files would lose an input, or a file of the user's.
 
     Returns the files there that an earlier answer wrote, and that nobody has changed since.
     """
     require_writable(folder)
-    recorded = _ledger(folder)
-    listed = _saved_by_0_2(folder) if recorded is None else recorded
+    recorded = _ledger(folder / ledger)
+    listed = _saved_by_0_2(folder) if recorded is None and ledger == LEDGER else recorded or {}
     ours = {
         file.name: [digest]
         for file in folder.glob("*")
         if file.name in listed and _is_plain(file) and not _is_among(file, inputs)
         if (digest := _digest(file.read_bytes())) in listed[file.name]
     }
-    for name in sorted({*names, LEDGER} if recorded is None else names):
+    for name in sorted({*names, ledger} if recorded is None else names):
         if os.path.lexists(file := folder / name) and name not in ours:
             why = "has changed since it was saved" if name in listed else "seems to be yours"
             why = "is an input" if _is_among(file, inputs) else why
@@ -59,37 +61,39 @@ def require_room(folder: Path, names: Iterable[str], inputs: Sequence[Path]) -> 
 
 
 def replace_answer(
-    folder: Path, write: Callable[[Path], None], inputs: Sequence[Path]
+    folder: Path, write: Callable[[Path], None], inputs: Sequence[Path], ledger: str = LEDGER
 ) -> list[Path]:
     """Put what `write` writes in a scratch folder in the place of the earlier answer in `folder`.
 
-    Returns the paths of all the files that were written.
+    Returns the paths of all the files that were written. Answers with different ledgers leave each
+    other alone.
     """
     with TemporaryDirectory() as scratch:
         write(Path(scratch))
         files = {file.name: file.read_bytes() for file in sorted(Path(scratch).iterdir())}
-    earlier = require_room(folder, files, inputs)
+    earlier = require_room(folder, files, inputs, ledger)
     new = {name: [_digest(content)] for name, content in files.items()}
     # A save that is cut short leaves files of both answers, and the next one must know them all.
-    _write_ledger(folder, earlier | {name: earlier.get(name, []) + new[name] for name in new})
+    both = earlier | {name: earlier.get(name, []) + new[name] for name in new}
+    _write_ledger(folder / ledger, both)
     for name, content in files.items():
         with replacing(folder / name) as stream:
             stream.write(content)
     for name in earlier.keys() - new.keys():
         (folder / name).unlink()
-    _write_ledger(folder, new)
-    return [folder / name for name in [*files, LEDGER]]
+    _write_ledger(folder / ledger, new)
+    return [folder / name for name in [*files, ledger]]
 
 
-def _write_ledger(folder: Path, digests: Digests) -> None:
-    write_text(folder / LEDGER, json.dumps({"gensmooth": {"sha256": digests}}, indent=1) + "\n")
+def _write_ledger(file: Path, digests: Digests) -> None:
+    write_text(file, json.dumps({"gensmooth": {"sha256": digests}}, indent=1) + "\n")
 
 
-def _ledger(folder: Path) -> Digests | None:
-    """Read the digests in the folder's ledger. None if it has no ledger of ours."""
+def _ledger(file: Path) -> Digests | None:
+    """Read the digests in a ledger. None if the file is no ledger of ours."""
     with suppress(*_MALFORMED):
-        if _is_plain(folder / LEDGER):
-            digests = json.loads((folder / LEDGER).read_bytes())["gensmooth"]["sha256"]
+        if _is_plain(file):
+            digests = json.loads(file.read_bytes())["gensmooth"]["sha256"]
             return {name: list(known) for name, known in digests.items()}
     return None
 
