@@ -29,7 +29,8 @@ def test_every_package_that_the_source_imports_is_a_dependency(root):
     graph = grimp.build_graph("gensmooth", include_external_packages=True, cache_dir=None)
     imported = {module.partition(".")[0] for module in graph.modules}
     providers = packages_distributions()
-    for package in imported - {"gensmooth", *sys.stdlib_module_names}:
+    # The probe imports PyTorch or JAX only when it is handed their arrays.
+    for package in imported - {"gensmooth", "torch", "jax", *sys.stdlib_module_names}:
         names = {re.sub("[._]", "-", name).lower() for name in providers[package]}
         assert names & declared, package
 

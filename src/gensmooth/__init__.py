@@ -19,6 +19,7 @@ if TYPE_CHECKING:
         InputError,
         Iterates,
         Method,
+        Probe,
         Theorem,
         at_most,
         attack,
@@ -31,8 +32,8 @@ if TYPE_CHECKING:
 
 __version__ = "0.3.0"
 __all__ = [
-    "Answer", "Attack", "Control", "Ell", "InputError", "Iterates", "Method", "Theorem", "at_most",
-    "attack", "check", "coordinates", "distance_sq_scale", "gap_scale", "minimise",
+    "Answer", "Attack", "Control", "Ell", "InputError", "Iterates", "Method", "Probe", "Theorem",
+    "at_most", "attack", "check", "coordinates", "distance_sq_scale", "gap_scale", "minimise",
 ]  # fmt: skip
 
 
