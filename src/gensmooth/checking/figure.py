@@ -113,6 +113,10 @@ def _steps(axes: Axes, record: Record, counts: dict[str, list[float]]) -> None:
         label.set(parse_math=False, fontsize=0.9 * style.small())
     axes.set_title(r"Steps to the accuracy $\varepsilon$")
     axes.set(xscale="log", ylim=(len(names) - 0.5, -0.5), xlabel="steps")
+    low, high = axes.get_xlim()
+    axes.set_xlim(
+        low, max(high, 100 * low)
+    )  # A shorter axis labels its minor ticks, which collide.
 
 
 def _points(record: Record) -> pd.DataFrame:

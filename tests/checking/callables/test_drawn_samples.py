@@ -107,3 +107,13 @@ def test_a_function_with_no_curvature_has_no_such_panel(saved):
     record = saved(model(lambda x: 0.0, np.zeros_like, [1]))
     with style.using():
         assert not draw(record).axes
+
+
+def test_a_trend_that_the_fit_passes_over_is_named():
+    def note(problem):
+        return check(**problem, max_steps=1).as_json()["smoothness"]["note"]
+
+    # As the margin of a logistic loss grows, its curvature comes to equal its gradient.
+    logistic = model(lambda x: np.logaddexp(0, -x[0]), lambda x: -1 / (1 + np.exp(x)), [2])
+    assert "Along the descent the curvature goes about as u^1." in note(logistic)
+    assert "Along the descent" not in note(COSH)

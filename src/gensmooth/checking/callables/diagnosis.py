@@ -18,6 +18,9 @@ from gensmooth.core.smoothness import Ell
 from gensmooth.engine.noise import Supplied
 from gensmooth.problems.callables import Callables, check_derivatives
 from gensmooth.problems.differences import norm
+from gensmooth.verify.rates import slope
+
+_CLEAR_TREND = 0.2
 
 
 class CallablesRequest(CheckRequest):
@@ -129,6 +132,8 @@ class _Evidence:
         note, growth = f"fitted to {samples}, and to an ascent on ‖∇²f‖/ℓ", EllFit(survey).growth()
         if survey.ell_is_claimed:
             note = f"by {samples}, and by an ascent on ‖∇²f‖/ℓ out to {survey.distances[-1]:.3g}"
+        else:
+            note += _trend_left_out(survey)
         if growth.trend == "growing":
             note += (
                 ". Warning: further out the curvature keeps growing while the gradient does not, "
@@ -216,6 +221,19 @@ class _Evidence:
     def _lowest_sample(self) -> str:
         point = self.survey.lowest.point
         return "" if point is None else f"f is {self.f(point):.10g} at {_at(point)}"
+
+
+def _trend_left_out(survey: Survey) -> str:
+    """Describe a rise of the curvature with u along the descent, if the fitted ℓ passes over it."""
+    flow = np.reshape([s[:2] for s in survey.samples if s.origin == "descent"], (-1, 2))
+    u, curvature = flow[(flow > 0).all(axis=1)].T
+    power = slope(np.log(u), np.log(curvature))
+    if not (power > _CLEAR_TREND and np.ptp(np.log(curvature / survey.ell(u))) > np.log(3)):
+        return ""
+    return (
+        f". Along the descent the curvature goes about as u^{power:.2g}. This ℓ lies above that, "
+        "as it covers the search's points too, and aims at a long constant step; Probe fits a run"
+    )
 
 
 def _unbounded(blow_up: searches.BlowUp) -> str:
