@@ -70,14 +70,13 @@ def lanczos(
             return Spectrum(np.empty(0), basis[:0], v, products)
         projected[k - 1, :k] = _orthogonalise(v, basis[:k])
         _orthogonalise(v, basis[:k])  # Once leaves it orthogonal only up to rounding.
-        values, rotation = np.linalg.eigh(projected[:k, :k], UPLO="L")
-        order = np.argsort(-abs(values), kind="stable")
-        values, rotation, size = values[order], rotation[:, order].T, length(v)
-        rotation *= np.copysign(1.0, rotation @ origin[:k])[:, None]
-        residual = size * abs(rotation[0, -1])
-        is_settled = residual <= tolerance * abs(values[0]) and products >= _FEWEST_PRODUCTS
-        is_exhausted = size <= 1e-6 * before or k == len(v)
-        if is_settled or is_exhausted or products == most_products:
+        size = length(v)
+        must_stop = size <= 1e-6 * before or k == len(v) or products == most_products
+        may_stop = tolerance > 0 and products >= _FEWEST_PRODUCTS
+        if not (must_stop or may_stop or k == room):
+            continue
+        values, rotation = _eigenpairs(projected[:k, :k], origin[:k])
+        if must_stop or (may_stop and size * abs(rotation[0, -1]) <= tolerance * abs(values[0])):
             break
         if k == room:
             k = room - max(1, room // 3)
@@ -89,14 +88,24 @@ def lanczos(
     return Spectrum(values, basis[:k], v, products)
 
 
+def _eigenpairs(lower: Array, origin: Array) -> tuple[Array, Array]:
+    """Return the eigenvalues by falling magnitude, and as rows their vectors on `origin`'s side."""
+    values, columns = np.linalg.eigh(lower, UPLO="L")
+    order = np.argsort(-abs(values), kind="stable")
+    return values[order], (columns * np.copysign(1.0, origin @ columns)).T[order]
+
+
 def length(v: Vector) -> float:
-    """Return the Euclidean norm of a vector of either library, without overflow."""
-    lengths = []
-    for piece in _pieces(len(v)):
-        largest = float(abs(v[piece]).max())
-        scaled = float(((v[piece] / largest) ** 2).sum()) if 0 < largest < math.inf else 1.0
-        lengths.append(largest * math.sqrt(scaled))
-    return math.hypot(*lengths)
+    """Return the Euclidean norm of a vector of either library."""
+    return math.hypot(*[_length(v[piece]) for piece in _pieces(len(v))])
+
+
+@np.errstate(over="ignore")
+def _length(v: Vector) -> float:
+    if 1e-20 < (square := float(v @ v)) < math.inf:
+        return math.sqrt(square)
+    largest = float(abs(v).max())  # The squares may have overflowed, or underflowed.
+    return largest * _length(v / largest) if 0 < largest < math.inf else largest
 
 
 def _pieces(count: int) -> list[slice]:
