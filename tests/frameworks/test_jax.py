@@ -4,6 +4,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from jax.experimental.ode import odeint
 from jax.flatten_util import ravel_pytree
 
 from gensmooth import InputError, Probe
@@ -46,6 +47,35 @@ def test_a_pytree_along_a_training(source, x64):
 def test_a_float32_gradient_of_a_point_in_float64():
     point = Probe(gradient=jax.grad(lambda x: jnp.cosh(x).sum())).measure(np.array([2.0, 1.0]))
     assert point.curvature == pytest.approx(np.cosh(2), rel=0.005)
+
+
+def test_a_point_of_integers():
+    probe = Probe(gradient=lambda x: 4 * x**3, hvp=lambda x, v: 12 * x**2 * v)
+    assert probe.measure(jnp.array([1, 2])).curvature == pytest.approx(48)
+
+
+def test_a_gradient_with_no_forward_derivative():
+    """The solution of y′ = xy at time 1 is eˣ."""
+
+    def loss(x):
+        return odeint(lambda y, _, x: x * y, jnp.ones(2), jnp.array([0.0, 1.0]), x)[-1].sum()
+
+    point = Probe(gradient=jax.grad(loss)).measure(jnp.array([0.5, 1.0]))
+    assert point.curvature == pytest.approx(np.e, rel=0.005)
+
+
+def test_differences_of_a_relu_network_in_float32_are_right_or_nan():
+    rng = np.random.default_rng(0)
+    rows, labels = rng.standard_normal((2000, 10)), rng.choice([-1, 1], 2000)
+
+    def loss(w):
+        return jax.nn.softplus(-labels * (jax.nn.relu(rows @ w[:10]) @ w[10])).mean()
+
+    for w in np.float32(rng.standard_normal((4, 11, 32)) / 3):
+        true = np.linalg.norm(jax.hessian(loss)(w).reshape(w.size, -1), 2)
+        assert Probe(gradient=jax.grad(loss)).measure(w)[1] == pytest.approx(true, rel=0.02)
+        found = Probe(gradient=lambda w: np.asarray(jax.grad(loss)(w))).measure(w).curvature
+        assert np.isnan(found) or found == pytest.approx(true, rel=0.02)
 
 
 def test_a_fresh_key_is_named():

@@ -4,6 +4,7 @@ import random
 import subprocess
 import sys
 import tracemalloc
+from collections import OrderedDict, namedtuple
 
 import numpy as np
 import pytest
@@ -68,9 +69,44 @@ def test_differences_follow_the_scale_down_to_a_minimiser(dtype, shift, unit):
     assert points["curvature"].to_numpy() == pytest.approx(true, rel=0.005)
 
 
+@pytest.mark.parametrize(
+    ("gradient", "path", "true"),
+    [
+        (lambda x: x + np.sin(x), np.float32([1000]), 1 + np.cos(1000)),
+        (lambda x: x - 1e-3 / x, [[10, 1e-4]], 1 + 1e5),
+        (lambda x: x - 1e-3 / x, np.float32([[10, 1e-4]]), np.nan),  # The pole is too near.
+        (lambda x: x + np.tanh(100 * x), [1e9, 1e-3], 1 + 100 / np.cosh(0.1) ** 2),
+        (lambda x: np.tanh(x - 1), np.float32([[1e-12, 1e-12]]), 1 / np.cosh(1) ** 2),
+        (lambda x: x - 1, [[1e-30, 1e-30]], 1),
+        (lambda x: np.float32([1e4, 0]) + np.float32([5, 1]) * x, np.float32([[0.01] * 2]), np.nan),
+        (np.ones_like, [[1, 2]], 0),
+    ],
+)
+def test_differences_are_not_taken_from_afar_or_in_rounding(gradient, path, true):
+    found = along(path, gradient=gradient)["curvature"].iloc[-1]
+    assert found == pytest.approx(true, rel=0.02, nan_ok=True)
+
+
+Pair = namedtuple("Pair", ["w", "b"])
+
+
+@pytest.mark.parametrize(
+    ("x", "gradient"),
+    [
+        ([[1, 2], [3, 4]], lambda x: x**3),
+        ([np.array([1, 4]), np.array([2])], lambda x: tuple(part**3 for part in x)),
+        (OrderedDict(w=[1, 2], b=4), lambda x: {"b": x["b"] ** 3, "w": x["w"] ** 3}),
+        (Pair(np.float32([4]), 1.0), lambda x: Pair(x.w**3, x.b**3)),
+    ],
+)
+def test_the_forms_of_a_point(x, gradient):
+    assert Probe(gradient=gradient).measure(x).curvature == pytest.approx(3 * 4**2, rel=0.005)
+
+
 def test_differences_that_resolve_nothing_give_no_number(caplog):
-    points = along([np.ones(50)], gradient=lambda x: np.sin(1e15 * x))
-    assert np.isnan(points["curvature"][0])
+    probe = Probe(gradient=lambda x: np.sin(1e15 * x))
+    assert np.isnan(probe.measure(np.ones(50)).curvature)
+    assert "the gradient is finite" in str(probe)
     assert "Give hvp" in caplog.text
 
 
@@ -135,11 +171,22 @@ def test_a_random_gradient_is_refused_and_the_generators_are_left_alone():
         (lambda: Probe(gradient=np.sinh, tolerance=0), "tolerance"),
         (lambda: Probe(gradient=np.sinh, resume=True), "needs a log"),
         (lambda: Probe(gradient=np.sinh).measure(), "needs a point"),
-        (lambda: Probe(gradient=np.sinh).measure("x=1"), "array of numbers"),
-        (lambda: Probe(gradient=np.sinh).measure([1j]), "array of numbers"),
+        (lambda: Probe(gradient=np.sinh).measure("x=1"), "array of real numbers"),
+        (lambda: Probe(gradient=np.sinh).measure([1j]), "array of real numbers"),
         (lambda: Probe(gradient=np.sinh).measure([1], step=0.5), "whole number"),
-        (lambda: Probe(gradient=np.sum).measure([1, 2]), "x has 2"),
-        (lambda: Probe(gradient=np.eye(3).__matmul__).measure([1, 2]), "first point"),
+        (
+            lambda: Probe(gradient=np.sum).measure([1, 2]),
+            r"of shape \(\), and x is of shape \(2,\)",
+        ),
+        (
+            lambda: Probe(gradient=np.eye(3).__matmul__).measure([1, 2]),
+            "cannot be measured: ValueError",
+        ),
+        (lambda: Probe(gradient=np.sinh).measure({}), "array of real numbers"),
+        (lambda: Probe(gradient=np.transpose).measure(np.ones((2, 3))), "shape"),
+        (lambda: Probe(gradient=lambda x: [x["w"]]).measure({"w": np.ones(2)}), r"x is \['w'\]"),
+        (lambda: Probe(gradient=np.sinh, hvp=np.sum).measure([1, 2]), "cannot be measured"),
+        (lambda: Probe(gradient=np.sinh, log=True), "must be a path"),
         (lambda: Probe(gradient=np.sinh).fit(), "nothing to fit"),
         (lambda: Probe(gradient=np.sinh).fit(-1), "rho"),
     ],
