@@ -47,7 +47,37 @@ def looked_up(**options):
     return Around(nn.Embedding(2, 2, **options), lambda layer, x: layer((x[..., 0] > 0).long()))
 
 
+class Cached(nn.Module):
+    """Grows a buffer when it meets a longer batch, and keeps that length in an attribute."""
+
+    def __init__(self):
+        super().__init__()
+        self.length = 0
+        self.register_buffer("ramp", None, persistent=False)
+
+    def forward(self, x):
+        if len(x) > self.length:
+            self.length, self.ramp = len(x), torch.linspace(1, 2, len(x))[:, None]
+        return x * self.ramp[: len(x)]
+
+
+def with_clipping_hooks():
+    model = perceptron()
+    for p in model.parameters():
+        p.register_hook(lambda g: g.clamp(-0.01, 0.01))
+    return model
+
+
+def frozen_max_norm():
+    model = looked_up(max_norm=0.3)
+    # The training never looks up the second row, and so must never shorten it.
+    model.call = lambda layer, x: layer(((x[..., 0] > 0) & (len(x) > 16)).long())
+    model.layer.requires_grad_(False)
+    return model
+
+
 MODELS = {
+    "clipping hooks": with_clipping_hooks,
     "tanh": perceptron,
     "relu": lambda: perceptron(nn.ReLU(inplace=True)),
     "batch norm": lambda: perceptron(nn.BatchNorm1d(6), nn.Tanh()),
@@ -58,6 +88,8 @@ WITH_SIDE_EFFECTS = {
     "dropout": lambda: perceptron(nn.Dropout(), nn.BatchNorm1d(6, momentum=None)),
     "spectral norm": lambda: perceptron(nn.utils.parametrizations.spectral_norm(nn.Linear(6, 6))),
     "max norm": lambda: looked_up(max_norm=0.3),
+    "frozen max norm": frozen_max_norm,
+    "cache": lambda: perceptron(Cached()),
     "sparse": lambda: looked_up(sparse=True),
     "checkpoint": lambda: Around(
         nn.BatchNorm1d(4), lambda layer, x: checkpoint(layer, x, use_reentrant=False)
@@ -110,7 +142,7 @@ def test_each_column_along_a_training(name, training, caplog):
             assert point.secant == pytest.approx(expected.item(), rel=1e-2)
         last = w
         train(model.train(), optimiser, 5)
-    assert caplog.text == ""
+    assert caplog.text.count("has changed") == (name == "batch norm" and not training)
 
 
 def everything_after_training(build, measure):
@@ -134,7 +166,8 @@ def everything_after_training(build, measure):
             value.backward()
         measure(probe, loss)
         optimiser.step()
-    tensors = [*model.state_dict().values(), *(p.grad.to_dense() for p in model.parameters())]
+    grads = [p.grad.to_dense() for p in model.parameters() if p.requires_grad]
+    tensors = [*model.state_dict().values(), *grads]
     states = [t.numpy().tobytes() for t in [*tensors, torch.get_rng_state()]]
     return states, random.random(), np.random.rand()  # noqa: NPY002
 
@@ -258,6 +291,50 @@ def test_dropout_that_begins_later_is_named_and_changes_nothing():
     assert len(probe.points) == 1
 
 
+def test_dropout_that_shows_in_the_gradient_alone_is_named():
+    model = perceptron(nn.Dropout())
+    nn.init.zeros_(model[-1].weight)
+    with pytest.raises(InputError, match="dropout"):
+        Probe(model, lambda: cross_entropy(model(X), Y)).measure()
+
+
+def test_a_draw_that_changes_nothing_and_a_mode_that_the_loss_sets():
+    model = perceptron(nn.Dropout())
+
+    def loss():
+        value = cross_entropy(model.eval()(X), Y) + 0 * torch.rand([])
+        model.train()
+        return value
+
+    point = Probe(model, loss).measure()
+    assert all(module.training for module in model.modules())
+    assert point.curvature == pytest.approx(dense(model.eval())[2], rel=0.02)
+
+
+@pytest.mark.parametrize("factor", [1e-6, 1, 100])
+def test_float16_neither_underflows_nor_overflows(factor):
+    layer = nn.Linear(8, 40, bias=False)
+
+    def loss():
+        with torch.autocast("cpu", torch.float16):
+            return factor * layer(X).float().square().mean()
+
+    true = factor * 2 / (48 * 40) * torch.linalg.matrix_norm(X, 2).item() ** 2
+    assert Probe(layer, loss).measure().curvature == pytest.approx(true, rel=0.02)
+
+
+def test_a_loss_that_raises_at_nan_does_not_stop_the_training():
+    w = nn.Parameter(torch.ones(1))
+    probe = Probe([w], lambda: nn.functional.binary_cross_entropy(w.sqrt() / 2, torch.ones(1)))
+    with torch.autograd.set_detect_anomaly(True):
+        for value in 1, -1, 0, 1:
+            w.data.fill_(value)
+            probe.measure()
+        assert torch.is_anomaly_enabled()
+    expected = [0.5, np.nan, np.nan, 0.5]
+    assert probe.points["curvature"].to_numpy() == pytest.approx(expected, nan_ok=True)
+
+
 def test_a_fresh_batch_is_named():
     model, batches = perceptron(), iter(X.split(16))
     with pytest.raises(InputError, match="may take a fresh batch"):
@@ -328,6 +405,8 @@ def test_wrong_arguments_are_named():
         (lambda: Probe([w], w.sum()), "must be a function"),
         (lambda: Probe(np.ones(2), w.sum), "For NumPy or JAX"),
         (lambda: Probe([w.detach()], w.sum).measure(), "frozen"),
+        (lambda: Probe([w], lambda stored=w @ w: stored).measure(), "a stored tensor"),
+        (lambda: Probe([w], nn.MSELoss()).measure(), "TypeError.*missing 2"),
         (lambda: Probe([w], w.sum).measure(w), "takes no x"),
     ]:
         with pytest.raises(InputError, match=message):

@@ -1,5 +1,6 @@
 """The probe: the curvature of a user's loss along their own training.
 
-`pytorch.py` and `arrays.py` give the derivatives at a point, `tracking.py` measures them, and
-`points.py` keeps the measurements. `trend.py` fits them, and `text.py` and `figure.py` show that.
+`pytorch.py` gives the derivatives at a point, with `torch_losses.py` and `torch_state.py`. For
+NumPy and JAX, `arrays.py` does, with `layout.py`. `tracking.py` measures them, and `points.py`
+keeps the measurements. `trend.py` fits those, and `text.py` and `figure.py` show the fit.
 """

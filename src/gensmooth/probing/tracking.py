@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from gensmooth.core.errors import InputError
+from gensmooth.core.errors import InputError, is_out_of_memory
 from gensmooth.problems.lanczos import Spectrum, Vector, lanczos, length
 
 ACCURACY = 0.02
@@ -79,9 +79,14 @@ class Tracker:
                     return self._measure(here)
         except InputError:
             raise
-        except (ArithmeticError, ValueError) as error:
-            if isinstance(error, ValueError) and not self._measured:
-                raise InputError(f"the first point cannot be measured: {error!r}") from error
+        except Exception as error:
+            if is_out_of_memory(error):
+                raise
+            # At NaN many a function raises, but at the first point a mistake is likelier.
+            may_be_nan = self._measured and isinstance(error, ValueError | RuntimeError)
+            if not (may_be_nan or isinstance(error, ArithmeticError)):
+                kind = type(error).__name__
+                raise InputError(f"this point cannot be measured: {kind}: {error}") from error
             _log.warning("The probe records NaN, after %r", error)
         return Point(math.nan, math.nan, math.nan, 0)
 
