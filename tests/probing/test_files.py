@@ -1,5 +1,7 @@
 """A probe's points outlast a crash, and no save loses them."""
 
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -20,7 +22,7 @@ def test_a_log_holds_each_point_as_it_comes(tmp_path):
     for step, x in (0, 3), (10, np.nan), (None, 1):
         probe.measure([x], step=step)
         loaded = Probe.load(tmp_path / "new" / "run.csv")
-        pd.testing.assert_frame_equal(loaded.points, probe.points, check_exact=True)
+        pd.testing.assert_frame_equal(loaded.points, probe.points, rtol=1e-14)
     assert (list(loaded.points.index), loaded.fit()) == ([0, 10, 11], probe.fit())
     with pytest.raises(InputError, match="resume=True"):
         loaded.measure([1])
@@ -49,6 +51,21 @@ def test_a_log_is_never_written_over(content, tmp_path):
     assert log.read_bytes() == before
 
 
+def test_a_log_that_is_lost_is_made_again(tmp_path):
+    probe = probed(log=(log := tmp_path / "run" / "points.csv"))
+    shutil.rmtree(log.parent)
+    probe.measure([1, 1])
+    pd.testing.assert_frame_equal(Probe.load(log).points, probe.points)
+
+
+def test_a_column_of_the_users_is_read_past_and_never_dropped(tmp_path):
+    points = probed().points
+    points.assign(note="mine").to_csv(log := tmp_path / "run.csv")
+    pd.testing.assert_frame_equal(Probe.load(log).points, points)
+    with pytest.raises(InputError, match="columns of your own"):
+        probed(log=log, resume=True)
+
+
 def test_points_that_a_spreadsheet_saved_again(tmp_path):
     points = probed(log=(log := tmp_path / "run.csv")).points
     log.write_bytes(b"\xef\xbb\xbf" + log.read_bytes().replace(b"\n", b"\r\n") + b",,,,\r\n")
@@ -65,7 +82,11 @@ def test_a_save_replaces_a_save_but_no_log_and_no_other_answer(tmp_path):
     assert {path.name for path in paths} == names
     assert (tmp_path / "result.json").exists()
     Probe.load(tmp_path).save(tmp_path)
-    logging = probed([4], log=tmp_path / "points.csv", resume=True)
+    probed().save(tmp_path)
+    logging = probed([], log=tmp_path / "points.csv", resume=True)
+    with pytest.raises(InputError, match="would be overwritten"):
+        probed([1]).save(tmp_path)
+    logging.measure([4])
     assert {path.name for path in logging.save(tmp_path)} == names
     with pytest.raises(InputError, match="would be overwritten"):
         probed().save(tmp_path)

@@ -5,14 +5,15 @@ import operator
 import sys
 from collections.abc import Callable, Sequence
 from numbers import Real
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from gensmooth.api.saving import replace_answer
+from gensmooth.api.saving import disown, replace_answer, require_room
 from gensmooth.core.errors import InputError
-from gensmooth.core.files import require_writable, write_text
+from gensmooth.core.files import write_text
 from gensmooth.core.smoothness import Ell
 from gensmooth.probing import points, trend
 from gensmooth.probing.arrays import ArrayFunctions
@@ -67,13 +68,17 @@ class Probe:
         if resume and log is None:
             raise InputError("resume needs a log to go on from")
         self._tracker: Tracker | None = Tracker(_source(parameters, loss, gradient, hvp), tolerance)
-        self._file: Path | None = None if log is None else Path(log).expanduser().absolute()
-        self._rows: list[points.Row] = [] if self._file is None else _opened_log(self._file, resume)
+        self._file: Path | None = None
+        self._rows: list[points.Row] = []
+        if log is not None:
+            self._file = _path(log, "log")
+            self._rows = points.opened(self._file, resume)
+            disown(self._file, _LEDGER)
 
     @classmethod
     def load(cls, path: str | Path) -> "Probe":
         """Read the points of a log, or of a folder that `save` wrote. It cannot measure more."""
-        probe, path = cls.__new__(cls), Path(path).expanduser().absolute()
+        probe, path = cls.__new__(cls), _path(path, "path")
         probe._file = path / points.FILE if path.is_dir() else path
         probe._tracker, probe._rows = None, points.read(probe._file)
         return probe
@@ -98,7 +103,7 @@ class Probe:
         point = self._tracker.measure(x)
         self._rows.append((step, *point))
         if self._file is not None:
-            points.append(self._file, self._rows[-1])
+            points.append(self._file, self._rows)
         return point
 
     @property
@@ -135,18 +140,28 @@ class Probe:
         from gensmooth.probing.figure import draw
         from gensmooth.render import style
 
-        table = Path(folder).expanduser() / points.FILE
-        own = [self._file] if self._file and self._file.exists() else []
-        is_there = table.exists() and any(map(table.samefile, own))
+        table = _path(folder, "folder") / points.FILE
+        # The probe's own log stays as it is.
+        is_own = (
+            self._file is not None and table.exists() and table.resolve() == self._file.resolve()
+        )
+        is_log = is_own and table.name not in require_room(table.parent, [], [], _LEDGER)
 
         def write(scratch: Path) -> None:
-            if not is_there:
+            if not is_log:
                 points.write(scratch / points.FILE, self._rows)
             write_text(scratch / "probe.txt", f"{self}\n")
             with style.using():
                 style.save(draw(self.points), scratch / "probe")
 
-        return [table] * is_there + replace_answer(table.parent, write, own, _LEDGER)
+        return [table] * is_log + replace_answer(table.parent, write, [], _LEDGER)
+
+
+def _path(path: Any, name: str) -> Path:
+    """Return a path that outlasts a change of folder."""
+    if not isinstance(path, str | PathLike):
+        raise InputError(f"{name} must be a path, and is {path!r}")
+    return Path(path).expanduser().absolute()
 
 
 def _source(parameters: Any, loss: Any, gradient: Any, hvp: Any) -> Source:
@@ -157,7 +172,7 @@ def _source(parameters: Any, loss: Any, gradient: Any, hvp: Any) -> Source:
             raise InputError("hvp must be a function of x and v")
         return ArrayFunctions(gradient, hvp)
     # Whoever has PyTorch's parameters has imported it.
-    is_pytorch = parameters is not None and "torch" in sys.modules
+    is_pytorch = parameters is not None and loss is not None and "torch" in sys.modules
     if not (is_pytorch and gradient is None and hvp is None):
         raise InputError(
             "for PyTorch write Probe(model.parameters(), loss), and for NumPy or JAX "
@@ -170,15 +185,3 @@ def _source(parameters: Any, loss: Any, gradient: Any, hvp: Any) -> Source:
     from gensmooth.probing.pytorch import TorchLoss
 
     return TorchLoss(parameters, losses)
-
-
-def _opened_log(file: Path, resume: bool) -> list[points.Row]:
-    """Make the log ready for more lines, and return the points that it holds."""
-    require_writable(file.parent)
-    rows = points.read(file) if file.exists() and file.stat().st_size else []
-    if rows and not resume:
-        raise InputError(
-            f"{file} holds the points of a run. Give resume=True to go on with it, or another log"
-        )
-    points.write(file, rows)  # Without a line that a crash cut short.
-    return rows

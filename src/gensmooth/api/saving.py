@@ -85,6 +85,12 @@ def replace_answer(
     return [folder / name for name in [*files, ledger]]
 
 
+def disown(file: Path, ledger: str) -> None:
+    """Strike a file from its folder's ledger, so that no later answer takes its place."""
+    if (digests := _ledger(file.with_name(ledger))) and digests.pop(file.name, None):
+        _write_ledger(file.with_name(ledger), digests)
+
+
 def _write_ledger(file: Path, digests: Digests) -> None:
     write_text(file, json.dumps({"gensmooth": {"sha256": digests}}, indent=1) + "\n")
 

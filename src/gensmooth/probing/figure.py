@@ -9,7 +9,13 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
+from matplotlib.ticker import (
+    LogFormatterSciNotation,
+    LogLocator,
+    MaxNLocator,
+    NullFormatter,
+    StrMethodFormatter,
+)
 
 from gensmooth.probing import trend
 from gensmooth.probing.text import interval, written
@@ -36,8 +42,11 @@ def draw(points: pd.DataFrame) -> Figure:
     hessian.set_title("The Hessian's spectral norm")
     secant.set_title("The secant from the point before")
     hessian.set_ylabel("curvature")
-    handles = []
-    if points_drawn["curvature"].between(*_DRAWABLE).any():
+    handles, drawn = [], points_drawn["curvature"].between(*_DRAWABLE).sum()
+    if drawn < len(points):
+        left_out = f"{len(points) - drawn:,} of {len(points):,}"
+        style.heading(figure, [f"Not drawn, as NaN, 0 or beyond 1e±100: {left_out} points."])
+    if drawn:
         handles = _draw_fits(hessian, secant, points, points_drawn["grad_norm"])
         _logarithmic(hessian)
     style.finish(figure, handles=handles)  # Before the colour bar, which gets no letter.
@@ -70,6 +79,8 @@ def _logarithmic(axes: Axes) -> None:
         widening = max(1.0, (4 * low / high) ** 0.5)
         axes.set(**{name: (low / widening, high * widening)})
         if high / low < 300:
-            axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-            axis.set_major_formatter(StrMethodFormatter("{x:g}"))
+            axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high / low < 20 else (1, 3)))
+            in_powers = LogFormatterSciNotation(minor_thresholds=(np.inf, np.inf))
+            is_short = low > 1e-3 and high < 1e4
+            axis.set_major_formatter(StrMethodFormatter("{x:g}") if is_short else in_powers)
         axis.set_minor_formatter(NullFormatter())

@@ -37,6 +37,11 @@ def _paragraphs(points: pd.DataFrame) -> Iterator[str]:
     if points.empty:
         yield "No point has been measured yet."
         return
+    if count := (points["grad_norm"].notna() & points["curvature"].isna()).sum():
+        yield (
+            f"At {_count(count)} the gradient is finite, and the Hessian's products are not. They "
+            "may overflow, as they soon do in float16, or differences may not resolve them."
+        )
     if not (good["curvature"] > 0).any():
         yield f"No point of {len(points):,} has a finite and positive curvature: nothing is fitted."
         return

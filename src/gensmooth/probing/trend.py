@@ -43,7 +43,7 @@ def envelope(points: pd.DataFrame, rho: float | None = None) -> Ell:
     if curved.empty:
         raise InputError("no point has a finite and positive curvature, so there is nothing to fit")
     u, curvature = curved["grad_norm"].to_numpy(), curved["curvature"].to_numpy()
-    constant = Ell(round_up(curvature.max()), 0.0, rho or 0.0)
+    constant = Ell(round_up(curvature.max()))
 
     def height(ell: Ell) -> float:
         return float(np.log(ell(u)).mean())
@@ -107,8 +107,8 @@ def log_slope(points: pd.DataFrame) -> Slope | None:
     random walk, which never forgets, and whose size is read from the slowest waves alone. It is
     then widened by the slope that the error of the estimates could make.
     """
-    # A point that was measured twice in a row is no more evidence than once.
-    moved = positive(points)[lambda rows: rows["grad_norm"].diff() != 0]
+    # A point that was measured twice is no more evidence than once.
+    moved = positive(points).drop_duplicates("grad_norm")
     x, y = (np.log(moved[name].to_numpy()) for name in ("grad_norm", "curvature"))
     if len(x) < FEWEST_POINTS or np.ptp(x) == 0:
         return None
