@@ -61,6 +61,15 @@ class Cached(nn.Module):
         return x * self.ramp[: len(x)]
 
 
+class HooksItself(nn.Sequential):
+    """Installs a hook at its first call and notes that, as Hugging Face's models do."""
+
+    def forward(self, x):
+        if not hasattr(self, "is_hooked"):
+            self.is_hooked = self[0].register_forward_hook(lambda *call: 2 * call[-1])
+        return super().forward(x)
+
+
 def with_clipping_hooks():
     model = perceptron()
     for p in model.parameters():
@@ -89,6 +98,7 @@ WITH_SIDE_EFFECTS = {
     "spectral norm": lambda: perceptron(nn.utils.parametrizations.spectral_norm(nn.Linear(6, 6))),
     "max norm": lambda: looked_up(max_norm=0.3),
     "frozen max norm": frozen_max_norm,
+    "late hook": lambda: perceptron(HooksItself(nn.Tanh())),
     "cache": lambda: perceptron(Cached()),
     "sparse": lambda: looked_up(sparse=True),
     "checkpoint": lambda: Around(

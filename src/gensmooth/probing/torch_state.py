@@ -88,7 +88,8 @@ class TrainingState:
     def _after_a_call(self, called: Module, *_: Any) -> None:
         # An attribute may describe a buffer, as the length of a cache does, and must go with it.
         before, after = self._attributes_at_call.pop(called, vars(called)), vars(called)
-        for name in before.keys() | after.keys():
+        # Elsewhere a new one stays, as it may note something that we do not undo, such as a hook.
+        for name in before.keys() | (after.keys() if called._buffers.keys() else ()):
             if (original := before.get(name, _ABSENT)) is not after.get(name, _ABSENT):
                 self._changed.setdefault((called, name), original)
 
