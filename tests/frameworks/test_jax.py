@@ -64,9 +64,10 @@ def test_a_gradient_with_no_forward_derivative():
     assert point.curvature == pytest.approx(np.e, rel=0.005)
 
 
-def test_differences_of_a_relu_network_in_float32_are_right_or_nan():
+@pytest.mark.parametrize("count", [200, 2000])
+def test_differences_of_a_relu_network_in_float32_are_right_or_nan(count):
     rng = np.random.default_rng(0)
-    rows, labels = rng.standard_normal((2000, 10)), rng.choice([-1, 1], 2000)
+    rows, labels = rng.standard_normal((count, 10)), rng.choice([-1, 1], count)
 
     def loss(w):
         return jax.nn.softplus(-labels * (jax.nn.relu(rows @ w[:10]) @ w[10])).mean()

@@ -73,6 +73,7 @@ def test_differences_follow_the_scale_down_to_a_minimiser(dtype, shift, unit):
     ("gradient", "path", "true"),
     [
         (lambda x: x + np.sin(x), np.float32([1000]), 1 + np.cos(1000)),
+        (lambda x: x + np.sin(x), np.float32([10_000]), np.nan),
         (lambda x: x - 1e-3 / x, [[10, 1e-4]], 1 + 1e5),
         (lambda x: x - 1e-3 / x, np.float32([[10, 1e-4]]), np.nan),  # The pole is too near.
         (lambda x: x + np.tanh(100 * x), [1e9, 1e-3], 1 + 100 / np.cosh(0.1) ** 2),

@@ -9,6 +9,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from gensmooth.api.saving import disown, replace_answer, require_room
@@ -97,8 +98,8 @@ class Probe:
         if step is None:
             step = self._rows[-1][0] + 1 if self._rows else 0
         try:
-            step = operator.index(step)
-        except TypeError:
+            step = int(np.int64(operator.index(step)))
+        except (TypeError, OverflowError):
             raise InputError(f"step must be a whole number, and is {step!r}") from None
         point = self._tracker.measure(x)
         self._rows.append((step, *point))

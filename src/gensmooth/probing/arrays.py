@@ -3,8 +3,8 @@
 import logging
 import math
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from functools import cache, partial
+from contextlib import contextmanager
+from functools import partial
 from types import ModuleType
 from typing import Any
 
@@ -90,45 +90,54 @@ def _traced_product(gradient: Callable[..., Any], x: Any) -> Callable[[Any], Any
 class _Differences:
     """Products with the Hessian at x, by central differences of the gradient g.
 
-    The first product chooses the width: one at which a shorter difference gives the same. Rounding
-    spoils a width that is too short, and a bend or a kink one that is too long. `size` is that of
-    the points, and `eps` their machine epsilon.
+    Each is taken at a width at which a shorter difference gives the same. Rounding spoils a width
+    that is too short, and a bend or a kink one that is too long. `size` is that of the points, and
+    `eps` their machine epsilon.
     """
 
     def __init__(self, gradient: VectorField, x: Array, g: Array, size: float, eps: float) -> None:
-        self._gradient, self._x, self._size, self._eps = gradient, x, size, eps
-        self._rounding, self._width = eps * length(g), 0.0
+        self._gradient, self._x, self._rounding = gradient, x, eps * length(g)
+        self._ratio, unit = eps**-0.1, max(size, 1.0)
+        self._usual, self._longest = math.sqrt(eps) * unit, unit / 50
+        self._shortest = max(10 * self._ratio * eps * (size or 1.0), 1e-30 * unit)
+        self._largest = 0.0
+        """The length of the largest product so far, beside which an error is judged."""
 
     def __call__(self, v: Array) -> Array:
-        self._width = self._width or self._steady_width(v)
-        return self._difference(v, self._width) if self._width > 0 else v * math.nan
-
-    def _difference(self, v: Array, width: float) -> Array:
-        x = self._x
-        return (self._gradient(x + width * v) - self._gradient(x - width * v)) / (2 * width)
-
-    def _steady_width(self, v: Array) -> float:
-        """Return the usual width if it is steady, or else the shortest that is, or else NaN."""
-        ratio, unit, is_flat = self._eps**-0.1, max(self._size, 1.0), True
-
-        @cache
-        def doubt(width: float) -> float:
-            nonlocal is_flat
-            with suppress(ArithmeticError, ValueError):  # A step may leave the domain.
-                wide, narrow = (self._difference(v, h) for h in (width, width / ratio))
-                is_flat &= not (wide.any() or narrow.any())
-                return (length(wide - narrow) + self._rounding / width) / length(wide)
-            return math.inf
-
-        if doubt(usual := math.sqrt(self._eps) * unit) < ACCURACY / 20:
-            return usual
-        # From afar many a gradient looks steady, so the search goes up, and not far.
-        width = max(10 * ratio * self._eps * (self._size or 1.0), 1e-30 * unit)
-        while width < unit / 50:
-            if doubt(width) < ACCURACY:
-                return min(width, width * ratio, key=doubt)
-            width *= ratio
+        product, error, is_flat = self._difference(v, self._usual)
+        if self._accepts(product, error, ACCURACY / 20):
+            return product
+        width, least_error = self._shortest, math.inf
+        while width < self._longest:
+            product, error, vanishes = self._difference(v, width)
+            if self._accepts(product, error, ACCURACY):
+                return product
+            is_flat &= not product.any()
+            # Rounding falls with the width, so this is a bend. From afar it would look steady.
+            if error > 3 * least_error:
+                break
+            width, least_error = (
+                width * self._ratio,
+                math.inf if vanishes else min(least_error, error),
+            )
         if is_flat:
-            return usual
+            return 0 * v
         _log.warning("Differences of the gradient cannot resolve the curvature here. Give hvp.")
-        return math.nan
+        return v * math.nan
+
+    def _difference(self, v: Array, width: float) -> tuple[Array, float, bool]:
+        """Return the product at a width, its error, and whether the shorter difference is 0."""
+        try:
+            wide, narrow = (
+                (self._gradient(self._x + h * v) - self._gradient(self._x - h * v)) / (2 * h)
+                for h in (width, width / self._ratio)
+            )
+        except (ArithmeticError, ValueError):  # The step leaves the domain.
+            return v * math.nan, math.inf, False
+        return wide, length(wide - narrow) + self._rounding / width, not narrow.any()
+
+    def _accepts(self, product: Array, error: float, fraction: float) -> bool:
+        largest = max(self._largest, length(product))
+        if is_steady := error < fraction * largest:
+            self._largest = largest
+        return is_steady

@@ -41,10 +41,10 @@ class Layout:
 
     def shaped(self, vector: Array) -> Any:
         """Copy a vector into the form of the point."""
-        xp = sys.modules["jax.numpy"] if self._is_jax else np
+        native = sys.modules["jax.numpy"].asarray if self._is_jax else np.asarray
         ends = np.cumsum([math.prod(shape) for shape in self._shapes.values()])
         parts = zip(self._shapes.items(), np.split(vector, ends[:-1]), self._types, strict=True)
-        arrays = {place: xp.array(v.reshape(shape), dtype) for (place, shape), v, dtype in parts}
+        arrays = {place: native(v.reshape(shape).astype(kind)) for (place, shape), v, kind in parts}
         return self._map(lambda _, place: arrays[place], self._places)
 
     def _arrays(self, tree: Any, name: str) -> dict[str, Array]:
