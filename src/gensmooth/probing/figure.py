@@ -1,6 +1,7 @@
 """The figure of a probe: curvature and secant against the gradient norm, coloured by time."""
 
 import re
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -25,10 +26,8 @@ _DRAWABLE = 1e-100, 1e100
 
 
 def draw(points: pd.DataFrame) -> Figure:
-    """Draw each measure in a panel of its own, under the envelope of the Hessian's norm."""
+    """Draw the Hessian's norm with its envelope and slope, and beside it the secant."""
     figure, (hessian, secant) = style.panels(1, 2, height=2.4)
-    secant.sharex(hessian)
-    secant.sharey(hessian)
     steps = points.index if len(points) else pd.Index([0])
     colours = ScalarMappable(Normalize(steps.min(), max(steps.max(), steps.min() + 1)), "viridis")
     points_drawn = points[points["grad_norm"].between(*_DRAWABLE)]
@@ -39,29 +38,34 @@ def draw(points: pd.DataFrame) -> Figure:
         axes.set_xlabel(r"gradient norm $u = \Vert\nabla f\Vert$")
         if shown.empty:
             style.note(axes, "nothing to draw", 0.5, 0.5, ha="center", color=style.GREY)
+            axes.set(xticks=[], yticks=[])
+        else:
+            _logarithmic(axes, "x", points_drawn["grad_norm"])
+            _logarithmic(axes, "y", shown[name])
     hessian.set_title("The Hessian's spectral norm")
     secant.set_title("The secant from the point before")
-    hessian.set_ylabel("curvature")
+    hessian.set_ylabel(r"$\Vert\nabla^2 f\Vert$")
+    secant.set_ylabel(r"$\Vert\Delta\nabla f\Vert / \Vert\Delta x\Vert$")
     handles, drawn = [], points_drawn["curvature"].between(*_DRAWABLE).sum()
     if drawn < len(points):
         left_out = f"{len(points) - drawn:,} of {len(points):,}"
         style.heading(figure, [f"Not drawn, as NaN, 0 or beyond 1e±100: {left_out} points."])
     if drawn:
-        handles = _draw_fits(hessian, secant, points, points_drawn["grad_norm"])
-        _logarithmic(hessian)
+        handles = _draw_fits(hessian, points, points_drawn["grad_norm"])
     style.finish(figure, handles=handles)  # Before the colour bar, which gets no letter.
-    figure.colorbar(colours, ax=secant, label="step", ticks=MaxNLocator(5, integer=True))
+    figure.colorbar(
+        colours, ax=secant, label="step", ticks=MaxNLocator(6, steps=[1, 2, 5], integer=True)
+    )
     return figure
 
 
-def _draw_fits(hessian: Axes, secant: Axes, points: pd.DataFrame, u: pd.Series) -> list[Line2D]:
-    """Draw the envelope in both panels and the slope in the first, and return their lines."""
+def _draw_fits(hessian: Axes, points: pd.DataFrame, u: pd.Series) -> list[Line2D]:
+    """Draw the envelope and the slope, and return their lines."""
     ell, grid = trend.envelope(points), np.geomspace(u.min(), u.max(), 200)
     height = np.clip(ell(grid), *_DRAWABLE)
     formula = re.sub(r"\^(.+)", r"^{\1}", written(ell))
     formula = re.sub(r"e\+?(-?)0*(\d+)", r"\\times 10^{\1\2}", formula)
-    secant.plot(grid, height, **style.BOUND)
-    lines = hessian.plot(grid, height, label=f"envelope of (a): ${formula}$", **style.BOUND)
+    lines = hessian.plot(grid, height, label=f"envelope ${formula}$", **style.BOUND)
     if slope := trend.log_slope(points):
         centre = np.log(trend.positive(points)[["grad_norm", "curvature"]]).mean()
         logs = centre["curvature"] + slope.value * (np.log(grid) - centre["grad_norm"])
@@ -70,17 +74,18 @@ def _draw_fits(hessian: Axes, secant: Axes, points: pd.DataFrame, u: pd.Series) 
     return lines
 
 
-def _logarithmic(axes: Axes) -> None:
-    """Make both axes logarithmic. Each spans a factor of four or more, so rounding looks flat."""
-    axes.set(xscale="log", yscale="log")
-    axes.autoscale()
-    for axis, name in (axes.xaxis, "xlim"), (axes.yaxis, "ylim"):
-        low, high = axis.get_view_interval()
-        widening = max(1.0, (4 * low / high) ** 0.5)
-        axes.set(**{name: (low / widening, high * widening)})
-        if high / low < 300:
-            axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high / low < 20 else (1, 3)))
-            in_powers = LogFormatterSciNotation(minor_thresholds=(np.inf, np.inf))
-            is_short = low > 1e-3 and high < 1e4
-            axis.set_major_formatter(StrMethodFormatter("{x:g}") if is_short else in_powers)
-        axis.set_minor_formatter(NullFormatter())
+def _logarithmic(axes: Axes, which: Literal["x", "y"], values: pd.Series) -> None:
+    """Make an axis logarithmic, around these values. It is never so short that rounding shows."""
+    margin = max(1.15, (values.max() / values.min()) ** 0.1)
+    low, high = values.min() / margin, values.max() * margin
+    axes.set(**{f"{which}scale": "log", f"{which}lim": (low, high)})
+    axis = axes.xaxis if which == "x" else axes.yaxis
+    axis.set_minor_formatter(NullFormatter())
+    if high / low < 300:
+        evenly = high / low < 8
+        axis.set_major_locator(
+            MaxNLocator(6, steps=[1, 2, 5]) if evenly else LogLocator(subs=(1, 3))
+        )
+        in_powers = LogFormatterSciNotation(minor_thresholds=(np.inf, np.inf))
+        is_short = low > 1e-3 and high < 1e4
+        axis.set_major_formatter(StrMethodFormatter("{x:g}") if is_short else in_powers)
