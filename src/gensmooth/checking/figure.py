@@ -114,9 +114,8 @@ def _steps(axes: Axes, record: Record, counts: dict[str, list[float]]) -> None:
     axes.set_title(r"Steps to the accuracy $\varepsilon$")
     axes.set(xscale="log", ylim=(len(names) - 0.5, -0.5), xlabel="steps")
     low, high = axes.get_xlim()
-    axes.set_xlim(
-        low, max(high, 100 * low)
-    )  # A shorter axis labels its minor ticks, which collide.
+    # A shorter axis labels its minor ticks, which collide.
+    axes.set_xlim(low, max(high, 100 * low))
 
 
 def _points(record: Record) -> pd.DataFrame:
