@@ -11,8 +11,9 @@ import numpy as np
 
 from gensmooth.core.arrays import Array
 from gensmooth.core.errors import InputError
+from gensmooth.problems.differences import EPS, EPS_32
 
-_EPS_BY_BYTES = {2: 2.0**-7, 4: 2.0**-23}
+_EPS_BY_BYTES = {2: 2.0**-7, 4: EPS_32}  # Two bytes may be bfloat16, the coarser kind.
 
 
 class Layout:
@@ -23,7 +24,7 @@ class Layout:
     """
 
     def __init__(self, point: Any) -> None:
-        self._is_jax, self.eps = holds_jax(point), 2.0**-52
+        self._is_jax, self.eps = holds_jax(point), EPS
         arrays = self._arrays(point, "x")
         self._shapes = {place: array.shape for place, array in arrays.items()}
         self._types = [float if a.dtype.kind in "biu" else a.dtype for a in arrays.values()]
