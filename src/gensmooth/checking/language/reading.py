@@ -25,11 +25,12 @@ from gensmooth.symbolic.graph import degree, parts
 MAX_VARIABLES = 12
 RULE_CONSTANTS = sp.symbols("g0 R Delta mu", nonnegative=True)
 _STEPS_TAKEN = sp.Symbol("t", nonnegative=True, integer=True)
+_HORIZON = sp.Symbol("T", positive=True, integer=True)
+_OF_THE_NOISE = sp.symbols("sigma delta", nonnegative=True)
 IN_A_STEP = [*sp.symbols("u gap", nonnegative=True), _STEPS_TAKEN, *RULE_CONSTANTS]
-IN_A_BOUND = [sp.Symbol("T", positive=True, integer=True), *RULE_CONSTANTS]
-NOISY_CONSTANTS = [*RULE_CONSTANTS, *sp.symbols("sigma delta", nonnegative=True)]
-IN_A_NOISY_STEP = [*IN_A_STEP[:3], *NOISY_CONSTANTS, IN_A_BOUND[0]]
-IN_A_NOISY_BOUND = [IN_A_BOUND[0], *NOISY_CONSTANTS]
+IN_A_BOUND = [_HORIZON, *RULE_CONSTANTS]
+IN_A_NOISY_STEP = [*IN_A_STEP, *_OF_THE_NOISE, _HORIZON]
+IN_A_NOISY_BOUND = [*IN_A_BOUND, *_OF_THE_NOISE]
 _GREEK = {"Delta": "Δ", "mu": "μ", "sigma": "σ", "delta": "δ"}
 
 Values = str | float | Mapping[str, Any]
@@ -119,9 +120,9 @@ def read_rule(claims: CheckRequest) -> Rule | None:
     if claims.step is None:
         return None
     momentum = "0" if claims.momentum is None else claims.momentum
+    of_the_noise = _OF_THE_NOISE if claims.has_noise else ()
     # A step knows T only if the horizon is fixed.
-    of_the_noise = NOISY_CONSTANTS[len(RULE_CONSTANTS) :] if claims.has_noise else []
-    in_a_step = [*IN_A_STEP, *of_the_noise, *IN_A_BOUND[: bool(claims.horizon)]]
+    in_a_step = [*IN_A_STEP, *of_the_noise, *([_HORIZON] if claims.horizon else [])]
     in_a_bound = [*IN_A_BOUND, *of_the_noise]
     rule = Rule(
         _read_part_of_rule("step", claims.step, in_a_step),
