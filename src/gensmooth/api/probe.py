@@ -23,7 +23,7 @@ from gensmooth.probing.tracking import TOLERANCE, Point, Source, Tracker
 
 Loss = Callable[[], Any]
 _LEDGER = "probe.written.json"
-"""Apart from that of `check` and `attack`, whose answers must not take the place of a run."""
+"""The list of a probe's saved files. It is apart, so that no answer of `check` replaces them."""
 
 
 class Probe:
@@ -114,7 +114,7 @@ class Probe:
 
     @property
     def slope(self) -> trend.Slope | None:
-        """Of log curvature on log gradient norm: its `value`, `low` and `high`, if there is one."""
+        """The slope of log curvature on log gradient norm: `value`, `low` and `high`, or None."""
         return trend.log_slope(self.points)
 
     def fit(self, rho: float | None = None) -> Ell:

@@ -16,11 +16,11 @@ from gensmooth.problems.lanczos import Spectrum, Vector, lanczos, length
 ACCURACY = 0.02
 """The fraction of the spectral norm within which an estimate is meant to lie."""
 TOLERANCE = 0.002
-"""For Lanczos. It is far under the accuracy, since the usual error is to settle on the second
-eigenvalue, and the first then shows only as a small residual."""
+"""The relative residual at which Lanczos stops. It is far under the accuracy, since the usual error
+is to settle on the second eigenvalue, and the first then shows only as a small residual."""
 MOST_PRODUCTS = 60
 _ROOM = 6
-"""With the weights, the gradient and a product in the making, this is ten long vectors."""
+"""The vectors that Lanczos keeps. The weights, the gradient and a product bring them to ten."""
 _RANDOM_PART, _RUNNER_UP_PART, _RESIDUAL_PART = 0.3, 0.3, 0.12
 """What a start holds beside the last eigenvector, whose part is 1."""
 _log = logging.getLogger("gensmooth")
@@ -35,7 +35,7 @@ class Point(NamedTuple):
     secant: float
     """‖∇f(x) − ∇f(x′)‖/‖x − x′‖, where x′ is the point before."""
     products: int
-    """Of the Hessian with a vector."""
+    """How many products of the Hessian with a vector it took."""
 
 
 class Derivatives(NamedTuple):
