@@ -1,8 +1,8 @@
 """Every use of numba's private names, so that a new release of numba can break only this file.
 
-It has the compiler's options, the saving and loading of machine code, and the few operations that
-we write in LLVM's own terms. A failure to save or load only costs time, so the names for those are
-imported inside the functions, whose caller catches the error.
+It has the compiler's options and passes, the saving and loading of machine code, and the few
+operations that we write in LLVM's own terms. A failure to save or load only costs time, so the
+names for those are imported inside the functions, whose caller catches the error.
 """
 
 import json
@@ -14,15 +14,62 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 import llvmlite.binding
 import numba
+from llvmlite import ir
 from numba import njit, typeof, types
 from numba.core import cgutils, config
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
 from numba.extending import intrinsic, lower_builtin, lower_cast, type_callable
 
 from gensmooth.core.arrays import Array
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-INLINED: Any = {"error_model": "numpy", "forceinline": True, "_nrt": False}
+
+
+class _Whole(JITCodeLibrary):
+    """The LLVM code of a function that Python calls, with copies of all its callees."""
+
+    def add_ir_module(self, module: Any) -> None:
+        for function in (function for function in module.functions if function.blocks):
+            # The wrapper only unpacks arguments, yet it takes as long to optimise as the loop.
+            is_wrapper = function.name.startswith("_ZN7cpython")
+            # On Intel's processors LLVM would leave half of each AVX-512 register idle.
+            wanted = ["optnone", "noinline"] if is_wrapper else ['"prefer-vector-width"="512"']
+            set.update(function.attributes, wanted)
+        super().add_ir_module(module)
+
+
+class _Part(_Whole):
+    """The LLVM code of a callee. Each caller finishes its own copy, so it gets no machine code."""
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalize_dynamic_globals()
+        # numba still writes to the global variable through which the function reaches Python.
+        names = [v.name for v in self._final_module.global_variables if "NumbaEnv" in v.name]
+        variables = "\n".join(f'@"{name}" = common global ptr null' for name in names)
+        self._codegen._add_module(llvmlite.binding.parse_assembly(variables))
+        self._finalized = True
+
+
+class _WholeCompiler(Compiler):
+    library_class = _Whole
+
+    def __init__(self, typing: Any, target: Any, _: Any, *others: Any) -> None:
+        library = self.library_class(target.codegen(), "gensmooth")
+        library.enable_object_caching()
+        super().__init__(typing, target, library, *others)
+
+
+class _PartCompiler(_WholeCompiler):
+    library_class = _Part
+
+
+_AS_A_PART = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "pipeline_class": _PartCompiler}
+INLINED: Any = {"error_model": "numpy", "forceinline": True, "_nrt": False, **_AS_A_PART}
 """The options for what is called inside a loop, which a real call would keep scalar."""
 LOOP: Any = {"nogil": True, "_nrt": False}
 """The options for a loop. Other threads run meanwhile, so one of them can obey Ctrl-C."""
@@ -49,7 +96,7 @@ class Compilable:
 
     def __init__(self, py_func: Any, **options: Any) -> None:
         self.py_func = py_func
-        self.jit_options: Any = {"error_model": "numpy", "no_cfunc_wrapper": True, **options}
+        self.jit_options: Any = {"error_model": "numpy", **_AS_A_PART, **options}
 
     def compile_for(self, arguments: tuple[Any, ...]) -> MachineCode:
         """Compile the function for the types of these arguments.
@@ -59,7 +106,8 @@ class Compilable:
         settings: Any = config
         before, settings.DISABLE_JIT = settings.DISABLE_JIT, False
         try:
-            dispatcher = njit(**self.jit_options)(self.py_func)
+            as_a_whole = {"no_cpython_wrapper": False, "pipeline_class": _WholeCompiler}
+            dispatcher = njit(**self.jit_options | as_a_whole)(self.py_func)
             dispatcher.compile(tuple(map(typeof, arguments)))
         finally:
             settings.DISABLE_JIT = before
@@ -70,8 +118,8 @@ class Compilable:
 
     @cached_property
     def _callee(self) -> Any:
-        """The form for compiled callers. A wrapper for Python would double its time to compile."""
-        return njit(**self.jit_options | {"no_cpython_wrapper": True})(self.py_func)
+        """The form for compiled callers."""
+        return njit(**self.jit_options)(self.py_func)
 
     @property
     def _numba_type_(self) -> Any:
@@ -182,6 +230,52 @@ def scratch(_: Any, size: Any) -> Any:
         return vector._getvalue()
 
     return types.float64[::1](size), generate
+
+
+LANES = 32
+"""The length of the vectors of `add_product`. They fit the registers of any processor."""
+
+
+@cast(Callable[[Any], Any], intrinsic)
+def add_product(_: Any, total: Any, factor: Any, vector: Any) -> Any:
+    """Add factor·vector to `total`, lane by lane, in compiled code. The factor may be a number.
+
+    A loop would first test whether the three overlap, and that takes as long as the arithmetic.
+    """
+    whole = ir.VectorType(ir.DoubleType(), LANES)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def place(k: int) -> Any:
+            array = context.make_array(signature.args[k])(context, builder, arguments[k])
+            return builder.bitcast(array.data, whole.as_pointer())
+
+        def lanes(k: int) -> Any:
+            if isinstance(signature.args[k], types.Array):
+                return builder.load(place(k), align=8)
+            first = builder.insert_element(whole(ir.Undefined), arguments[k], ir.IntType(32)(0))
+            return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
+
+        builder.store(builder.fadd(lanes(0), builder.fmul(lanes(1), lanes(2))), place(0), align=8)
+
+    return types.void(total, factor, vector), generate
+
+
+@cast(Callable[[Any], Any], intrinsic)
+def prefetch(_: Any, vector: Any) -> Any:
+    """Have the processor start to fetch a vector of `LANES` floats, in compiled code."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data, number = (
+            context.make_array(vector)(context, builder, arguments[0]).data,
+            ir.IntType(32),
+        )
+        kind = ir.FunctionType(ir.VoidType(), [data.type, number, number, number])
+        fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for line in range(0, LANES, 8):
+            # To be read, into the second cache, as data.
+            builder.call(fetch, [builder.gep(data, [number(line)]), *map(number, (0, 2, 1))])
+
+    return types.void(vector), generate
 
 
 def compiles_to_indices(function: Function) -> Function:
