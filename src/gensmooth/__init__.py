@@ -11,7 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from gensmooth.api import (
+    from gensmooth.api.names import (
         Answer,
         Attack,
         Control,
@@ -43,5 +43,5 @@ def __getattr__(name: str) -> "Any":
         raise AttributeError(f"module 'gensmooth' has no attribute {name!r}")
     # SciPy and SymPy add filters as they load, which would override the caller's.
     with warnings.catch_warnings():
-        globals()[name] = getattr(import_module("gensmooth.api"), name)
+        globals()[name] = getattr(import_module("gensmooth.api.names"), name)
     return globals()[name]

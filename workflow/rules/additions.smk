@@ -62,7 +62,7 @@ for stem, source in THEOREMS.items():
         sys.exit(f"{source}: there is a rule named {stem} already; rename the file")
     ours = source in BUILT_IN
     # A user's file can name any method, and any name of the Python interface.
-    used = [BUILT_IN[source]] if ours else ["api", *modules_in("methods").values()]
+    used = [BUILT_IN[source]] if ours else ["api.names", *modules_in("methods").values()]
     theirs = [] if ours else [Path(source), *USERS_IMPORTS, *data_files(*PROBLEMS.values())]
 
     rule:

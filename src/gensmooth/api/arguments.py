@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from gensmooth.checking.data import TableRequest
 from gensmooth.checking.formula.curvature import as_ell
 from gensmooth.checking.language.reading import read_ell, show_ell
 from gensmooth.checking.request import DataRequest
@@ -19,7 +18,6 @@ from gensmooth.core.smoothness import Ell
 from gensmooth.core.validation import validated
 from gensmooth.engine.noise import Supplied
 from gensmooth.problems.callables import Callables
-from gensmooth.problems.data.reading import as_table
 
 NumpyFunction = Callable[[Array], Any]
 HessianProduct = Callable[[Array, Array], Any]
@@ -187,6 +185,8 @@ def data_request(keys: dict[str, Any]) -> DataRequest:
         keys = keys | {"features": list(map(str, keys["features"]))}
     if isinstance(keys.get("data"), str | PathLike | None):
         return validated(DataRequest, keys, "the argument")
+    from gensmooth.checking.data import TableRequest
+
     table, target = _as_table(keys["data"], keys.get("target"))
     keys = keys | {"data": "a table in memory", "target": target}
     return TableRequest(**validated(DataRequest, keys, "the argument").model_dump(), table=table)
@@ -194,6 +194,8 @@ def data_request(keys: dict[str, Any]) -> DataRequest:
 
 def _as_table(data: Any, target: Any) -> tuple[pd.DataFrame, str]:
     """Return the table with its target, and the target's name. Values with no name are named y."""
+    from gensmooth.problems.data.reading import as_table
+
     if target is None:
         raise InputError("the argument target is missing")
     try:

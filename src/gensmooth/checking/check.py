@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from gensmooth.checking import data
 from gensmooth.checking.callables import diagnosis as callables
 from gensmooth.checking.facts import Diagnosis
 from gensmooth.checking.formula import diagnosis as formula
@@ -82,6 +81,8 @@ def diagnose(request: AnyRequest, keep_going: bool = False) -> Diagnosis:
     if isinstance(request, callables.CallablesRequest):
         return callables.diagnose(request)
     if isinstance(request, DataRequest):
+        from gensmooth.checking import data  # A formula does not wait for the readers of tables.
+
         return data.diagnose(request)
     try:
         return formula.diagnose(request)

@@ -52,7 +52,7 @@ def _imports() -> grimp.ImportGraph:
     # grimp skips a folder that has no __init__.py. A theorem there may then import any other.
     methods, theorems = (_full_names(folder) for folder in ("methods", "theorems"))
     for unseen in theorems - graph.modules:
-        for imported in {"gensmooth.api", *methods, *theorems} - {unseen}:
+        for imported in {"gensmooth.api.names", *methods, *theorems} - {unseen}:
             graph.add_import(importer=unseen, imported=imported)
     return graph
 
@@ -61,6 +61,7 @@ def _full_names(folder: str) -> set[str]:
     return {f"gensmooth.{module}" for module in modules_in(folder).values()}
 
 
+@cache
 def _file(module: str) -> Path:
     path = PACKAGE.joinpath(*module.split(".")[1:])
     return path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
