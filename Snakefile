@@ -25,6 +25,7 @@ rule all:
 
 onstart:
     LOCKS.hold({Path(name).parts[0] for name in planned_records()})
+    start_jobs_warm()
 
 
 onsuccess:

@@ -84,9 +84,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(words)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    # The last digits of a BLAS result depend on its number of threads.
-    for library in ("OPENBLAS", "MKL", "OMP"):
-        os.environ[f"{library}_NUM_THREADS"] = "1"
     logging.basicConfig(format="%(message)s")
     logging.getLogger("gensmooth").setLevel(logging.INFO)
     try:

@@ -14,6 +14,8 @@ from gensmooth.core.errors import is_out_of_memory
 
 FAILED, INTERRUPTED, PIPE_CLOSED = 3, 130, 141
 """Python's own status for a crash is 1, which here means that a claim is refuted."""
+ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OPENBLAS", "MKL", "OMP")}
+"""The environment of a command: the last digits of the BLAS depend on its number of threads."""
 _obeyed = threading.Event()
 
 
@@ -23,6 +25,7 @@ def run() -> int:
         signal.signal(signal.SIGINT, _interrupt)
         _exit_if_ctrl_c_is_not_obeyed()
     sys.unraisablehook = _unraisable
+    os.environ.update(ONE_THREAD)
     collect_seldom()
     try:
         with _no_exit_from_a_library():
@@ -109,7 +112,7 @@ def _drop_what_cannot_be_written() -> None:
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
-_OBJECTS_BETWEEN_COLLECTIONS = 200_000
+_OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
 
 
 def collect_seldom() -> None:

@@ -25,15 +25,16 @@ TRACKED = [
     "workflow",
 ]
 
-# As sitecustomize.py, this ends each job's log with the package's files that the job loaded.
+# As sitecustomize.py, this writes in each job's log the package's files that the job loads.
 LIST_MODULES = """
-import atexit, os, sys
+import sys
 
-@atexit.register
-def list_modules():
-    for name, module in sys.modules.items() if "step" in sys.argv else ():
-        if name.partition(".")[0] == "gensmooth":
-            print("loaded", os.path.relpath(module.__file__))
+def note(event, arguments):
+    code = arguments[0] if event == "exec" and "step" in sys.argv else None
+    if "/src/gensmooth/" in (file := getattr(code, "co_filename", "")):
+        print("loaded", file[file.rindex("src/gensmooth/") :], flush=True)
+
+sys.addaudithook(note)
 """
 
 

@@ -4,7 +4,9 @@ import json
 import shutil
 import subprocess
 
-# Only these five functions look inside Snakemake, which has no other way to tell what they ask.
+from llvmlite.binding import get_host_cpu_features
+
+# Only these six functions look inside Snakemake, which has no other way to tell what they ask.
 
 
 def config_sources():
@@ -40,6 +42,15 @@ def only_the_verdict_failed():
     return {job.rule.name for job in workflow.dag.needrun_jobs()} <= {"verdict", "all"}
 
 
+def start_jobs_warm():
+    """Load the libraries once for all jobs, if enough of them run on this machine to gain by it."""
+    here = [
+        job for job in workflow.dag.needrun_jobs() if job.is_local or not workflow.non_local_exec
+    ]
+    if len(here) > 6:
+        warm_start.start_server()
+
+
 def rule_names():
     """Return the names that are taken so far."""
     return {rule.name for rule in workflow.rules}
@@ -66,11 +77,21 @@ os.environ.update(
     GENSMOOTH_OUTDIR_FROM_PROJECT=str(OUT if PROJECT == Path() else OUT.absolute()),
 )
 
+# The libraries read these as they load, so they are the same for every job.
+os.environ.update(ONE_THREAD)
+# Otherwise glibc gives each large array back, and the system zeroes it again for the next.
+os.environ.update(MALLOC_MMAP_THRESHOLD_="33554432", MALLOC_TRIM_THRESHOLD_="200000000")
+# The count of L-BFGS follows the last digits of the BLAS, so all that can take one kernel.
+if get_host_cpu_features().get("avx2"):
+    os.environ.setdefault("OPENBLAS_CORETYPE", "Haswell")
+# A cluster's job reads this file too, and must stay within what it was granted.
+os.environ.pop(warm_start.ADDRESS, None)
 
-def step(arguments, variables=""):
-    """Return the shell command of a step, after any assignments of environment variables."""
+
+def step(arguments):
+    """Return the shell command of a step."""
     return (
-        f'{variables}"$GENSMOOTH_PYTHON" -P -m gensmooth step --outdir="$GENSMOOTH_OUTDIR" '
+        '"$GENSMOOTH_PYTHON" -P -m gensmooth step --outdir="$GENSMOOTH_OUTDIR" '
         f"{arguments} >{{log:q}} 2>&1"
     )
 

@@ -2,8 +2,6 @@
 # CSV files that it lists, and figures/NAME. Heavy simulation has a rule of its own upstream, so
 # that no change of analysis or style reruns it. Each experiment inherits the template below.
 
-from llvmlite.binding import get_host_cpu_features
-
 
 rule experiment_template:
     log:
@@ -123,9 +121,8 @@ rule sgd_seeds:
         runtime=lambda wildcards: minutes(wildcards.experiment),
     params:
         settings=lambda wildcards: shard_settings(wildcards.experiment, wildcards.part),
-        variables="",
     shell:
-        step("shard {wildcards.experiment} {params.settings:q} {output:q}", "{params.variables}")
+        step("shard {wildcards.experiment} {params.settings:q} {output:q}")
 
 
 # rule lower_bound: Theorem 5.4
@@ -263,9 +260,6 @@ use rule experiment_template as adaptivity with:
 use rule sgd_seeds as adaptivity_runs with:
     wildcard_constraints:
         experiment="adaptivity",
-    params:
-        # The count of L-BFGS follows the last digits of the BLAS, so all that can take one kernel.
-        variables="OPENBLAS_CORETYPE=Haswell " if get_host_cpu_features().get("avx2") else "",
 
 
 # rule nag_beyond: the step sizes at which NAG fails
@@ -296,9 +290,6 @@ use rule experiment_template as worst_case with:
 use rule sgd_seeds as worst_case_search with:
     wildcard_constraints:
         experiment="worst_case",
-    params:
-        # Otherwise glibc gives each generation's tables back, and the system zeroes them again.
-        variables="MALLOC_MMAP_MAX_=0 MALLOC_TRIM_THRESHOLD_=500000000 ",
 
 
 # rule followups: the theorems that followed the original

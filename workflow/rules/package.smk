@@ -13,7 +13,8 @@ if (SOURCE / "gensmooth/__init__.py").is_file():
     paths = filter(None, [str(SOURCE), os.environ.get("PYTHONPATH")])
     os.environ.update(PYTHONPATH=os.pathsep.join(paths))
 
-from gensmooth.process import collect_seldom
+from gensmooth import warm_start
+from gensmooth.process import ONE_THREAD, collect_seldom
 
 collect_seldom()  # Before the slow imports.
 
