@@ -19,7 +19,7 @@ from gensmooth.render.table import Math
 from gensmooth.symbolic.functions import as_printed
 
 # The work of one run is counted in cells of the table. A row's loss counts as so many cells.
-RUN_WORK, _CELLS_IN_A_LOSS = 4e9, 10
+RUN_WORK, _CELLS_IN_A_LOSS = 7e9, 17
 FEWEST_STEPS, MOST_STEPS = 300, 1_000_000
 _LATER_DIVISOR = 2
 """On a large table the later methods are the ones that can arrive within the budget."""
@@ -63,7 +63,7 @@ def diagnose(request: DataRequest) -> Diagnosis:
     unproved = Diagnosis(
         f"mean({model.loss.formula})" + (f" + {ridge:g}‖w‖²/2" if ridge else ""),
         model.design.names, problem.x0, Smoothness("undecided", note=_UNPROVED), facts,
-        _curvature(problem, model.fit.point, work), None, _UNPROVED, steps, steps,
+        _curvature(problem, model.fit.point, rows.blocks.size), None, _UNPROVED, steps, steps,
         f_star_is_exact=True, later_divisor=_LATER_DIVISOR, data=_described(model),
     )  # fmt: skip
     if model.ell_proof is None:
@@ -144,9 +144,9 @@ def _statement(model: Regression, ridge: float) -> Math:
     )  # fmt: skip
 
 
-def _curvature(problem: Problem, end: Array, work: int) -> pd.DataFrame:
+def _curvature(problem: Problem, end: Array, cells: int) -> pd.DataFrame:
     """Sample ‖∇f‖ and ‖∇²f‖ for the figure, from the fit out to beyond the start."""
-    count = int(np.clip(_SAMPLE_WORK / (work * len(end)), 8, 200))
+    count = int(np.clip(_SAMPLE_WORK / (cells * len(end)), 8, 200))
     directions = np.random.default_rng(0).standard_normal((count, len(end)))
     directions /= np.linalg.norm(directions, axis=1, keepdims=True)
     distances = (1 + np.linalg.norm(end)) * np.geomspace(1e-3, 2, count)[:, None]

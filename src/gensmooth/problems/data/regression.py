@@ -20,6 +20,7 @@ from gensmooth.core.errors import InputError
 from gensmooth.core.problem import Examined, Problem
 from gensmooth.core.smoothness import Ell
 from gensmooth.engine.jit import allocating, inlined
+from gensmooth.engine.numba_internals import LANES, add_product, prefetch, scratch
 from gensmooth.problems.data import geometry
 from gensmooth.problems.data.design import Design
 from gensmooth.problems.data.geometry import Geometry, in_chunks
@@ -27,7 +28,7 @@ from gensmooth.problems.data.losses import Loss, loss_named
 from gensmooth.problems.differences import EPS
 
 _LARGEST_VALUE = 1e150
-_LANES = 128
+_ONE_BLOCK = (0,) * LANES
 _NEWTON_STEPS = 300
 _FLAT = 1e-13
 """f is flat to rounding once a step would gain under this fraction of the size of its terms."""
@@ -198,7 +199,9 @@ def _objective(loss: Loss, data: Geometry, y: Array) -> tuple[Examined, Rows]:
         scales = weights * loss.curvature(A @ w, y)
         return sum(A[rows].T * scales[rows] @ A[rows] for rows in in_chunks(A)) + ridge_hessian
 
-    blocks = np.stack([_in_blocks(feature) for feature in A.T], axis=1)
+    features = [_in_blocks(feature) for feature in A.T]
+    room = _aligned_zeros(len(features[0]) * len(features)).reshape(-1, len(features), LANES)
+    blocks = np.stack(features, axis=1, out=room)
     ridge, spared = float(data.ridge), int(data.has_intercept)
     rows = Rows(blocks, _in_blocks(y), _in_blocks(weights), ridge, spared)
     return Examined(*_kernels(loss), hessian, terms), rows
@@ -206,7 +209,7 @@ def _objective(loss: Loss, data: Geometry, y: Array) -> tuple[Examined, Rows]:
 
 def _in_blocks(values: Array) -> Array:
     """Arrange one value for each row by block and lane, and fill the last block with 0."""
-    return np.pad(values, (0, -len(values) % _LANES)).reshape(-1, _LANES)
+    return np.pad(values, (0, -len(values) % LANES)).reshape(-1, LANES)
 
 
 @cache
@@ -214,41 +217,40 @@ def _kernels(loss: Loss) -> tuple[Any, Any, Any]:
     """Return the kernels for f, for f with its gradient, and for the gradient at many points."""
     term = loss.term
 
-    # The loops take their length from the arrays. With a constant one they would not vectorise.
     @inlined
-    def add_block(w: Array, rows: Rows, b: int, values: Array, slopes: Array) -> None:
-        """Add block b's weighted terms to `values`, and write their derivatives into `slopes`."""
-        blocks, lanes = rows.blocks, range(len(slopes))
+    def one_pass(w: Array, rows: Rows, totals: Array | None) -> float:
+        """Return f, and add to each row of `totals` the lanes of one partial derivative."""
+        blocks, last = rows.blocks, len(rows.blocks) - 1
+        z, values, slopes = scratch(_ONE_BLOCK), scratch(_ONE_BLOCK), scratch(_ONE_BLOCK)
+        # With a constant length the loops over the lanes would not vectorise.
+        lanes = range(rows.y.shape[1])
         for lane in lanes:
-            slopes[lane] = 0.0
-        for j in range(len(w)):
-            coefficient = w[j]
+            z[lane] = values[lane] = 0.0
+        for b in range(len(blocks)):
+            for j in range(len(w)):
+                add_product(z, w[j], blocks[b, j])
             for lane in lanes:
-                slopes[lane] += coefficient * blocks[b, j, lane]
-        for lane in lanes:
-            value, slope = term(slopes[lane], rows.y[b, lane])
-            values[lane] += rows.weights[b, lane] * value
-            slopes[lane] = rows.weights[b, lane] * slope
-
-    @allocating
-    def value(w: Array, rows: Rows) -> float:
-        values, slopes = np.zeros(rows.y.shape[1]), np.empty(rows.y.shape[1])
-        for b in range(len(rows.blocks)):
-            add_block(w, rows, b, values, slopes)
+                value, slope = term(z[lane], rows.y[b, lane])
+                values[lane] += rows.weights[b, lane] * value
+                z[lane], slopes[lane] = 0.0, rows.weights[b, lane] * slope
+            if totals is not None:
+                for j in range(len(w)):
+                    add_product(totals[j], slopes, blocks[b, j])
+                    # This block is in the cache, so memory would stand idle.
+                    prefetch(blocks[min(b + 2, last), j])
         return _total(values) + _ridge_term(w, rows)
+
+    @inlined
+    def value(w: Array, rows: Rows) -> float:
+        return one_pass(w, rows, None)
 
     @allocating
     def gradient(w: Array, rows: Rows, g: Array) -> float:
-        blocks, lanes = rows.blocks, rows.y.shape[1]
-        values, slopes, totals = np.zeros(lanes), np.empty(lanes), np.zeros((len(w), lanes))
-        for b in range(len(blocks)):
-            add_block(w, rows, b, values, slopes)
-            for j in range(len(w)):
-                for lane in range(lanes):
-                    totals[j, lane] += slopes[lane] * blocks[b, j, lane]
+        totals = _aligned_zeros(len(w))
+        f = one_pass(w, rows, totals)
         for j in range(len(w)):
             g[j] = _total(totals[j]) + (rows.ridge * w[j] if j >= rows.spared else 0.0)
-        return _total(values) + _ridge_term(w, rows)
+        return f
 
     @allocating
     def lane_gradient(points: Array, rows: Rows, slopes: Array) -> None:
@@ -263,6 +265,14 @@ def _kernels(loss: Loss) -> tuple[Any, Any, Any]:
     return value, gradient, lane_gradient
 
 
+@allocating
+def _aligned_zeros(count: int) -> Array:
+    """Return so many rows of zeros, one in each lane. Each starts with a line of the cache."""
+    room = np.zeros(count * LANES + 7)
+    first = -np.int64(room.ctypes.data) // 8 % 8
+    return room[first : first + count * LANES].reshape(count, LANES)
+
+
 @inlined
 def _ridge_term(w: Array, rows: Rows) -> float:
     squares = 0.0
@@ -275,6 +285,6 @@ def _ridge_term(w: Array, rows: Rows) -> float:
 def _total(lanes: Array) -> float:
     """Add up the lanes, in four sums side by side."""
     a = b = c = d = 0.0
-    for k in range(0, _LANES, 4):
+    for k in range(0, LANES, 4):
         a, b, c, d = a + lanes[k], b + lanes[k + 1], c + lanes[k + 2], d + lanes[k + 3]
     return (a + b) + (c + d)
