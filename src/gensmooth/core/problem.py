@@ -140,8 +140,14 @@ class Problem:
         return self.objective.derivatives(2, points, self.parameters)
 
     def spectrum(self, points: Array) -> tuple[Array, Array]:
-        """Return the least eigenvalue of ∇²f, and its norm, at each row of `points`."""
-        return self._examinable.spectrum(points, self.parameters)
+        """Return the least eigenvalue of ∇²f, and its norm, at each row of `points`.
+
+        It takes so few at a time that their Hessians need no more memory than all the points do.
+        """
+        groups = np.array_split(points, max(1, min(points.shape)))
+        spectra = [self._examinable.spectrum(group, self.parameters) for group in groups]
+        lowest, norm = np.concatenate(spectra, axis=1)
+        return lowest, norm
 
     @property
     def _examinable(self) -> Examinable:

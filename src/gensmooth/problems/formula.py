@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from itertools import combinations_with_replacement
 from typing import Any
 
 import numpy as np
@@ -47,19 +46,26 @@ class Formula:
         return [self._derivatives.of(self.expression, x) for x in self.variables]
 
     @cached_property
+    def _upper_triangle(self) -> dict[tuple[int, int], sp.Expr]:
+        """The entries of ∇²f on the diagonal, and those above it that couple two variables."""
+        return {
+            (i, j): self._derivatives.of(partial, variable)
+            for i, partial in enumerate(self.partials)
+            for used in [set(parts([partial]))]
+            for j, variable in enumerate(self.variables)
+            if j == i or (j > i and variable in used)
+        }
+
+    @cached_property
     def second_partials(self) -> list[sp.Expr]:
         """The entries of ∇²f, row after row."""
-        count = range(len(self.variables))
-        upper = {
-            (i, j): self._derivatives.of(self.partials[i], self.variables[j])
-            for i, j in combinations_with_replacement(count, 2)
-        }
-        return [upper[min(i, j), max(i, j)] for i in count for j in count]
+        count, upper = range(len(self.variables)), self._upper_triangle
+        return [upper.get((min(i, j), max(i, j)), sp.S.Zero) for i in count for j in count]
 
     def within(self, domain: Sequence[sp.Expr], parameters: Sequence[sp.Symbol]) -> "Formula":
         """Return the same function on a smaller domain, whose edge is no boundary of its own."""
         other = Formula(self.expression, self.variables, parameters, domain)
-        other.partials, other.second_partials = self.partials, self.second_partials
+        other.partials, other._upper_triangle = self.partials, self._upper_triangle
         other.has_boundary = self.has_boundary
         return other
 
@@ -96,7 +102,7 @@ class Formula:
     def derivatives(self, order: int, points: Array, p: Array) -> Array:
         """Return f, ∇f or ∇²f at each row of `points`, in floats. f is NaN outside the domain."""
         if order not in self._evaluators:
-            entries = self.second_partials if order == 2 else self.partials
+            entries = [*self._upper_triangle.values()] if order == 2 else self.partials
             entries = entries if order else [self.expression, *self.domain]
             self._evaluators[order] = numpy_function(self.variables + self.parameters, entries)
         count, dimension = points.shape
@@ -105,7 +111,14 @@ class Formula:
         table = np.stack([np.broadcast_to(c, count) for c in columns], axis=1, dtype=float)
         if order == 0:
             return np.where((table[:, 1:] > 0).all(axis=1), table[:, 0], np.nan)
-        return table.reshape(count, *[dimension] * order)
+        if order == 1:
+            return table
+        hessians, (i, j) = (
+            np.zeros((count, dimension, dimension)),
+            np.array([*self._upper_triangle]).T,
+        )
+        hessians[:, i, j] = hessians[:, j, i] = table
+        return hessians
 
     def spectrum(self, points: Array, p: Array) -> tuple[Array, Array]:
         """Return the least eigenvalue of ∇²f, and its norm, at each row of `points`."""
