@@ -39,3 +39,13 @@ def test_the_most_serious_verdict_wins():
     assert combine([expect(True, ""), expect(False, "why")]) == Outcome(Verdict.INCONCLUSIVE, "why")
     assert combine([expect(False, ""), Outcome(Verdict.VIOLATED)]).verdict == "violated"
     assert combine([]).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize("alone", [2.0, np.array([2.0]), np.array([[2.0]])])
+def test_one_number_stands_for_every_point_in_each_place(alone):
+    values = np.arange(100.0)
+    assert at_most("claim", values, alone).failures == 97
+    assert at_most("claim", alone, values).failures == 2
+    assert at_most("claim", 1e-15 * values, 0.0, alone / 2**-44 * 2.525e-14).failures == 49
+    assert at_most("claim", alone, alone, values).points == 100
+    assert at_most("claim", values[:0], alone).points == 0

@@ -27,6 +27,7 @@ from gensmooth.engine.user_code import is_a_users, located
 
 # Each array of a block stays under 128 KiB, above which the allocator asks the kernel every time.
 LONGEST_BLOCK = 16_000
+_COUNTING = np.arange(LONGEST_BLOCK + 1.0)
 SHARED_STEPS = 2**22
 """By then a loop with the function inlined saves about the time that it takes to compile."""
 COMPARED_STEPS = 1024
@@ -194,7 +195,7 @@ class Stepper:
             update, query, numbers.copy(), layout, f, problem.f_star, problem.centre, start,
             kept, rows, step_sizes, path,
         )  # fmt: skip
-        t = np.arange(start, start + steps + 1, dtype=float)
+        t = start + _COUNTING[: steps + 1]
         columns = {"t": t, **dict(zip(self._names, rows, strict=True)), "step_size": step_sizes}
         x = numbers[-len(problem.x0) :].copy()
         return Block(columns, x, path, sound, {} if least is None else least)

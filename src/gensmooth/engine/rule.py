@@ -6,11 +6,11 @@ own file or from its closure.
 """
 
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from dis import get_instructions
-from functools import cache
+from functools import cache, lru_cache
 from importlib import import_module
 from inspect import signature
 from numbers import Real
@@ -112,12 +112,9 @@ class Method:
                 raise InputError(f"a method's rules must be plain functions, not {rule!r:.60}")
         if not isinstance(self.numbers, Mapping) or str in map(type, (self.vectors, self.recorded)):
             raise InputError("numbers must be a dict, and vectors and recorded lists of names")
-        names = [*self.numbers, *self.vectors]
-        for name in names:
-            if name in _TAKEN or names.count(name) > 1 or not re.fullmatch(r"[^\W\d_]\w*", name):
-                raise InputError(f"{name!r} is taken, or is no name; taken are {', '.join(_TAKEN)}")
+        _require_free_names(*self.numbers, *self.vectors)
         for name, value in self.numbers.items():
-            if not isinstance(value, Real):
+            if not isinstance(value, (float, Real)):  # The first test is the far quicker one.
                 raise InputError(f"{name} must be a number (got {value!r:.60})")
         if not set(self.recorded) <= set(self.numbers):
             raise InputError("only a method's own numbers can be recorded")
@@ -154,6 +151,13 @@ class Method:
         if not (isinstance(L0, Real) and isinstance(L1, Real) and L0 > 0 and L1 >= 0):
             raise InputError(f"{name} needs numbers L0 > 0 and L1 ≥ 0")
         return makers[name](**parameters)
+
+
+@cache
+def _require_free_names(*names: str) -> None:
+    for name in names:
+        if name in _TAKEN or names.count(name) > 1 or not re.fullmatch(r"[^\W\d_]\w*", name):
+            raise InputError(f"{name!r} is taken, or is no name; taken are {', '.join(_TAKEN)}")
 
 
 @cache
@@ -230,7 +234,8 @@ def mentions(rule: Any, name: str) -> bool:
     return name in names_in(rule.__code__) or any(mentions(f, name) for f in _helpers(rule))
 
 
-def assigns(rule: Any, names: Collection[str]) -> bool:
+@lru_cache(maxsize=64)
+def assigns(rule: Any, names: tuple[str, ...]) -> bool:
     """Return whether the rule, or a helper of it, may assign to an attribute with such a name.
 
     A user's code can reach more than we see, so it always may.

@@ -90,8 +90,8 @@ def reads(method: Method, name: str) -> bool:
 
 def _changes_its_numbers(method: Method) -> bool:
     """Return whether any rule may assign to one of the method's numbers. A user's always may."""
-    rules = filter(None, (method.update, method.query, method.start))
-    return bool(method.recorded) or any(assigns(rule, method.numbers) for rule in rules)
+    rules, names = filter(None, (method.update, method.query, method.start)), (*method.numbers,)
+    return bool(method.recorded) or any(assigns(rule, names) for rule in rules)
 
 
 def _compiled_ell(ell: Ell) -> Callable[[float], float]:
@@ -157,15 +157,16 @@ def named(numbers: Array, layout: Layout) -> State:
 def _plain_class(layout: Any) -> type:
     """Make the class of a state in plain Python.
 
-    Each part has a view of the one vector, made once: in a step that would take longest.
+    Each vector has a view of the one vector, made once: in a step that would take longest.
     """
     places = {
         name: slice(offset // 8, (offset + kind.itemsize) // 8)
         for name, (kind, offset) in layout.fields.items()
     }
+    vectors = [(name, at) for name, at in places.items() if layout[name].shape != ()]
 
     def start(self: Any, numbers: Array) -> None:
-        self._numbers, self._views = numbers, {name: numbers[at] for name, at in places.items()}
+        self._numbers, self._views = numbers, {name: numbers[at] for name, at in vectors}
         if places["y"] == places["x"]:
             self._views["y"] = self._views["x"]
 

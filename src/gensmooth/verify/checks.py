@@ -18,7 +18,7 @@ from gensmooth.core.arrays import ROUNDING, Array
 from gensmooth.core.problem import Problem
 from gensmooth.core.verdicts import Outcome, Verdict, combine, labelled
 from gensmooth.engine.driver import Block
-from gensmooth.engine.jit import compiled, inlined
+from gensmooth.engine.jit import compiled, entry_point, inlined
 
 TINY = 1e-280
 """Underflow sets in not far below this."""
@@ -93,8 +93,9 @@ class Sides(NamedTuple):
         # Against a side that is 0, every failure would be the whole of the other side.
         unit = size + np.where((lhs == 0) | (rhs == 0), 1e-3 * scale, 0.0)
         excess = (lhs - rhs - ROUNDING * (size + scale) - TINY) / unit
-        excess = np.where((lhs == np.inf) & (np.abs(rhs) < np.inf), 1.0, excess)
-        excess = np.where((np.abs(lhs) < np.inf) & (rhs == np.inf), -1.0, excess)
+        if np.count_nonzero(size == np.inf):
+            excess = np.where((lhs == np.inf) & (np.abs(rhs) < np.inf), 1.0, excess)
+            excess = np.where((np.abs(lhs) < np.inf) & (rhs == np.inf), -1.0, excess)
         return np.array(excess, float, ndmin=1)
 
 
@@ -130,33 +131,33 @@ def at_most(name: str, lhs: Array | float, rhs: Array | float, scale: Array | fl
         >>> check.points, check.failures
         (3, 1)
     """
-    terms = [np.asarray(term, dtype=float) for term in (lhs, rhs, scale)]
+    terms = np.asarray(lhs, float), np.asarray(rhs, float), np.asarray(scale, float)
     shape = np.broadcast(*terms).shape
     points = math.prod(shape)
     if (kept := _kept.get()) is not None:
         kept.append(Sides(name, lhs, rhs, scale))
         return Check(name, points, failures=0)
-    passed, above, ratio = _tally(*(_flat(term, shape) for term in terms))
+    passed, above, ratio = _call_tally(points, *[_flat(term, shape) for term in terms])
     return Check(name, points, points - passed, ratio if math.isfinite(ratio) else None, above > 0)
 
 
 def _flat(term: Array, shape: tuple[int, ...]) -> Array:
-    """Return a flat, writeable array, as the tally would compile again for any other kind."""
-    is_ready = term.shape == shape and term.flags.writeable
+    """Return a flat, writeable array, with an entry for each point or one for all of them."""
+    is_ready = (term.shape == shape or term.size == 1) and term.flags.carray
     return term.ravel() if is_ready else np.full(shape, term).ravel()
 
 
 @compiled
-def _tally(lhs: Array, rhs: Array, scale: Array) -> tuple[int, int, float]:
+def _tally(points: int, lhs: Array, rhs: Array, scale: Array) -> tuple[int, int, float]:
     """Count the points that pass and those above rounding, and find the largest lhs/rhs.
 
     It takes one pass, since every iterate of every run goes through it.
     """
-    passed, above, worst, points = 0, 0, _LOWEST, len(lhs)
+    passed, above, worst = 0, 0, _LOWEST
     for i in range(points):
-        left, right = lhs[i], rhs[i]
+        left, right = _entry(lhs, i), _entry(rhs, i)
         size = abs(left) + abs(right)
-        slack = ROUNDING * (size + scale[i])
+        slack = ROUNDING * (size + _entry(scale, i))
         within_slack = (left - right <= slack) & (abs(slack) < np.inf)
         passed += within_slack | ((left <= right) & (abs(left) < np.inf))
         above += size > slack
@@ -164,6 +165,14 @@ def _tally(lhs: Array, rhs: Array, scale: Array) -> tuple[int, int, float]:
         ratio = left / right if right > 1e4 * slack else -np.inf
         worst = max(worst, _ordered(np.float64(ratio).view(np.int64)))
     return passed, above, np.int64(_ordered(worst)).view(np.float64) if points else -np.inf
+
+
+_call_tally = entry_point(_tally, is_compiled=True)
+
+
+@inlined
+def _entry(term: Array, i: int) -> float:
+    return term[i] if len(term) > 1 else term[0]
 
 
 @inlined
