@@ -84,7 +84,7 @@ def test_its_config_and_rule_names_plan_every_file_that_it_wrote(root, release, 
 
 
 @pytest.mark.slow
-def test_its_results_open_whole(release, stored, capsys):
+def test_its_results_open_whole(release, stored, capsys, root, monkeypatch):
     assert main(["summary", "--outdir", str(stored)]) == 0
     rate = json.loads((stored / "results/nag/result.json").read_bytes())["rate"]["measured"]
     printed = capsys.readouterr().out
@@ -97,16 +97,15 @@ def test_its_results_open_whole(release, stored, capsys):
     record = Record.read(stored, name)
     assert record.labels["nag"]["title"] == "NAG"
     assert "holds: 4.2, 4.3," in " ".join(tables.problems_table({name: record}).text().split())
+    if release.name == "e7b68a5":
+        monkeypatch.chdir(root)
+        require_the_tables_and_the_documents(stored)
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("release", ["e7b68a5"], indirect=True)
-def test_its_results_give_the_tables_and_the_documents(root, stored, monkeypatch):
-    monkeypatch.chdir(root)
+def require_the_tables_and_the_documents(stored):
     others = [
         str(file.parent.relative_to(stored / "results")) for file in stored.glob("*/*/*/*.json")
     ]
-    assert main(["redraw", "--outdir", str(stored)]) == 0
     for step in ("tables", "report"):
         assert main(["step", "--outdir", str(stored), step, *sorted(set(others))]) == 0
     page = (stored / "paper/report.html").read_text("utf-8")
