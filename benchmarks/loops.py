@@ -10,6 +10,7 @@ os.environ["XDG_CACHE_HOME"] = os.devnull  # So that compiling is timed.
 import time
 from functools import partial
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 import peers
@@ -33,6 +34,13 @@ driver.SHARED_STEPS = 0  # The peers inline the function too, as our long runs d
 ROUNDS, STEPS, NUMPY_STEPS = 9, 2_000_000, 20_000
 SEEDS, SGD_STEPS, SGD_ETA, SIGMA = 1024, 20_000, 2e-5, 0.6
 KEYS = seed_keys(0, "benchmark", range(SEEDS))
+JAX_COMPILING = []
+
+
+@jax.monitoring.register_event_duration_secs_listener
+def note_compiling(event, seconds, **_):
+    if event.endswith(("jaxpr_to_mlir_module_duration", "backend_compile_duration")):
+        JAX_COMPILING.append(seconds)
 
 
 def ours(theorem, problem, steps):
@@ -121,15 +129,17 @@ def timed(run, steps):
 
 def measure(title, runs, steps, lanes, agree):
     lengths = {label: min(steps, NUMPY_STEPS) if label == "NumPy" else steps for label in runs}
-    first = {label: timed(run, lengths[label]) for label, run in runs.items()}
-    for label, (_, result) in first.items():
+    # A short run of ours does little but compile. JAX compiles for each length, and says how long.
+    our_compiling, _ = timed(runs["gensmooth"], 100)
+    JAX_COMPILING.clear()
+    first = {label: run(lengths[label]) for label, run in runs.items()}
+    for label, result in first.items():
         assert agree(result, runs["gensmooth"](lengths[label])), f"{title}: {label} disagrees"
     rounds = [[timed(run, lengths[label])[0] for label, run in runs.items()] for _ in range(ROUNDS)]
     seconds = dict(zip(runs, np.median(rounds, axis=0), strict=True))
     ns = {label: 1e9 * seconds[label] / lengths[label] / lanes for label in runs}
     lead, lag = min(ns["NumPy"], ns["JAX"]) / ns["gensmooth"], ns["gensmooth"] / ns["C"]
-    compiling = [first[label][0] - seconds[label] for label in ("gensmooth", "JAX")]
-    return [title, *ns.values(), lead, lag, *compiling]
+    return [title, *ns.values(), lead, lag, our_compiling, sum(JAX_COMPILING)]
 
 
 def main():

@@ -9,7 +9,6 @@ import resource
 import shutil
 import subprocess
 import tempfile
-import time
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -49,15 +48,15 @@ class Clone:
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 
-    def seconds(self, command, clock, cold):
+    def seconds(self, command, cold):
         """Of a command that finds no earlier result, nor, if `cold`, a compiled loop."""
         clean = ["git", "clean", "-fdxq", "--exclude=.venv", "--exclude=__pycache__"]
         subprocess.run(clean, cwd=self.folder, check=True)
         if cold:
             shutil.rmtree(self.cache / "gensmooth", ignore_errors=True)
-        start = clock()
+        start = cpu_time()
         self.run(*command)
-        return clock() - start
+        return cpu_time() - start
 
     def milliseconds(self, method, function):
         return float(
@@ -70,15 +69,15 @@ def cpu_time():
     return usage.ru_utime + usage.ru_stime
 
 
-def timing(command, clock, cold=False):
-    return partial(Clone.seconds, command=command, clock=clock, cold=cold)
+def timing(command, cold=False):
+    return partial(Clone.seconds, command=command, cold=cold)
 
 
 # A row that is not cold finds the cache of the row before it.
 GROUPS = {
     "check": {
-        "`check`, cold, CPU s": timing(CHECK, cpu_time, cold=True),
-        "`check`, warm, CPU s": timing(CHECK, cpu_time),
+        "`check`, cold, CPU s": timing(CHECK, cold=True),
+        "`check`, warm, CPU s": timing(CHECK),
     },
     "minimise": {
         f"`minimise`, {method.upper()}, {kind}, ms": partial(
@@ -87,18 +86,15 @@ GROUPS = {
         for kind, function in {"formula": FORMULA, "callables": CALLABLES}.items()
         for method in ("gd", "nag")
     },
-    "quick": {
-        "quick run, cold, CPU s": timing(QUICK, cpu_time, cold=True),
-        "quick run, warm, CPU s": timing(QUICK, cpu_time),
-    },
-    "full": {"full run, cold, s": timing(FULL, time.perf_counter, cold=True)},
-    "tests": {"tests, s": timing(["pytest"], time.perf_counter)},
+    "quick": {"quick run, cold, CPU s": timing(QUICK, cold=True)},
+    "full": {"full run, cold, CPU s": timing(FULL, cold=True)},
+    "tests": {"tests, cold, CPU s": timing(["pytest"], cold=True)},
 }
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--against", default="1a1cc2a", metavar="COMMIT")
+    parser.add_argument("--against", default="e7b68a5", metavar="COMMIT")
     parser.add_argument("--only", nargs="+", choices=GROUPS, default=GROUPS)
     parser.add_argument("--rounds", type=int, default=1, help="of the rows that take minutes")
     options = parser.parse_args()
