@@ -52,9 +52,11 @@ def start_server() -> None:
 
 def run_in_a_copy() -> int | None:
     """Have the server run this command. Return its exit status, or None if there is no server."""
+    if not (path := os.environ.pop(ADDRESS, None)):
+        return None
     with socket.socket(socket.AF_UNIX) as server, server.makefile("rb") as answer:
         try:
-            server.connect(os.environ.pop(ADDRESS, ""))
+            server.connect(path)
             socket.send_fds(server, [b"\n"], _STREAMS)
             server.sendall(f"{json.dumps([sys.argv, str(Path.cwd()), {**os.environ}])}\n".encode())
             if not answer.read(1):
