@@ -37,7 +37,7 @@ class _Whole(JITCodeLibrary):
             # On Intel's processors LLVM would leave half of each AVX-512 register idle.
             wanted = ["optnone", "noinline"] if is_wrapper else ['"prefer-vector-width"="512"']
             set.update(function.attributes, wanted)
-        super().add_ir_module(module)
+        super().add_ir_module(module)  # type: ignore[no-untyped-call]
 
 
 class _Part(_Whole):
@@ -61,7 +61,7 @@ class _WholeCompiler(Compiler):
     def __init__(self, typing: Any, target: Any, _: Any, *others: Any) -> None:
         library = self.library_class(target.codegen(), "gensmooth")
         library.enable_object_caching()
-        super().__init__(typing, target, library, *others)
+        super().__init__(typing, target, library, *others)  # type: ignore[no-untyped-call]
 
 
 class _PartCompiler(_WholeCompiler):
