@@ -43,9 +43,6 @@ class _Whole(JITCodeLibrary):
 class _Part(_Whole):
     """The LLVM code of a callee. Each caller finishes its own copy, so it gets no machine code."""
 
-    def _optimize_final_module(self) -> None:
-        pass
-
     def _finalize_final_module(self) -> None:
         self._finalize_dynamic_globals()
         # numba still writes to the global variable through which the function reaches Python.
