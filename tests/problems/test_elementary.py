@@ -24,3 +24,11 @@ def test_overflow_underflow_and_nan_are_those_of_numpy(name, x):
         for signed in (x, -x):
             expected = pytest.approx(getattr(np, name)(signed), rel=1e-14, abs=1e-322, nan_ok=True)
             assert getattr(elementary, name)(signed) == expected
+
+
+def test_log1p_is_as_close_to_mpmath():
+    with mpmath.workdps(40):
+        for x in [0.0, *np.geomspace(5e-324, 1, 400), *np.linspace(0, 1, 1500)]:
+            exact = mpmath.log1p(x)
+            assert abs(elementary.log1p_up_to_1(x) - exact) <= 3 * math.ulp(float(exact)), x
+    assert math.isnan(elementary.log1p_up_to_1(math.nan))

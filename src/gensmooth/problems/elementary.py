@@ -49,6 +49,24 @@ def exp(x: float) -> float:
 
 
 @inlined
+def log1p_up_to_1(x: float) -> float:
+    """Return log(1 + x) for 0 ≤ x ≤ 1. It is 2s(1 + q/3 + q²/5 + …), with q = s² = (x/(2 + x))²."""
+    s = x / (2 + x)
+    q = s * s
+    q4 = (q * q) * (q * q)
+    high = _four_terms(q, 19) + q4 * _four_terms(q, 27)
+    tail = q * (_four_terms(q, 3) + q4 * (_four_terms(q, 11) + q4 * high))
+    # The first term, 2s, is x − sx, which keeps the rounding of s out of the leading digits.
+    return x - s * (x - 2 * tail)
+
+
+@inlined
+def _four_terms(q: float, n: float) -> float:
+    """Return 1/n + q/(n + 2) + q²/(n + 4) + q³/(n + 6)."""
+    return (1 / n + 1 / (n + 2) * q) + (1 / (n + 4) + 1 / (n + 6) * q) * (q * q)
+
+
+@inlined
 def _half_expm1(x: float) -> float:
     """Return (e^|x| − 1)/2, which overflows where sinh and cosh do."""
     k, q = _reduce(710.6 if abs(x) > 710.6 else abs(x))

@@ -165,7 +165,8 @@ class Logistic(Likelihood):
         """Return log(1 + eᶻ) − yz and its derivative, in forms that never overflow or cancel."""
         small = elementary.exp(-abs(z))
         side, rest = 1.0 * (z > 0), small / (1 + small)
-        return (side - y) * z + math.log1p(small), (side - y) + (1 - 2 * side) * rest
+        value = (side - y) * z + elementary.log1p_up_to_1(small)
+        return value, (side - y) + (1 - 2 * side) * rest
 
     def curvature(self, z: Array, y: Array) -> Array:
         """Return eᶻ/(1 + eᶻ)²."""
